@@ -1,0 +1,138 @@
+/* Stream capture. A graph is the list of tasks that would have been queued, and a launch queues copies of them. */
+#include <stdlib.h>
+
+#include "queue.h"
+
+struct hipGraphExec {
+  struct cpu_task_list tasks;
+};
+
+static void free_tasks(struct cpu_task_list *list) {
+  while (list->head) {
+    struct cpu_task *task = list->head;
+    list->head = task->next;
+    free(task);
+  }
+}
+
+static hipError_t clone_tasks(const struct cpu_task_list *list, struct cpu_task_list *clones) {
+  *clones = (struct cpu_task_list){0};
+  for (const struct cpu_task *task = list->head; task; task = task->next) {
+    struct cpu_task *clone = cpu_task_clone(task);
+    if (!clone) {
+      free_tasks(clones);
+      return hipErrorOutOfMemory;
+    }
+    cpu_task_append(clones, clone);
+  }
+  return hipSuccess;
+}
+
+static hipError_t begin_capture(hipStream_t handle) {
+  static uint64_t last_capture_id;
+  hipStream_t stream;
+  CPU_TRY(cpu_stream_find(handle, &stream));
+  CPU_REQUIRE(stream != &cpu_null_stream, hipErrorStreamCaptureUnsupported);
+  CPU_REQUIRE(!stream->capture, hipErrorIllegalState);
+  stream->capture = malloc(sizeof *stream->capture);
+  CPU_REQUIRE(stream->capture, hipErrorOutOfMemory);
+  *stream->capture = (struct ihipGraph){.origin = stream, .capture_id = ++last_capture_id};
+  return hipSuccess;
+}
+
+static hipError_t end_capture(hipStream_t handle, hipGraph_t *captured) {
+  hipStream_t stream;
+  CPU_TRY(cpu_stream_find(handle, &stream));
+  hipGraph_t graph = stream->capture;
+  CPU_REQUIRE(graph, hipErrorIllegalState);
+  CPU_REQUIRE(graph->origin == stream, hipErrorStreamCaptureUnmatched);
+  for (hipStream_t other = &cpu_null_stream; other; other = other->next) {
+    if (other->capture == graph) other->capture = NULL;
+  }
+  *captured = graph->invalidated ? NULL : graph;
+  if (*captured) return hipSuccess;
+  hipGraphDestroy(graph);
+  return hipErrorStreamCaptureInvalidated;
+}
+
+static hipError_t capture_status(hipStream_t handle, hipStreamCaptureStatus *status) {
+  hipStream_t stream;
+  CPU_TRY(cpu_stream_find(handle, &stream));
+  if (!stream->capture) {
+    *status = hipStreamCaptureStatusNone;
+  } else {
+    *status = stream->capture->invalidated ? hipStreamCaptureStatusInvalidated : hipStreamCaptureStatusActive;
+  }
+  return hipSuccess;
+}
+
+static hipError_t launch(hipGraphExec_t executable, hipStream_t handle) {
+  hipStream_t stream;
+  struct cpu_task_list clones;
+  CPU_TRY(cpu_stream_find(handle, &stream));
+  CPU_TRY(cpu_refuse_capture(stream));
+  CPU_TRY(clone_tasks(&executable->tasks, &clones));
+  while (clones.head) {
+    struct cpu_task *task = clones.head;
+    clones.head = task->next;
+    cpu_queue_add(stream, task);
+  }
+  return hipSuccess;
+}
+
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
+  CPU_TRY(cpu_start());
+  CPU_REQUIRE((unsigned)mode <= hipStreamCaptureModeRelaxed, hipErrorInvalidValue);
+  cpu_lock();
+  return cpu_unlock(begin_capture(stream));
+}
+
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph) {
+  CPU_TRY(cpu_start());
+  CPU_REQUIRE(graph, hipErrorInvalidValue);
+  cpu_lock();
+  return cpu_unlock(end_capture(stream, graph));
+}
+
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) {
+  CPU_TRY(cpu_start());
+  CPU_REQUIRE(status, hipErrorInvalidValue);
+  cpu_lock();
+  return cpu_unlock(capture_status(stream, status));
+}
+
+hipError_t hipGraphInstantiate(hipGraphExec_t *executable, hipGraph_t graph, hipGraphNode_t *error_node, char *log,
+                               size_t log_size) {
+  CPU_TRY(cpu_start());
+  CPU_REQUIRE(executable && graph, hipErrorInvalidValue);
+  if (error_node) *error_node = NULL;
+  if (log && log_size) *log = '\0';
+  hipGraphExec_t created = malloc(sizeof *created);
+  if (!created || clone_tasks(&graph->tasks, &created->tasks) != hipSuccess) {
+    free(created);
+    return hip_cpu_fail(hipErrorOutOfMemory);
+  }
+  *executable = created;
+  return hipSuccess;
+}
+
+hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
+  CPU_TRY(cpu_start());
+  CPU_REQUIRE(executable, hipErrorInvalidValue);
+  cpu_lock();
+  return cpu_unlock(launch(executable, stream));
+}
+
+hipError_t hipGraphDestroy(hipGraph_t graph) {
+  CPU_REQUIRE(graph, hipErrorInvalidValue);
+  free_tasks(&graph->tasks);
+  free(graph);
+  return hipSuccess;
+}
+
+hipError_t hipGraphExecDestroy(hipGraphExec_t executable) {
+  CPU_REQUIRE(executable, hipErrorInvalidValue);
+  free_tasks(&executable->tasks);
+  free(executable);
+  return hipSuccess;
+}

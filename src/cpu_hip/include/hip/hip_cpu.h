@@ -1,0 +1,78 @@
+/* What the cpu platform offers beyond HIP. C11 and C++. */
+#ifndef HIP_CPU_H
+#define HIP_CPU_H
+
+#include "hip_cpu_types.h"
+
+#define HIP_CPU_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#define HIP_CPU_ARGUMENT_ALIGNMENT 128
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* A work-item's or workgroup's coordinates. Unlike dim3 it has no constructor, so that it can be thread-local. */
+typedef struct hip_cpu_index {
+  uint32_t x, y, z;
+#ifdef __cplusplus
+  constexpr operator dim3() const { return dim3(x, y, z); }
+#endif
+} hip_cpu_index;
+
+/* Where a vote or shuffle stands in the source. Code addresses will not do: compilers duplicate and merge calls. */
+typedef struct hip_cpu_site {
+  const char *file;
+  int line;
+#ifdef __cplusplus
+  /* As a default argument this names the caller. A function that wraps a vote should take one and pass it on. */
+  static constexpr hip_cpu_site here(const char *name = __builtin_FILE(), int number = __builtin_LINE()) {
+    return {name, number};
+  }
+#endif
+} hip_cpu_site;
+
+extern HIP_CPU_THREAD_LOCAL bool hip_cpu_kernel_running;
+extern HIP_CPU_THREAD_LOCAL hip_cpu_index hip_cpu_thread_idx, hip_cpu_block_idx, hip_cpu_block_dim, hip_cpu_grid_dim;
+extern int hip_cpu_wave_size;
+
+static inline bool hip_cpu_in_kernel(void) { return hip_cpu_kernel_running; }
+
+/* Lets the other work-items run. Every spin wait must call it. On the host it yields the core. */
+void hip_cpu_yield(void);
+
+/* Reports that a wait has ended, so that the workgroup is not taken for idle and put to sleep. */
+void hip_cpu_progress(void);
+
+/* Blocks until every unfinished lane of the wavefront has called it. */
+void hip_cpu_wave_barrier(void);
+
+/* The same barrier, returning the value of the lowest unfinished lane. */
+uint64_t hip_cpu_wave_broadcast(uint64_t value);
+
+/* Says which work-item trapped, and aborts. */
+__attribute__((noreturn)) void hip_cpu_trap(void);
+
+/* Launches a kernel in which each work-item calls `body` on one shared copy of the `size` bytes at `argument`. */
+hipError_t hip_cpu_launch(void (*body)(void *), const void *argument, size_t size, dim3 grid, dim3 block, size_t shared,
+                          hipStream_t stream);
+
+/* The rest serves the inline code of hip_runtime.h. */
+
+/* Returns how many of the workgroup's work-items passed true. */
+unsigned hip_cpu_barrier(bool predicate);
+uint64_t hip_cpu_ballot(bool predicate, hip_cpu_site site);
+uint64_t hip_cpu_shuffle(uint64_t value, unsigned source_lane, hip_cpu_site site);
+unsigned hip_cpu_lane(void);
+void *hip_cpu_dynamic_shared(void);
+uint64_t hip_cpu_nanoseconds(void);
+hipError_t hip_cpu_check_cooperative(dim3 grid);
+/* Records `error` for hipGetLastError, and returns it. */
+hipError_t hip_cpu_fail(hipError_t error);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

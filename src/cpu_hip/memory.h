@@ -1,0 +1,26 @@
+/* The memory that the runtime knows about. */
+#ifndef CPU_HIP_MEMORY_H
+#define CPU_HIP_MEMORY_H
+
+#include "runtime.h"
+
+enum cpu_region_kind {
+  CPU_REGION_NONE,
+  CPU_REGION_DEVICE,
+  CPU_REGION_IMPORTED, /* another process's device memory */
+  CPU_REGION_MANAGED,
+  CPU_REGION_PINNED,
+  CPU_REGION_REGISTERED,
+};
+
+struct cpu_region {
+  char *start;
+  size_t size;
+  enum cpu_region_kind kind;
+  unsigned flags;
+};
+
+/* The region that holds `pointer`; its kind is CPU_REGION_NONE if there is none. */
+struct cpu_region cpu_region_at(const void *pointer);
+
+#endif

@@ -1,0 +1,40 @@
+/* What every part of the runtime shares: start-up, the settings and error handling. */
+#ifndef CPU_HIP_RUNTIME_H
+#define CPU_HIP_RUNTIME_H
+
+#include <hip/hip_runtime_api.h>
+
+enum { CPU_MAX_GROUP_SIZE = 1024, CPU_SHARED_BYTES = 64 << 10 };
+
+enum cpu_gpu { CPU_GPU_APU, CPU_GPU_DISCRETE, CPU_GPU_NO_LARGE_BAR, CPU_GPU_NONE };
+
+struct cpu_settings {
+  enum cpu_gpu gpu;
+  int resident_groups;
+  size_t page_size, memory_size;
+  int protection_key; /* of device memory; -1 when the host may touch it */
+};
+extern struct cpu_settings cpu_settings;
+
+/* Reads the settings on first use, and says whether this process has a device. Each API call begins with it. */
+hipError_t cpu_start(void);
+
+/* Lets the calling thread reach device memory, or stops it, where a protection key guards that memory. */
+void cpu_allow_device_access(bool allowed);
+
+/* Arranges that, should this thread call exit(), cpu_exiting() is true in every exit handler. The thread must have no
+   other way to end. */
+void cpu_watch_for_exit(void);
+bool cpu_exiting(void);
+
+__attribute__((noreturn, format(printf, 1, 2))) void cpu_abort(const char *format, ...);
+
+/* Both leave the calling function on failure, with the error recorded for hipGetLastError. */
+#define CPU_TRY(call)                                        \
+  do {                                                       \
+    const hipError_t failure = (call);                       \
+    if (failure != hipSuccess) return hip_cpu_fail(failure); \
+  } while (0)
+#define CPU_REQUIRE(condition, error) CPU_TRY((condition) ? hipSuccess : (error))
+
+#endif
