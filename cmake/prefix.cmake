@@ -1,0 +1,68 @@
+# Lays the build tree out like an installation (bin, include, lib, libexec), so that the same wrappers serve both.
+
+set(prefix ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${prefix}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${prefix}/lib)
+
+# Makes a source file or folder appear at include/<name>, in the build tree and in an installation.
+function(rs_publish source name)
+  cmake_path(GET name PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${prefix}/include/${parent})
+  file(CREATE_LINK ${source} ${prefix}/include/${name} SYMBOLIC)
+  if(IS_DIRECTORY ${source})
+    install(DIRECTORY ${source}/ DESTINATION include/${name})
+  else()
+    install(FILES ${source} DESTINATION include/${parent})
+  endif()
+endfunction()
+
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*)
+foreach(header IN LISTS headers)
+  rs_publish(${PROJECT_SOURCE_DIR}/include/${header} ${header})
+endforeach()
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/device ${PROJECT_SOURCE_DIR}/src/device/*.h*)
+foreach(header IN LISTS headers)
+  rs_publish(${PROJECT_SOURCE_DIR}/src/device/${header} roc_shmem/device/${header})
+endforeach()
+rs_publish(${PROJECT_SOURCE_DIR}/src/device/arch/${ROC_SHMEM_PLATFORM} roc_shmem/arch)
+if(platform_headers)
+  # Not include/hip, where they would hide a real HIP installed under the same prefix.
+  rs_publish(${platform_headers} roc_shmem/platform/hip)
+endif()
+
+# The wrappers' flags. System folders are left out: naming them would change the compiler's own search order.
+set(dependency_compile_flags "")
+foreach(definition IN LISTS hip_definitions)
+  list(APPEND dependency_compile_flags -D${definition})
+endforeach()
+set(dependency_include_dirs ${hip_include_dirs} ${MPI_C_INCLUDE_DIRS})
+list(REMOVE_ITEM dependency_include_dirs ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})
+foreach(folder IN LISTS dependency_include_dirs)
+  # As a system folder, MPI's is searched after ours even if the user names it first; it has a shmem.h of its own.
+  list(APPEND dependency_compile_flags -isystem ${folder})
+endforeach()
+set(dependency_link_flags "")
+foreach(library IN LISTS hip_libraries MPI_C_LIBRARIES)
+  cmake_path(GET library PARENT_PATH folder)
+  cmake_path(GET library STEM name)
+  string(REGEX REPLACE "^lib" "" name ${name})
+  if(NOT folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+    list(APPEND dependency_link_flags -L${folder} -Wl,-rpath,${folder})
+  endif()
+  list(APPEND dependency_link_flags -l${name})
+endforeach()
+list(JOIN dependency_compile_flags " " wrapper_compile_flags)
+list(JOIN dependency_link_flags " " wrapper_link_flags)
+list(JOIN sanitize_flags " " wrapper_sanitize_flags)
+list(JOIN gpu_targets " " wrapper_gpu_targets)
+
+set(wrappers ${PROJECT_SOURCE_DIR}/cmake/wrappers)
+configure_file(${wrappers}/roc_shmem-cc ${prefix}/bin/roc_shmem-cc COPYONLY)
+configure_file(${wrappers}/roc_shmem-hipcc ${prefix}/bin/roc_shmem-hipcc COPYONLY)
+configure_file(${wrappers}/flags.sh ${prefix}/libexec/roc_shmem/flags.sh @ONLY)
+configure_file(${wrappers}/${ROC_SHMEM_PLATFORM}.sh ${prefix}/libexec/roc_shmem/platform.sh COPYONLY)
+install(PROGRAMS ${prefix}/bin/roc_shmem-cc ${prefix}/bin/roc_shmem-hipcc DESTINATION bin)
+install(FILES ${prefix}/libexec/roc_shmem/flags.sh ${prefix}/libexec/roc_shmem/platform.sh
+        DESTINATION libexec/roc_shmem)
+
+set_property(GLOBAL PROPERTY ROC_SHMEM_HIPCC ${prefix}/bin/roc_shmem-hipcc)

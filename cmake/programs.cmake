@@ -1,0 +1,47 @@
+# How the project builds and runs its own programs.
+
+# rs_program(<name> [MODULE] <source>...): an executable, or a library to dlopen, that uses roc_shmem.
+function(rs_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "MODULE" "" "")
+  set(hip_sources ${arg_UNPARSED_ARGUMENTS})
+  set(host_sources ${arg_UNPARSED_ARGUMENTS})
+  list(FILTER hip_sources INCLUDE REGEX "\\.hip$")
+  list(FILTER host_sources EXCLUDE REGEX "\\.hip$")
+  if(arg_MODULE)
+    add_library(${name} MODULE ${host_sources})
+    set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  else()
+    add_executable(${name} ${host_sources})
+  endif()
+  target_link_libraries(${name} PRIVATE roc_shmem::roc_shmem Threads::Threads m ${CMAKE_DL_LIBS})
+  if(hip_sources)
+    roc_shmem_hip_sources(${name} ${hip_sources})
+  endif()
+endfunction()
+
+# rs_job(<name> <program> PES <n> [ROUTE ipc|ucx|mixed|cluster] [ENV <name=value>...] [ARGS <argument>...]
+#        [LABELS <label>...] [TIMEOUT <seconds>] [STATUS <n>|failure] [PRINTS <extended regex>...] [KERNELS])
+#
+# A test that runs a job; tests/support/run-job describes the routes. The job must end with STATUS (default 0) and print
+# a line for each PRINTS. KERNELS marks a job that launches kernels: it is skipped where nothing can run them.
+function(rs_job name program)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "KERNELS" "PES;ROUTE;TIMEOUT;STATUS" "ENV;ARGS;LABELS;PRINTS")
+  set(options "")
+  foreach(option PES ROUTE STATUS PRINTS)
+    string(TOLOWER ${option} flag)
+    foreach(value IN LISTS arg_${option})
+      list(APPEND options --${flag} "${value}")
+    endforeach()
+  endforeach()
+  if(arg_KERNELS)
+    list(APPEND options --needs-gpu ${ROC_SHMEM_PLATFORM})
+    list(APPEND arg_LABELS kernels)
+  endif()
+  if(NOT arg_TIMEOUT)
+    set(arg_TIMEOUT 180)
+  endif()
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/support/run-job ${options} -- $<TARGET_FILE:${program}>
+                                ${arg_ARGS})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_ENV}" LABELS "${arg_LABELS}" TIMEOUT ${arg_TIMEOUT}
+                                          SKIP_RETURN_CODE 77)
+endfunction()

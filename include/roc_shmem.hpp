@@ -1,0 +1,2 @@
+// The flat spelling of <roc_shmem/roc_shmem.hpp>.
+#include <roc_shmem/roc_shmem.hpp>

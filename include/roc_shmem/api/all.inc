@@ -1,0 +1,17 @@
+// One spelling of the HIP API. The including header defines RS_API, RS_APIX and RS_CONSTANT to spell its names.
+#include <roc_shmem/api/forms.hpp>
+
+namespace rocshmem {
+#include <roc_shmem/api/constants.inc>
+
+#include <roc_shmem/api/atomics.inc>
+#include <roc_shmem/api/collectives.inc>
+#include <roc_shmem/api/rma.inc>
+#include <roc_shmem/api/runtime.inc>
+#include <roc_shmem/api/streams.inc>
+#include <roc_shmem/api/waits.inc>
+}  // namespace rocshmem
+
+#undef RS_API
+#undef RS_APIX
+#undef RS_CONSTANT

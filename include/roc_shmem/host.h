@@ -1,0 +1,113 @@
+/* The untyped host core, which every spelling of the API calls. Programs use the typed calls, not these.
+ * `call` is the name of the function that the user called, for messages; it must outlive the job. */
+#ifndef ROC_SHMEM_HOST_H
+#define ROC_SHMEM_HOST_H
+
+#include <roc_shmem/operations.h>
+#include <roc_shmem/version.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+struct rs_init_options {
+  bool uses_hip;         /* the program came through the HIP API */
+  const void *mpi_comm;  /* the address of an MPI_Comm, or null for MPI_COMM_WORLD */
+  const void *unique_id; /* if not null, the job starts without MPI, from this id and the next two fields */
+  int rank, size;
+};
+
+void roc_shmem_host_init(const char *call, const struct rs_init_options *options);
+void roc_shmem_host_finalize(const char *call);
+bool roc_shmem_host_initialized(void);
+__attribute__((noreturn)) void roc_shmem_host_global_exit(const char *call, int status);
+/* Before init these start MPI and describe MPI_COMM_WORLD. */
+int roc_shmem_host_my_pe(const char *call);
+int roc_shmem_host_n_pes(const char *call);
+void roc_shmem_host_dump_stats(const char *call);
+void roc_shmem_host_reset_stats(const char *call);
+
+void *roc_shmem_host_allocate(const char *call, size_t count, size_t size, size_t alignment, bool zeroed);
+void *roc_shmem_host_reallocate(const char *call, void *block, size_t bytes);
+void roc_shmem_host_free(const char *call, void *block);
+void *roc_shmem_host_pointer(const char *call, rs_team_handle team, const void *address, int pe);
+bool roc_shmem_host_pe_accessible(const char *call, int pe);
+bool roc_shmem_host_address_accessible(const char *call, const void *address, int pe);
+
+int roc_shmem_host_team_my_pe(const char *call, rs_team_handle team);
+int roc_shmem_host_team_n_pes(const char *call, rs_team_handle team);
+int roc_shmem_host_team_translate(const char *call, rs_team_handle from, int pe, rs_team_handle to);
+/* The number of contexts that the team was configured for, or -1 for the invalid team. */
+int roc_shmem_host_team_contexts(const char *call, rs_team_handle team);
+int roc_shmem_host_team_split(const char *call, rs_team_handle parent, int start, int stride, int size, int contexts,
+                              rs_team_handle *team);
+int roc_shmem_host_team_split_2d(const char *call, rs_team_handle parent, int width, int row_contexts,
+                                 int column_contexts, rs_team_handle *row, rs_team_handle *column);
+void roc_shmem_host_team_destroy(const char *call, rs_team_handle team);
+/* A team of an active set's PEs, good for the one collective that follows. */
+rs_team_handle roc_shmem_host_active_set(const char *call, int start, int log_stride, int size);
+
+int roc_shmem_host_context_create(const char *call, rs_team_handle team, rs_context_handle *context);
+void roc_shmem_host_context_destroy(const char *call, rs_context_handle context);
+rs_team_handle roc_shmem_host_context_team(const char *call, rs_context_handle context);
+
+void roc_shmem_host_put(const char *call, rs_context_handle context, void *dest, const void *source, size_t count,
+                        size_t size, int pe, enum rs_completion completion);
+void roc_shmem_host_get(const char *call, rs_context_handle context, void *dest, const void *source, size_t count,
+                        size_t size, int pe, enum rs_completion completion);
+void roc_shmem_host_put_strided(const char *call, rs_context_handle context, void *dest, const void *source,
+                                const struct rs_strides *strides, int pe);
+void roc_shmem_host_get_strided(const char *call, rs_context_handle context, void *dest, const void *source,
+                                const struct rs_strides *strides, int pe);
+/* With a count of zero this only updates the signal. */
+void roc_shmem_host_put_signal(const char *call, rs_context_handle context, void *dest, const void *source,
+                               size_t count, size_t size, uint64_t *signal, uint64_t value, int op, int pe,
+                               enum rs_completion completion);
+/* `width` is 4 or 8. The old value goes to `fetched` unless that is null. */
+void roc_shmem_host_atomic(const char *call, rs_context_handle context, enum rs_atomic_op op, const void *dest,
+                           size_t width, uint64_t operand, uint64_t expected, void *fetched, int pe,
+                           enum rs_completion completion);
+void roc_shmem_host_fence(const char *call, rs_context_handle context);
+void roc_shmem_host_quiet(const char *call, rs_context_handle context);
+void roc_shmem_host_quiet_pes(const char *call, rs_context_handle context, const int *pes, size_t count);
+
+/* Returns whether all held, the index of one that held or SIZE_MAX, or how many held, as the mode asks. */
+size_t roc_shmem_host_wait(const char *call, const struct rs_wait_set *set);
+uint64_t roc_shmem_host_signal_wait(const char *call, const uint64_t *signal, int comparison, uint64_t value);
+uint64_t roc_shmem_host_signal_fetch(const char *call, const uint64_t *signal);
+
+void roc_shmem_host_set_lock(const char *call, const volatile long *lock);
+int roc_shmem_host_test_lock(const char *call, const volatile long *lock);
+void roc_shmem_host_clear_lock(const char *call, const volatile long *lock);
+
+/* Returns nonzero for the invalid team. */
+int roc_shmem_host_collective(const char *call, const struct rs_collective *collective);
+
+/* Stream-ordered forms. `stream` is a hipStream_t. A put with a null `signal` updates none. */
+void roc_shmem_host_stream_put(const char *call, void *dest, const void *source, size_t count, size_t size,
+                               uint64_t *signal, uint64_t value, int op, int pe, void *stream);
+void roc_shmem_host_stream_get(const char *call, void *dest, const void *source, size_t count, size_t size, int pe,
+                               void *stream);
+void roc_shmem_host_stream_wait(const char *call, uint64_t *signal, int comparison, uint64_t value, void *stream);
+void roc_shmem_host_stream_quiet(const char *call, void *stream);
+int roc_shmem_host_stream_collective(const char *call, const struct rs_collective *collective, void *stream);
+
+/* The most workgroups of `kernel` that can be resident at once beside the library's own work. */
+int roc_shmem_host_resident_groups(const char *call, const void *kernel, size_t threads, size_t shared_bytes);
+/* Collective. Whether every PE's grid is within its limit; a PE whose grid is not says so. */
+bool roc_shmem_host_grids_fit(const char *call, size_t groups, int limit);
+/* Ends the job unless `error`, a hipError_t, is success: the other PEs have launched, and would wait for ever. */
+void roc_shmem_host_check_launch(const char *call, int error);
+
+/* A translation unit's copy of the device state: `symbol` is its host-side address. */
+void roc_shmem_host_register_unit(const void *symbol, unsigned layout_version, bool is_library);
+void roc_shmem_host_unregister_unit(const void *symbol);
+void roc_shmem_host_attach_units(const char *call);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,111 @@
+/* How the typed calls describe an operation to the untyped cores, on the host and in kernels. Users' binaries hold
+ * these values and layouts, so they only ever grow. */
+#ifndef ROC_SHMEM_OPERATIONS_H
+#define ROC_SHMEM_OPERATIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A handle is a small number, not an address, so that it means the same on the host and in kernels: a table index
+ * plus one in its low bits, and above them a generation that exposes a stale handle. Zero is the invalid handle. */
+typedef uint64_t *rs_team_handle;
+typedef struct rs_context_tag *rs_context_handle;
+#define RS_HANDLE_INDEX_BITS 16
+#define RS_TEAM_WORLD ((rs_team_handle)1)
+#define RS_TEAM_SHARED ((rs_team_handle)2)
+#define RS_CONTEXT_DEFAULT ((rs_context_handle)1)
+
+/* Integers come first, signed before unsigned at each width. */
+enum rs_type {
+  RS_INT8,
+  RS_UINT8,
+  RS_INT16,
+  RS_UINT16,
+  RS_INT32,
+  RS_UINT32,
+  RS_INT64,
+  RS_UINT64,
+  RS_FLOAT,
+  RS_DOUBLE,
+  RS_LONG_DOUBLE,
+  RS_COMPLEX_FLOAT,
+  RS_COMPLEX_DOUBLE,
+  RS_HALF,
+  RS_BFLOAT16,
+  RS_BYTES /* moved, never interpreted */
+};
+#define RS_INTEGER_TYPE(T) \
+  ((enum rs_type)((sizeof(T) == 1 ? 0 : sizeof(T) == 2 ? 2 : sizeof(T) == 4 ? 4 : 6) + ((T)-1 > (T)0)))
+
+enum rs_operator { RS_OP_SUM, RS_OP_MAX, RS_OP_MIN, RS_OP_PROD, RS_OP_AND, RS_OP_OR, RS_OP_XOR };
+enum rs_comparison { RS_CMP_EQ, RS_CMP_NE, RS_CMP_GT, RS_CMP_GE, RS_CMP_LT, RS_CMP_LE };
+enum rs_signal_op { RS_SIGNAL_SET, RS_SIGNAL_ADD };
+
+enum rs_atomic_op {
+  RS_ATOMIC_FETCH,
+  RS_ATOMIC_SWAP,
+  RS_ATOMIC_COMPARE_SWAP,
+  RS_ATOMIC_ADD,
+  RS_ATOMIC_AND,
+  RS_ATOMIC_OR,
+  RS_ATOMIC_XOR
+};
+
+/* Whether a call returns with its local buffer done with, or leaves that to the next quiet. */
+enum rs_completion { RS_BLOCKING, RS_NONBLOCKING };
+
+/* `count` blocks of `block` elements of `size` bytes. Strides are in elements, from one block's start to the next's. */
+struct rs_strides {
+  ptrdiff_t dest, source;
+  size_t block, count, size;
+};
+
+enum rs_wait_mode { RS_WAIT_ALL, RS_WAIT_ANY, RS_WAIT_SOME };
+
+/* The operands of a wait or a test. */
+struct rs_wait_set {
+  const void *ivars;
+  size_t count;
+  size_t *indices;    /* filled by RS_WAIT_SOME */
+  const int *status;  /* a nonzero entry excludes its variable; may be null */
+  const void *values; /* what to compare with: one value, or one for each variable */
+  bool is_vector, blocks;
+  int comparison;
+  enum rs_type type;
+  enum rs_wait_mode mode;
+};
+
+enum rs_collective_kind {
+  RS_SYNC,
+  RS_BARRIER,
+  RS_BROADCAST,
+  RS_BROADCAST_TO_OTHERS, /* leaves the root's dest alone */
+  RS_COLLECT,
+  RS_FCOLLECT,
+  RS_ALLTOALL,
+  RS_ALLTOALLV,
+  RS_REDUCE,
+  RS_REDUCE_SCATTER,
+  RS_INSCAN,
+  RS_EXSCAN
+};
+
+/* The counts and displacements of RS_ALLTOALLV, in elements, one for each member. */
+struct rs_displacements {
+  const size_t *dest_counts, *dest_starts, *source_counts, *source_starts;
+};
+
+struct rs_collective {
+  enum rs_collective_kind kind;
+  enum rs_type type;
+  rs_team_handle team;
+  void *dest;
+  const void *source;
+  size_t count, size;
+  int detail;                           /* the root of a broadcast, or the operator of a reduction */
+  ptrdiff_t dest_stride, source_stride; /* RS_ALLTOALL */
+  struct rs_displacements displacements;
+};
+
+#endif
