@@ -17,17 +17,19 @@ hipError_t hipGetLastError(void) {
   return error;
 }
 
-#define NAME_CASE(name, value, text)       \
-  case name: return #name;                 \
-      #define TEXT_CASE(name, value, text) \
-  case name: return text;
+#define DESCRIBE(name, value, text) {name, #name, text},
+static const struct description {
+  hipError_t error;
+  const char *name, *text;
+} descriptions[] = {HIP_CPU_ERRORS(DESCRIBE)};
 
-const char *hipGetErrorName(hipError_t error) {
-  switch (error) { HIP_CPU_ERRORS(NAME_CASE) }
-  return "hipErrorUnknown";
+/* The list ends with hipErrorUnknown, which stands for any other value. */
+static const struct description *describe(hipError_t error) {
+  const struct description *entry = descriptions;
+  while (entry->error != error && entry->error != hipErrorUnknown) entry++;
+  return entry;
 }
 
-const char *hipGetErrorString(hipError_t error) {
-  switch (error) { HIP_CPU_ERRORS(TEXT_CASE) }
-  return "unknown error";
-}
+const char *hipGetErrorName(hipError_t error) { return describe(error)->name; }
+
+const char *hipGetErrorString(hipError_t error) { return describe(error)->text; }
