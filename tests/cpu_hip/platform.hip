@@ -606,13 +606,13 @@ void test_many_threads() {
   for (int i = 0; i < 4; i++) {
     threads.emplace_back([i] {
       Pinned<> sum;
-      Stream stream(i % 2 ? hipStreamDefault : hipStreamNonBlocking);
+      Stream own(i % 2 ? hipStreamDefault : hipStreamNonBlocking);
+      const hipStream_t stream = i ? own.handle : nullptr;
       for (int round = 1; round <= 200; round++) {
-        int seen;
-        add<<<1, 3, 0, i ? stream.handle : nullptr>>>(sum.data, 1);
+        int seen = 0;
+        add<<<1, 3, 0, stream>>>(sum.data, 1);
         OK(hipMemcpyWithStream(&seen, sum.data, sizeof seen, hipMemcpyDefault, stream));
-        if (i) CHECK(seen == 3 * round);
-        if (!i) OK(hipStreamSynchronize(nullptr));
+        CHECK(seen == 3 * round);
       }
     });
   }
