@@ -1,0 +1,33 @@
+/* Messages to the user. Each is one line on stderr: "roc_shmem: PE 3: shmem_malloc: what happened; what to do". */
+#ifndef RS_MESSAGE_H
+#define RS_MESSAGE_H
+
+#include "common/job.h"
+
+#define RS_PRINTF(position) __attribute__((format(printf, position, position + 1)))
+
+/* The function that the user called on this thread, which messages name; null on the library's own threads. */
+extern RS_THREAD_LOCAL const char *rs_call;
+
+RS_PRINTF(1) void rs_warn(const char *format, ...);
+/* Only when SHMEM_DEBUG is set. */
+RS_PRINTF(1) void rs_debug(const char *format, ...);
+/* Ends this PE with status 1, from any thread and under any lock. The launcher or the bootstrap ends the others. */
+RS_PRINTF(1) _Noreturn void rs_fatal(const char *format, ...);
+/* Flushes C streams and ends this PE without running exit handlers, which could wait for other PEs or for kernels. */
+_Noreturn void rs_exit_now(int status);
+
+/* Text that is built up piece by piece, and cut short if it must be. */
+struct rs_text {
+  size_t length;
+  char chars[480];
+};
+RS_PRINTF(2) void rs_text_add(struct rs_text *text, const char *format, ...);
+/* Such as "1.5 GiB". */
+struct rs_text rs_text_of_size(size_t bytes);
+
+/* Zeroed memory, and growth of an array to hold `needed` elements. Running out ends the job. */
+void *rs_allocate(size_t count, size_t size);
+void *rs_grow(void *array, size_t *capacity, size_t needed, size_t size);
+
+#endif

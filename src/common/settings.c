@@ -1,0 +1,152 @@
+/* Finds the settings in the environment. */
+#include "common/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct rs_settings rs_settings;
+
+#define DESCRIBE(field, name, form, scope, fallback, least, most, choices, help) \
+  {#name, fallback, choices, help, RS_FORM_##form, RS_SCOPE_##scope, least, most, offsetof(struct rs_settings, field)},
+const struct rs_setting rs_setting_table[] = {RS_SETTINGS(DESCRIBE)};
+const size_t rs_setting_count = RS_LENGTH(rs_setting_table);
+
+static const char *const prefixes[] = {"ROC_SHMEM_", "ROCSHMEM_"};
+
+/* The standard's variables and AMD's older ones, in order of precedence, after our own names. */
+static const struct alias {
+  const char *setting, *variable;
+  bool is_standard;
+} aliases[] = {
+    {"HEAP_SIZE", "SHMEM_SYMMETRIC_SIZE", true},
+    {"HEAP_SIZE", "SMA_SYMMETRIC_SIZE", true},
+    {"DEBUG", "SHMEM_DEBUG", true},
+    {"DEBUG", "SMA_DEBUG", true},
+    {"VERSION", "SHMEM_VERSION", true},
+    {"VERSION", "SMA_VERSION", true},
+    {"INFO", "SHMEM_INFO", true},
+    {"INFO", "SMA_INFO", true},
+    {"MAX_NUM_CONTEXTS", "ROC_SHMEM_NUM_BLOCKS", false},
+    {"NIC", "ROC_SHMEM_USE_IB_HCA", false},
+    {"NIC", "ROCSHMEM_USE_IB_HCA", false},
+    {"DISABLE_MIXED_IPC", "ROCSHMEM_RO_DISABLE_IPC", false},
+};
+
+/* Read by the cpu platform and the compiler wrappers. */
+static const char *const read_elsewhere[] = {"CPU_GPU", "CPU_WAVE_SIZE", "CPU_RESIDENT_GROUPS", "CC", "HIPCC"};
+
+/* How AMD's variables begin when they tune parts that this library does not have. */
+static const char *const without_effect[] = {
+    "BACKEND", "BOOTSTRAP_HOSTID",  "BOOTSTRAP_SOCKET_FAMILY", "DEBUG_LEVEL",   "GDA_",  "HCA_LIST",
+    "LIB_DIR", "MAX_SYMM_REGIONS",  "MAX_WF_BUFFERS",          "NUM_DC",        "SDMA_", "SLAB_SIZE",
+    "SQ_SIZE", "UNIQUEID_WITH_MPI", "USE_CQ_GPU_MEM",          "USE_SQ_GPU_MEM"};
+
+struct source {
+  struct rs_text variable;
+  const char *text;
+  bool is_standard;
+};
+
+/* An empty value is an unset one, except for the standard's variables. */
+static struct source find(const struct rs_setting *setting) {
+  for (size_t i = 0; i < RS_LENGTH(prefixes); i++) {
+    struct source source = {0};
+    rs_text_add(&source.variable, "%s%s", prefixes[i], setting->name);
+    source.text = getenv(source.variable.chars);
+    if (source.text && *source.text) return source;
+  }
+  for (size_t i = 0; i < RS_LENGTH(aliases); i++) {
+    if (strcmp(aliases[i].setting, setting->name) != 0) continue;
+    struct source source = {.text = getenv(aliases[i].variable), .is_standard = aliases[i].is_standard};
+    rs_text_add(&source.variable, "%s", aliases[i].variable);
+    if (source.text && (*source.text || source.is_standard)) return source;
+  }
+  return (struct source){.text = setting->fallback};
+}
+
+const char *rs_setting_text(const struct rs_setting *setting) { return find(setting).text; }
+
+static int64_t number_of(const struct rs_setting *setting, const struct source *source) {
+  if (!source->is_standard && !*source->text) return -1;
+  if (source->is_standard && setting->form == RS_FORM_FLAG) return 1;
+  struct rs_text text = {0}, problem = {0};
+  rs_text_add(&text, "%s", source->text);
+  /* The standard ignores whatever follows a size's suffix. */
+  char *suffix = strpbrk(text.chars, "kKmMgGtT");
+  if (source->is_standard && suffix) suffix[1] = '\0';
+  int64_t value;
+  if (!rs_setting_parse(setting, text.chars, &value, &problem))
+    rs_fatal("%s is \"%s\"; it must be %s", source->variable.chars, source->text, problem.chars);
+  return value;
+}
+
+void rs_settings_read(void) {
+  for (const struct rs_setting *setting = rs_setting_table; setting < rs_setting_table + rs_setting_count; setting++) {
+    const struct source source = find(setting);
+    void *field = (char *)&rs_settings + setting->offset;
+    if (setting->form == RS_FORM_TEXT)
+      *(const char **)field = source.text;
+    else
+      *(int64_t *)field = number_of(setting, &source);
+  }
+}
+
+void rs_settings_compare(const struct rs_settings *other, int pe) {
+  for (const struct rs_setting *setting = rs_setting_table; setting < rs_setting_table + rs_setting_count; setting++) {
+    if (setting->scope != RS_SCOPE_JOB) continue;
+    if (memcmp((const char *)other + setting->offset, (char *)&rs_settings + setting->offset, sizeof(int64_t)) != 0)
+      rs_fatal("ROC_SHMEM_%s is \"%s\" here, but not on PE %d; give it to every PE, as with mpirun -x", setting->name,
+               rs_setting_text(setting), pe);
+  }
+}
+
+void rs_settings_print(FILE *stream) {
+  for (const struct rs_setting *setting = rs_setting_table; setting < rs_setting_table + rs_setting_count; setting++)
+    fprintf(stream, "ROC_SHMEM_%-24s %-12s %s%s%s\n", setting->name, rs_setting_text(setting), setting->help,
+            *setting->choices ? ": " : "", setting->choices);
+}
+
+/* Levenshtein's. */
+static size_t edit_distance(const char *typed, const char *known) {
+  size_t row[64];
+  const size_t length = rs_min(strlen(known), RS_LENGTH(row) - 1);
+  for (size_t j = 0; j <= length; j++) row[j] = j;
+  for (; *typed; typed++) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= length; j++) {
+      const size_t best = rs_min(rs_min(row[j], row[j - 1]) + 1, diagonal + (*typed != known[j - 1]));
+      diagonal = row[j];
+      row[j] = best;
+    }
+  }
+  return row[length];
+}
+
+static void judge_name(const char *variable, const char *prefix) {
+  const char *name = variable + strlen(prefix), *nearest = NULL;
+  size_t least = SIZE_MAX;
+  for (size_t i = 0; i < rs_setting_count + RS_LENGTH(read_elsewhere); i++) {
+    const char *known = i < rs_setting_count ? rs_setting_table[i].name : read_elsewhere[i - rs_setting_count];
+    const size_t distance = edit_distance(name, known);
+    if (distance < least) least = distance, nearest = known;
+  }
+  if (least == 0) return;
+  for (size_t i = 0; i < RS_LENGTH(aliases); i++)
+    if (!strcmp(variable, aliases[i].variable)) return;
+  for (size_t i = 0; i < RS_LENGTH(without_effect); i++) {
+    if (strncmp(name, without_effect[i], strlen(without_effect[i])) != 0) continue;
+    rs_warn("%s tunes AMD's library, and has no effect on this one", variable);
+    return;
+  }
+  rs_warn("%s is not a setting; did you mean %s%s?", variable, prefix, nearest);
+}
+
+void rs_settings_warn_unknown(void) {
+  for (char **entry = environ; *entry; entry++) {
+    struct rs_text variable = {0};
+    rs_text_add(&variable, "%.*s", (int)strcspn(*entry, "="), *entry);
+    for (size_t i = 0; i < RS_LENGTH(prefixes); i++)
+      if (!strncmp(variable.chars, prefixes[i], strlen(prefixes[i]))) judge_name(variable.chars, prefixes[i]);
+  }
+}

@@ -1,0 +1,77 @@
+/* The one table of settings, read from the environment at init. */
+#ifndef RS_SETTINGS_H
+#define RS_SETTINGS_H
+
+#include <stdio.h>
+
+#include "common/message.h"
+
+enum rs_heap_choice { RS_HEAP_AUTO, RS_HEAP_DEVICE, RS_HEAP_HOST };
+enum rs_device_memory { RS_FINE_GRAINED, RS_UNCACHED };
+enum rs_tristate { RS_AUTO, RS_ON, RS_OFF };
+
+/* X(field, NAME, form, scope, default, least, most, choices, help). The variable is ROC_SHMEM_NAME or ROCSHMEM_NAME.
+ * A JOB setting must be the same on all PEs. A number whose default is empty is -1 when unset. */
+/* clang-format off */
+#define RS_SETTINGS(X) \
+  X(heap, HEAP, CHOICE, JOB, "auto", 0, 0, "auto|device|host", "where the symmetric heap lives") \
+  X(heap_size, HEAP_SIZE, SIZE, JOB, "1G", 0, (int64_t)1 << 41, "", "bytes of heap for each PE; also SHMEM_SYMMETRIC_SIZE") \
+  X(device_memory, HEAP_ALLOCATOR_TYPE, CHOICE, PE, "finegrained", 0, 0, "finegrained|uncached", "the kind of memory in a device heap") \
+  X(gpu, GPU, COUNT, PE, "", 0, 1023, "", "the HIP device to use; unset, the current one, or one each if a host's PEs all have the same") \
+  X(nic, NIC, TEXT, PE, "", 0, 0, "", "network devices, as for UCX_NET_DEVICES; unset, the RDMA adapter nearest the GPU") \
+  X(rdma, RDMA, CHOICE, JOB, "auto", 0, 0, "auto|on|off", "whether bulk data between nodes uses UCX's put and get") \
+  X(pes_per_node, PES_PER_NODE, COUNT, JOB, "", 1, INT32_MAX, "", "treat each so many consecutive PEs of a host as a node") \
+  X(no_ipc, DISABLE_MIXED_IPC, FLAG, JOB, "off", 0, 0, "", "in a job on several hosts, use the network inside a host too") \
+  X(ring_slots, RING_SLOTS, COUNT, PE, "512", 2, 1 << 20, "", "requests in each ring from kernels to the proxy, rounded up to a power of two") \
+  X(max_teams, MAX_NUM_TEAMS, COUNT, JOB, "320", 1, 16384, "", "teams alive on a PE, counting the world team") \
+  X(max_contexts, MAX_NUM_CONTEXTS, COUNT, PE, "1024", 1, 65000, "", "contexts alive in kernels") \
+  X(max_host_contexts, MAX_NUM_HOST_CONTEXTS, COUNT, PE, "1024", 1, 65000, "", "contexts alive on the host") \
+  X(hang_report, HANG_REPORT, SECONDS, PE, "60", 0, 0, "", "seconds in one wait before it is reported; 0 for never") \
+  X(timeout, TIMEOUT, SECONDS, PE, "0", 0, 0, "", "seconds in one wait before the job reports and ends; 0 for never") \
+  X(link_timeout, LINK_TIMEOUT, SECONDS, PE, "27", 0, 0, "", "seconds that another host may stay silent before the job ends; 0 for ever") \
+  X(check, CHECK, FLAG, JOB, "off", 0, 0, "", "check every host call against the allocations, and collectives against each other") \
+  X(debug, DEBUG, FLAG, PE, "off", 0, 0, "", "say what init chose; also SHMEM_DEBUG") \
+  X(version, VERSION, FLAG, PE, "off", 0, 0, "", "print the version at init; also SHMEM_VERSION") \
+  X(info, INFO, FLAG, PE, "off", 0, 0, "", "print these settings at init; also SHMEM_INFO")
+/* clang-format on */
+
+/* SECONDS are held as nanoseconds, a CHOICE as its position, and unset TEXT as "". */
+#define RS_SETTING_CHOICE int64_t
+#define RS_SETTING_SIZE int64_t
+#define RS_SETTING_COUNT int64_t
+#define RS_SETTING_SECONDS int64_t
+#define RS_SETTING_FLAG int64_t
+#define RS_SETTING_TEXT const char *
+#define RS_SETTING_FIELD(field, name, form, ...) RS_SETTING_##form field;
+struct rs_settings {
+  RS_SETTINGS(RS_SETTING_FIELD)
+};
+extern struct rs_settings rs_settings;
+
+enum rs_setting_form { RS_FORM_CHOICE, RS_FORM_SIZE, RS_FORM_COUNT, RS_FORM_SECONDS, RS_FORM_FLAG, RS_FORM_TEXT };
+enum rs_setting_scope { RS_SCOPE_PE, RS_SCOPE_JOB };
+
+struct rs_setting {
+  const char *name, *fallback, *choices, *help;
+  enum rs_setting_form form;
+  enum rs_setting_scope scope;
+  int64_t least, most;
+  size_t offset;
+};
+extern const struct rs_setting rs_setting_table[];
+extern const size_t rs_setting_count;
+
+/* Parses one number-valued setting. On failure says in `problem` what was expected. */
+bool rs_setting_parse(const struct rs_setting *setting, const char *text, int64_t *value, struct rs_text *problem);
+/* The text in force for a setting: the environment's, or the default. */
+const char *rs_setting_text(const struct rs_setting *setting);
+
+/* Fills rs_settings. A malformed value ends the job. */
+void rs_settings_read(void);
+/* Warns of ROC_SHMEM_* variables that mean nothing, and of AMD's that have no effect here. */
+void rs_settings_warn_unknown(void);
+/* Ends the job if another PE's JOB settings differ from this one's. */
+void rs_settings_compare(const struct rs_settings *other, int pe);
+void rs_settings_print(FILE *stream);
+
+#endif

@@ -1,0 +1,17 @@
+/* When a long wait is reported, and when it ends the job. */
+#ifndef RS_STALL_H
+#define RS_STALL_H
+
+#include <stdatomic.h>
+
+#include "common/message.h"
+
+/* Set when a wait of this PE outlasts ROC_SHMEM_TIMEOUT. The watchdog then has every PE report, and ends the job. */
+extern atomic_bool rs_timed_out;
+/* Set when the job is about to end for a timeout somewhere: every wait reports now. */
+extern atomic_bool rs_report_all_waits;
+
+/* Whether a wait that has lasted so long is to be reported now. That is so once for each `reported`. */
+bool rs_stall_is_due(uint64_t waited, bool *reported);
+
+#endif

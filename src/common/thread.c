@@ -1,0 +1,73 @@
+#include "common/thread.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "common/message.h"
+
+struct start {
+  const char *name;
+  int numa_node;
+  void (*body)(void);
+};
+
+/* The kernel narrows a request for every core to the cpuset. */
+static void use_all_cores(void) {
+  cpu_set_t cores;
+  memset(&cores, 0xff, sizeof cores);
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
+/* The kernel refuses a set that lies outside the cpuset, which leaves the wider one in force. */
+static void keep_to_node(int numa_node) {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  const long configured = sysconf(_SC_NPROCESSORS_CONF);
+  for (int core = 0; core < configured && core < CPU_SETSIZE; core++) {
+    char path[96];
+    snprintf(path, sizeof path, "/sys/devices/system/node/node%d/cpu%d", numa_node, core);
+    if (access(path, F_OK) == 0) CPU_SET(core, &cores);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
+static void *run(void *argument) {
+  const struct start start = *(struct start *)argument;
+  free(argument);
+  pthread_setname_np(pthread_self(), start.name);
+  /* The default slack of 50 us would double the proxy's short sleeps. */
+  prctl(PR_SET_TIMERSLACK, 5 * RS_MICROSECOND);
+  use_all_cores();
+  if (start.numa_node >= 0) keep_to_node(start.numa_node);
+  start.body();
+  return NULL;
+}
+
+pthread_t rs_thread_start(const char *name, int numa_node, void (*body)(void)) {
+  struct start *start = rs_allocate(1, sizeof *start);
+  *start = (struct start){name, numa_node, body};
+  sigset_t blocked, before;
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGSEGV);
+  sigdelset(&blocked, SIGBUS);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  pthread_t thread;
+  const int error = pthread_create(&thread, NULL, run, start);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (error) rs_fatal("cannot start the thread %s: %s", name, strerror(error));
+  return thread;
+}
+
+int rs_usable_cores(void) {
+  cpu_set_t bound, usable;
+  if (sched_getaffinity(0, sizeof bound, &bound) != 0) return (int)sysconf(_SC_NPROCESSORS_ONLN);
+  use_all_cores();
+  sched_getaffinity(0, sizeof usable, &usable);
+  sched_setaffinity(0, sizeof bound, &bound);
+  return CPU_COUNT(&usable);
+}

@@ -1,0 +1,114 @@
+#include "transport/ipc.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/settings.h"
+#include "transport/gpu.h"
+
+static_assert(sizeof(hipIpcMemHandle_t) == sizeof((struct rs_ipc_handle){0}.device_handle), "HIP's handle fits");
+
+/* An aligned allocation must be aligned on every PE, so the heap starts on the largest boundary worth asking for. */
+static char *map_aligned(int fd, size_t bytes) {
+  size_t alignment = 2 * RS_MIB;
+  while (alignment < bytes && alignment < 1024 * RS_MIB) alignment *= 2;
+  char *room = mmap(NULL, bytes + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (room == MAP_FAILED) return NULL;
+  const size_t before = rs_round_up((uintptr_t)room, alignment) - (uintptr_t)room;
+  if (before) munmap(room, before);
+  munmap(room + before + bytes, alignment - before);
+  char *base = mmap(room + before, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
+  if (base == MAP_FAILED) return NULL;
+  /* A core dump would fill in every untouched page. */
+  madvise(base, bytes, MADV_DONTDUMP);
+  return base;
+}
+
+struct rs_shared rs_ipc_create_host(const char *name, size_t bytes) {
+  bytes = rs_round_up(bytes, (size_t)getpagesize());
+  const int fd = memfd_create(name, MFD_CLOEXEC);
+  char *base = fd >= 0 && ftruncate(fd, (off_t)bytes) == 0 ? map_aligned(fd, bytes) : NULL;
+  if (!base) rs_fatal("cannot make %s of shared memory (%s): %s", rs_text_of_size(bytes).chars, name, strerror(errno));
+  return (struct rs_shared){{base, bytes}, {.bytes = bytes, .pid = getpid(), .fd = fd, .is_exported = true}};
+}
+
+struct rs_ipc_handle rs_ipc_export_device(struct rs_span span) {
+  struct rs_ipc_handle handle = {.bytes = span.bytes, .pid = getpid(), .fd = -1};
+  hipIpcMemHandle_t exported;
+  handle.is_exported = rs_hip_tried(hipIpcGetMemHandle(&exported, span.base)) == hipSuccess;
+  if (handle.is_exported) memcpy(handle.device_handle, &exported, sizeof exported);
+  return handle;
+}
+
+bool rs_ipc_create_device(size_t bytes, struct rs_shared *shared, struct rs_text *problem) {
+  void *base = NULL;
+#ifdef hipDeviceMallocUncached
+  if (rs_settings.device_memory == RS_UNCACHED)
+    (void)rs_hip_tried(hipExtMallocWithFlags(&base, bytes, hipDeviceMallocUncached));
+#endif
+  if (!base) {
+    if (rs_settings.device_memory == RS_UNCACHED) rs_warn("this HIP has no uncached memory; the heap is fine-grained");
+    const hipError_t error = rs_hip_tried(hipExtMallocWithFlags(&base, bytes, hipDeviceMallocFinegrained));
+    if (error != hipSuccess || !base) {
+      rs_text_add(problem,
+                  "the GPU cannot supply %s of fine-grained memory (%s); lower ROC_SHMEM_HEAP_SIZE, or on a Radeon or "
+                  "PCIe card set HSA_FORCE_FINE_GRAIN_PCIE=1",
+                  rs_text_of_size(bytes).chars, hipGetErrorString(error));
+      return false;
+    }
+  }
+  shared->span = (struct rs_span){base, bytes};
+  shared->handle = rs_ipc_export_device(shared->span);
+  return true;
+}
+
+void rs_ipc_destroy(struct rs_shared *shared) {
+  if (shared->handle.fd < 0) {
+    RS_HIP(hipFree(shared->span.base));
+  } else {
+    munmap(shared->span.base, shared->span.bytes);
+    close(shared->handle.fd);
+  }
+  *shared = (struct rs_shared){0};
+}
+
+static char *map_device(const struct rs_ipc_handle *handle, struct rs_text *problem) {
+  hipIpcMemHandle_t exported;
+  memcpy(&exported, handle->device_handle, sizeof exported);
+  hipError_t error = hipSuccess;
+  /* An open is known to fail now and then for no lasting reason. */
+  for (int tries = 0; tries < 3; tries++) {
+    void *base;
+    error = rs_hip_tried(hipIpcOpenMemHandle(&base, exported, hipIpcMemLazyEnablePeerAccess));
+    if (error == hipSuccess) return base;
+    rs_sleep(10 * RS_MILLISECOND);
+  }
+  rs_text_add(problem, "hipIpcOpenMemHandle: %s", hipGetErrorString(error));
+  return NULL;
+}
+
+char *rs_ipc_map(const struct rs_ipc_handle *handle, struct rs_text *problem) {
+  if (!handle->is_exported) {
+    rs_text_add(problem, "its hipIpcGetMemHandle failed; HSA_ENABLE_IPC_MODE_LEGACY may need another value");
+    return NULL;
+  }
+  if (handle->fd < 0) return map_device(handle, problem);
+  struct rs_text path = {0};
+  rs_text_add(&path, "/proc/%d/fd/%d", handle->pid, handle->fd);
+  const int fd = open(path.chars, O_RDWR | O_CLOEXEC);
+  char *base = fd >= 0 ? map_aligned(fd, handle->bytes) : NULL;
+  if (!base) rs_text_add(problem, "%s: %s", path.chars, strerror(errno));
+  if (fd >= 0) close(fd);
+  return base;
+}
+
+void rs_ipc_unmap(const struct rs_ipc_handle *handle, char *base) {
+  if (handle->fd < 0)
+    RS_HIP(hipIpcCloseMemHandle(base));
+  else
+    munmap(base, handle->bytes);
+}

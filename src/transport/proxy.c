@@ -1,0 +1,101 @@
+#include "transport/proxy.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "common/thread.h"
+#include "transport/net.h"
+#include "transport/rings.h"
+#include "transport/wait.h"
+
+/* The longest that a batch waits for company; with a wake-up's delay, under 100 us. */
+#define BATCH_TIME (70 * RS_MICROSECOND)
+/* How long after the last open batch the proxy still looks for them unasked. Waking it costs the caller microseconds.
+ */
+#define MINDING_TIME (5 * RS_MILLISECOND)
+/* How long it keeps polling after work. */
+#define POLLING_TIME (200 * RS_MICROSECOND)
+/* A GPU cannot wake it, so it looks at the rings at least this often. */
+#define RING_SLEEP RS_MILLISECOND
+/* While a waiting thread drives the network, it checks this often that the thread is still at it. */
+#define STANDBY_SLEEP (500 * RS_MICROSECOND)
+#define IDLE_SLEEP RS_SECOND
+
+static struct {
+  pthread_t thread;
+  int wake_fd;
+  atomic_bool is_running;
+  atomic_bool is_minding, has_open_batch;
+} proxy;
+
+void rs_proxy_wake(void) { eventfd_write(proxy.wake_fd, 1); }
+
+void rs_proxy_mind_batches(void) {
+  if (!rs_net_has_batches() || atomic_load_explicit(&proxy.has_open_batch, memory_order_relaxed)) return;
+  /* The proxy clears is_minding before it reads has_open_batch, so one of us sees the other. */
+  proxy.has_open_batch = true;
+  if (!proxy.is_minding) rs_proxy_wake();
+}
+
+/* Returns early for rs_proxy_wake, and for the network if it is to be watched. */
+static void doze(uint64_t time, bool watches_network) {
+  struct pollfd events[2] = {{.fd = proxy.wake_fd, .events = POLLIN}, {.fd = -1, .events = POLLIN}};
+  if (watches_network && (events[1].fd = rs_net_arm()) < 0) return;
+  const struct timespec span = rs_timespec(time);
+  eventfd_t wakes;
+  if (ppoll(events, RS_LENGTH(events), &span, NULL) > 0 && events[0].revents) eventfd_read(proxy.wake_fd, &wakes);
+}
+
+static uint64_t sleep_time(uint64_t now, uint64_t worked, uint64_t minded, bool stands_by) {
+  proxy.is_minding = now - minded < MINDING_TIME;
+  uint64_t time = proxy.is_minding || proxy.has_open_batch ? BATCH_TIME : stands_by ? STANDBY_SLEEP : IDLE_SLEEP;
+  if (rs_rings_are_open()) time = rs_min(time, rs_min(20 * RS_MICROSECOND + (now - worked) / 64, RING_SLEEP));
+  return time;
+}
+
+static void serve(void) {
+  const bool has_own_core = 2 * rs_job.host_pes <= rs_job.cores;
+  uint64_t worked = 0, flushed = 0, minded = 0;
+  unsigned polls_seen = 0;
+  while (atomic_load_explicit(&proxy.is_running, memory_order_relaxed)) {
+    const struct rs_ring_activity rings = rs_rings_are_open() ? rs_rings_serve() : (struct rs_ring_activity){0};
+    const uint64_t now = rs_now();
+    if (atomic_load_explicit(&proxy.has_open_batch, memory_order_relaxed)) {
+      proxy.has_open_batch = false;
+      minded = now;
+    }
+    const unsigned polls = atomic_load_explicit(&rs_waiter_polls, memory_order_relaxed);
+    const bool stands_by = polls != polls_seen && !rings.owes_answers;
+    polls_seen = polls;
+
+    const bool flushes = !rings.took_requests || now - flushed > BATCH_TIME;
+    if (flushes) flushed = now;
+    const bool served = (!stands_by || rs_net_has_batches()) && rs_net_progress(flushes);
+    /* Another thread held the network, and may not have sent everything. */
+    if (flushes && rs_net_has_batches()) minded = now;
+    if (rings.took_requests || rings.gave_answers || (served && !stands_by)) {
+      worked = now;
+    } else if (now - worked < POLLING_TIME && (has_own_core || rs_rings_are_open())) {
+      sched_yield();
+    } else {
+      doze(sleep_time(now, worked, minded, stands_by), !stands_by && rs_job.n_pes > 1);
+    }
+  }
+}
+
+void rs_proxy_start(int numa_node) {
+  proxy.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (proxy.wake_fd < 0) rs_fatal("eventfd failed: %s", strerror(errno));
+  proxy.is_running = true;
+  proxy.thread = rs_thread_start("roc_shmem-proxy", numa_node, serve);
+}
+
+void rs_proxy_stop(void) {
+  if (!atomic_exchange(&proxy.is_running, false)) return;
+  rs_proxy_wake();
+  pthread_join(proxy.thread, NULL);
+  close(proxy.wake_fd);
+}

@@ -1,0 +1,69 @@
+#include "transport/route.h"
+
+#include "transport/gpu.h"
+
+enum rs_atomics_rule rs_atomics_rule;
+
+/* Where the CPU can reach the address, or null. A PE's own regions count, since it has no channel to itself. */
+static char *reach(int pe, rs_address address, size_t block, size_t count, ptrdiff_t stride) {
+  if (RS_LIKELY(rs_segment_of(address) < RS_SEGMENTS || pe != rs_job.pe)) return rs_resolve_peer(pe, address);
+  const char *problem = "its extent overflows";
+  ptrdiff_t low;
+  size_t extent;
+  char *lowest = rs_extent_of(block, count, stride, &low, &extent)
+                     ? rs_resolve_own(address + (uint64_t)low, extent, &problem)
+                     : NULL;
+  if (!lowest) rs_fatal("refused an access to attached memory: %s", problem);
+  return lowest - low;
+}
+
+void rs_route_put(struct rs_flow *flow, const struct rs_transfer *put, rs_latch *latch) {
+  char *remote = reach(put->pe, put->remote, put->block, put->count, put->remote_stride);
+  if (remote)
+    rs_move_blocks(remote, put->remote_stride, put->local, put->local_stride, put->block, put->count);
+  else
+    rs_net_put(flow, put, latch);
+}
+
+void rs_route_get(struct rs_flow *flow, const struct rs_transfer *get, rs_latch *latch) {
+  const char *remote = reach(get->pe, get->remote, get->block, get->count, get->remote_stride);
+  if (remote)
+    rs_move_blocks(get->local, get->local_stride, remote, get->remote_stride, get->block, get->count);
+  else
+    rs_net_get(flow, get, latch);
+}
+
+void rs_route_atomic(struct rs_flow *flow, const struct rs_atomic *atomic, rs_latch *latch) {
+  char *word = reach(atomic->pe, atomic->remote, atomic->width, 1, 0);
+  const bool is_owners_job = rs_atomics_rule == RS_ATOMICS_BY_OWNER && rs_segment_of(atomic->remote) == RS_HEAP &&
+                             atomic->op != RS_ATOMIC_FETCH && atomic->pe != rs_job.pe;
+  if (!word || is_owners_job) {
+    rs_net_atomic(flow, atomic, latch);
+    return;
+  }
+  const uint64_t old = rs_apply_atomic(word, atomic->op, atomic->width, atomic->operand, atomic->expected);
+  if (atomic->fetched) rs_move(atomic->fetched, &old, atomic->width);
+}
+
+void rs_route_signal(struct rs_flow *flow, int pe, rs_address signal, uint64_t value, enum rs_signal_op op) {
+  rs_flush_writes();
+  /* A signal is atomic only against the same operator, so a set can be a store under every rule. */
+  if (op == RS_SIGNAL_SET)
+    rs_route_put(flow, &(struct rs_transfer){pe, signal, (char *)&value, sizeof value, 1, 0, 0}, NULL);
+  else
+    rs_route_atomic(flow, &(struct rs_atomic){pe, signal, RS_ATOMIC_ADD, sizeof value, value, 0, NULL}, NULL);
+  rs_flush_writes();
+}
+
+void rs_route_fence(struct rs_flow *flow, rs_latch *latch) {
+  rs_flush_writes();
+  if (rs_flow_is_idle(flow)) return;
+  rs_net_fence();
+  /* A mapped peer's atomics and regions go through the network, and a later store would overtake them. */
+  rs_net_quiet(flow, RS_MAPPED_PES, latch);
+}
+
+void rs_route_quiet(struct rs_flow *flow, int targets, rs_latch *latch) {
+  rs_flush_writes();
+  if (!rs_flow_is_idle(flow)) rs_net_quiet(flow, targets, latch);
+}

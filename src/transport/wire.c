@@ -1,0 +1,61 @@
+#include "transport/wire.h"
+
+const char *rs_wire_read_header(const void *message, size_t bytes, struct rs_wire_header *header) {
+  if (bytes < sizeof *header) return "it is shorter than a header";
+  memcpy(header, message, sizeof *header);
+  if (header->key != rs_job.key) return "it is from another job";
+  if (header->source >= (uint32_t)rs_job.n_pes) return "its sender is no PE of this job";
+  if (bytes > RS_WIRE_MAX_BYTES) return "it is oversized";
+  if (bytes != header->bytes) return bytes < header->bytes ? "it is truncated" : "it is longer than it says";
+  return NULL;
+}
+
+static inline bool take(const char **cursor, const char *end, void *field, size_t bytes) {
+  if ((size_t)(end - *cursor) < bytes) return false;
+  memcpy(field, *cursor, bytes);
+  *cursor += bytes;
+  return true;
+}
+
+static const char *locate(struct rs_wire_operation *operation) {
+  const struct rs_wire_record *record = &operation->record;
+  ptrdiff_t low = 0;
+  size_t extent = record->bytes;
+  if (record->is_strided) {
+    const struct rs_wire_strides strides = operation->strides;
+    if (!strides.block || record->bytes % strides.block) return "its blocks do not add up";
+    if (!rs_extent_of(strides.block, record->bytes / strides.block, strides.stride, &low, &extent) ||
+        (uint64_t)-low > rs_offset_of(record->address))
+      return "its strides leave the segment";
+  }
+  const char *problem = NULL;
+  char *lowest = rs_resolve_own(record->address + (uint64_t)low, extent, &problem);
+  if (lowest) operation->memory = lowest - low;
+  return problem;
+}
+
+const char *rs_wire_read_record(const char **cursor, const char *end, struct rs_wire_operation *operation) {
+  static const char *const truncated = "a record is truncated";
+  struct rs_wire_record *record = &operation->record;
+  if (!take(cursor, end, record, sizeof *record)) return truncated;
+  if (record->kind > RS_WIRE_REPLY || (record->is_strided && record->kind > RS_WIRE_GET))
+    return "a record's kind is unknown";
+  if (!record->bytes || record->bytes > RS_WIRE_MAX_BYTES) return "a record is empty or oversized";
+  operation->strides = (struct rs_wire_strides){record->bytes, 0};
+  operation->memory = NULL;
+  if (record->is_strided && !take(cursor, end, &operation->strides, sizeof operation->strides)) return truncated;
+
+  if (record->kind == RS_WIRE_PUT || record->kind == RS_WIRE_REPLY) {
+    const size_t left = (size_t)(end - *cursor);
+    if (left < record->bytes) return truncated;
+    operation->data = *cursor;
+    *cursor += rs_min(rs_round_up(record->bytes, 8), left);
+    return record->kind == RS_WIRE_PUT ? locate(operation) : NULL;
+  }
+  if (record->kind == RS_WIRE_GET) return locate(operation);
+
+  if (!take(cursor, end, &operation->operands, sizeof operation->operands)) return truncated;
+  if (record->op > RS_ATOMIC_XOR || (record->bytes != 4 && record->bytes != 8)) return "an atomic is of no known kind";
+  const char *problem = locate(operation);
+  return problem || (uintptr_t)operation->memory % record->bytes == 0 ? problem : "an atomic is misaligned";
+}
