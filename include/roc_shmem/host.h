@@ -45,8 +45,9 @@ int roc_shmem_host_team_split(const char *call, rs_team_handle parent, int start
 int roc_shmem_host_team_split_2d(const char *call, rs_team_handle parent, int width, int row_contexts,
                                  int column_contexts, rs_team_handle *row, rs_team_handle *column);
 void roc_shmem_host_team_destroy(const char *call, rs_team_handle team);
-/* A team of an active set's PEs, good for the one collective that follows. */
-rs_team_handle roc_shmem_host_active_set(const char *call, int start, int log_stride, int size);
+/* A team of an active set's PEs, good for the one collective that follows. Calls that pass different symmetric
+ * addresses as `sync` get different teams, and so may run at once; it may be null. */
+rs_team_handle roc_shmem_host_active_set(const char *call, int start, int log_stride, int size, const long *sync);
 
 int roc_shmem_host_context_create(const char *call, rs_team_handle team, rs_context_handle *context);
 void roc_shmem_host_context_destroy(const char *call, rs_context_handle context);

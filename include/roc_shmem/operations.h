@@ -8,12 +8,15 @@
 #include <stdint.h>
 
 /* A handle is a small number, not an address, so that it means the same on the host and in kernels: a table index
- * plus one in its low bits, and above them a generation that exposes a stale handle. Zero is the invalid handle. */
+ * plus one in its low bits, then a bit for teams that descend from the shared team, then a generation that exposes a
+ * stale handle. Zero is the invalid handle. */
 typedef uint64_t *rs_team_handle;
 typedef struct rs_context_tag *rs_context_handle;
-#define RS_HANDLE_INDEX_BITS 16
+#define RS_HANDLE_SHARED_DOMAIN 0x10000u
+#define RS_HANDLE_GENERATION 0x20000u
+#define RS_HANDLE_INDEX(handle) (((uint32_t)(uintptr_t)(handle) & (RS_HANDLE_SHARED_DOMAIN - 1)) - 1)
 #define RS_TEAM_WORLD ((rs_team_handle)1)
-#define RS_TEAM_SHARED ((rs_team_handle)2)
+#define RS_TEAM_SHARED ((rs_team_handle)0x10002)
 #define RS_CONTEXT_DEFAULT ((rs_context_handle)1)
 
 /* Integers come first, signed before unsigned at each width. */

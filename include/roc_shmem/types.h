@@ -39,11 +39,10 @@
 #define RS_RMA_TYPES(X, ...) \
   RS_INTEGER_TYPES(X, __VA_ARGS__) RS_REAL_TYPES(X, __VA_ARGS__) X(longdouble, long double, __VA_ARGS__)
 
-/* The sets that take every wait and test, and the two more that take only the scalar ones. */
-#define RS_SYNC_BASIC_TYPES RS_AMO_BASIC_TYPES
-#define RS_SYNC_TYPES RS_AMO_TYPES
+/* Waits and tests. The standard keeps the two old types only for the scalar calls, but programs use them in all. */
 #define RS_OLD_SYNC_TYPES(X, ...) X(short, short, __VA_ARGS__) X(ushort, unsigned short, __VA_ARGS__)
-#define RS_SCALAR_SYNC_BASIC_TYPES(X, ...) RS_SYNC_BASIC_TYPES(X, __VA_ARGS__) RS_OLD_SYNC_TYPES(X, __VA_ARGS__)
+#define RS_SYNC_BASIC_TYPES(X, ...) RS_AMO_BASIC_TYPES(X, __VA_ARGS__) RS_OLD_SYNC_TYPES(X, __VA_ARGS__)
+#define RS_SYNC_TYPES(X, ...) RS_AMO_TYPES(X, __VA_ARGS__) RS_OLD_SYNC_TYPES(X, __VA_ARGS__)
 
 /* Minimum and maximum take the RMA types. */
 #define RS_BITWISE_REDUCE_BASIC_TYPES(X, ...) \

@@ -1,6 +1,7 @@
 /* The one device, and what it says about itself. */
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 #include <string.h>
 
 #include "runtime.h"
@@ -59,6 +60,9 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
       .maxThreadsDim = {CPU_MAX_GROUP_SIZE, CPU_MAX_GROUP_SIZE, CPU_MAX_GROUP_SIZE},
       .maxGridSize = {INT_MAX, UINT16_MAX, UINT16_MAX},
       .clockRate = CLOCK_KHZ,
+      /* Each process has a device of its own, so each has an address of its own. */
+      .pciDomainID = getpid() >> 8,
+      .pciBusID = getpid() & 0xff,
       .integrated = cpu_settings.gpu == CPU_GPU_APU,
       .isLargeBar = cpu_settings.gpu != CPU_GPU_NO_LARGE_BAR,
       .canMapHostMemory = 1,

@@ -80,6 +80,16 @@ static hipError_t launch(hipGraphExec_t executable, hipStream_t handle) {
   return hipSuccess;
 }
 
+/* The mode is only kept: no call here is refused because some other stream is capturing. */
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) {
+  static _Thread_local hipStreamCaptureMode current = hipStreamCaptureModeGlobal;
+  CPU_REQUIRE(mode && (unsigned)*mode <= hipStreamCaptureModeRelaxed, hipErrorInvalidValue);
+  const hipStreamCaptureMode previous = current;
+  current = *mode;
+  *mode = previous;
+  return hipSuccess;
+}
+
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
   CPU_TRY(cpu_start());
   CPU_REQUIRE((unsigned)mode <= hipStreamCaptureModeRelaxed, hipErrorInvalidValue);

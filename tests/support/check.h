@@ -10,20 +10,20 @@
 static const char *current_case = "";
 
 /* Ends the job unless the condition holds. The rest is a printf format and its arguments. */
-#define CHECK_THAT(condition, ...)                                                               \
-  do {                                                                                           \
-    if (!(condition)) {                                                                          \
-      fprintf(stderr, "FAILED %s: %s:%d: %s: ", current_case, __FILE__, __LINE__, #condition);   \
-      fprintf(stderr, __VA_ARGS__);                                                              \
-      fprintf(stderr, "\n");                                                                     \
-      _Exit(1);                                                                                  \
-    }                                                                                            \
+#define CHECK_THAT(condition, ...)                                                             \
+  do {                                                                                         \
+    if (!(condition)) {                                                                        \
+      fprintf(stderr, "FAILED %s: %s:%d: %s: ", current_case, __FILE__, __LINE__, #condition); \
+      fprintf(stderr, __VA_ARGS__);                                                            \
+      fprintf(stderr, "\n");                                                                   \
+      _Exit(1);                                                                                \
+    }                                                                                          \
   } while (0)
 #define CHECK(condition) CHECK_THAT(condition, "%s", "does not hold")
-#define CHECK_EQUAL(actual, expected)                                                            \
-  do {                                                                                           \
-    const long long actual_ = (long long)(actual), expected_ = (long long)(expected);            \
-    CHECK_THAT(actual_ == expected_, "%s is %lld, not %lld", #actual, actual_, expected_);       \
+#define CHECK_EQUAL(actual, expected)                                                      \
+  do {                                                                                     \
+    const long long actual_ = (long long)(actual), expected_ = (long long)(expected);      \
+    CHECK_THAT(actual_ == expected_, "%s is %lld, not %lld", #actual, actual_, expected_); \
   } while (0)
 
 struct test_case {

@@ -4,12 +4,15 @@
 namespace rocshmem {
 #include <roc_shmem/api/constants.inc>
 
+// The functions are local to the translation unit, like the device state that they read.
+namespace {
 #include <roc_shmem/api/atomics.inc>
 #include <roc_shmem/api/collectives.inc>
 #include <roc_shmem/api/rma.inc>
 #include <roc_shmem/api/runtime.inc>
 #include <roc_shmem/api/streams.inc>
 #include <roc_shmem/api/waits.inc>
+}  // namespace
 }  // namespace rocshmem
 
 #undef RS_API

@@ -18,14 +18,14 @@
 // Every function is a template, so that an unused one costs only its parsing and a 16-bit float type need only be
 // complete where it is used. A family is a macro of (HEAD, N, T): the template head, the name's type prefix, and
 // the element type. The generic form is the one whose head declares T.
-#define RS_TYPED template <class D = void>
-#define RS_GENERIC_FORM template <class T, class D = void>
+#define RS_TYPED() template <class D = void>
+#define RS_GENERIC_FORM() template <class T, class D = void>
 #define RS_FOR_TYPE(name, type, FAMILY, ...) FAMILY(RS_TYPED, name##_, type, __VA_ARGS__)
 #define RS_FOR_TYPES(TYPES, FAMILY, ...)  \
   TYPES(RS_FOR_TYPE, FAMILY, __VA_ARGS__) \
   FAMILY(RS_GENERIC_FORM, , T, __VA_ARGS__)
 // A value of the element type, which converts as it would for a plain function.
-#define RS_VALUE(T) detail::Later<T, D>
+#define RS_VALUE(T) typename detail::Once<D>::template Known<T>
 
 #define RS_SMALL_FLOAT_TYPES(X, ...) X(half, ::__half, __VA_ARGS__) RS_ARCH_BFLOAT16_TYPES(X, __VA_ARGS__)
 #define RS_HIP_TYPES(X, ...) RS_RMA_TYPES(X, __VA_ARGS__) RS_SMALL_FLOAT_TYPES(X, __VA_ARGS__)
@@ -39,15 +39,15 @@
 
 // A function that is `core(its name, arguments)`, and the same with and without a leading context.
 #define RS_FORM(HEAD, SIDE, result, name, parameters, core, ...) \
-  HEAD SIDE result RS_API(name) parameters { return detail::RS_UNWRAP core(__func__, __VA_ARGS__); }
-#define RS_CONTEXT_FORM(HEAD, SIDE, result, name, parameters, core, ...)      \
-  HEAD SIDE result RS_API(ctx_##name)(detail::Context ctx, RS_UNWRAP parameters) { \
-    return detail::RS_UNWRAP core(__func__, ctx, __VA_ARGS__);                \
+  HEAD() SIDE result RS_API(name) parameters { return detail::RS_UNWRAP core(__func__, __VA_ARGS__); }
+#define RS_CONTEXT_FORM(HEAD, SIDE, result, name, parameters, core, ...)             \
+  HEAD() SIDE result RS_API(ctx_##name)(detail::Context ctx, RS_UNWRAP parameters) { \
+    return detail::RS_UNWRAP core(__func__, ctx, __VA_ARGS__);                       \
   }
-#define RS_FORM_PAIR(HEAD, SIDE, result, name, parameters, core, ...)                     \
-  HEAD SIDE result RS_API(name) parameters {                                              \
-    return detail::RS_UNWRAP core(__func__, detail::default_context(), __VA_ARGS__);      \
-  }                                                                                       \
+#define RS_FORM_PAIR(HEAD, SIDE, result, name, parameters, core, ...)                \
+  HEAD() SIDE result RS_API(name) parameters {                                       \
+    return detail::RS_UNWRAP core(__func__, detail::default_context(), __VA_ARGS__); \
+  }                                                                                  \
   RS_CONTEXT_FORM(HEAD, SIDE, result, name, parameters, core, __VA_ARGS__)
 
 #endif

@@ -9,7 +9,7 @@ inline int RS_API(init_thread)(int, int *provided, MPI_Comm comm = MPI_COMM_WORL
 }
 inline void RS_API(finalize)() { roc_shmem_host_finalize(__func__); }
 inline void RS_API(query_initialized)(int *initialized) { *initialized = roc_shmem_host_initialized(); }
-// Gives the library's state to device code that was loaded after init. Any host call but a put, a get or an atomic
+// Gives the library's state to device code that was loaded after init. The next host call that communicates
 // does so too.
 inline void RS_API(attach_units)() { roc_shmem_host_attach_units(__func__); }
 inline void RS_API(dump_stats)() { roc_shmem_host_dump_stats(__func__); }
@@ -32,13 +32,13 @@ inline int RS_API(addr_accessible)(const void *addr, int pe) {
   return roc_shmem_host_address_accessible(__func__, addr, pe);
 }
 RS_BOTH void RS_API(query_thread)(int *provided) { *provided = RS_CONSTANT(THREAD_MULTIPLE); }
-RS_TYPED RS_BOTH void RS_API(global_exit)(int status) { RS_ON_EITHER(global_exit, __func__, status); }
-RS_TYPED RS_BOTH int RS_API(my_pe)() { return RS_ON_EITHER(my_pe, __func__); }
-RS_TYPED RS_BOTH int RS_API(n_pes)() { return RS_ON_EITHER(n_pes, __func__); }
-RS_TYPED RS_BOTH void *RS_API(ptr)(const void *dest, int pe) {
+RS_TYPED() RS_BOTH void RS_API(global_exit)(int status) { RS_ON_EITHER(global_exit, __func__, status); }
+RS_TYPED() RS_BOTH int RS_API(my_pe)() { return RS_ON_EITHER(my_pe, __func__); }
+RS_TYPED() RS_BOTH int RS_API(n_pes)() { return RS_ON_EITHER(n_pes, __func__); }
+RS_TYPED() RS_BOTH void *RS_API(ptr)(const void *dest, int pe) {
   return RS_ON_EITHER(pointer, __func__, RS_TEAM_WORLD, dest, pe);
 }
-RS_TYPED RS_BOTH void *RS_API(team_ptr)(rs_team_handle team, const void *dest, int pe) {
+RS_TYPED() RS_BOTH void *RS_API(team_ptr)(rs_team_handle team, const void *dest, int pe) {
   return RS_ON_EITHER(pointer, __func__, team, dest, pe);
 }
 
@@ -55,9 +55,9 @@ inline void *RS_API(align)(size_t alignment, size_t size) {
 inline void *RS_API(realloc)(void *ptr, size_t size) { return roc_shmem_host_reallocate(__func__, ptr, size); }
 inline void RS_API(free)(void *ptr) { roc_shmem_host_free(__func__, ptr); }
 
-RS_TYPED RS_BOTH int RS_API(team_my_pe)(rs_team_handle team) { return RS_ON_EITHER(team_my_pe, __func__, team); }
-RS_TYPED RS_BOTH int RS_API(team_n_pes)(rs_team_handle team) { return RS_ON_EITHER(team_n_pes, __func__, team); }
-RS_TYPED RS_BOTH int RS_API(team_translate_pe)(rs_team_handle src_team, int src_pe, rs_team_handle dest_team) {
+RS_TYPED() RS_BOTH int RS_API(team_my_pe)(rs_team_handle team) { return RS_ON_EITHER(team_my_pe, __func__, team); }
+RS_TYPED() RS_BOTH int RS_API(team_n_pes)(rs_team_handle team) { return RS_ON_EITHER(team_n_pes, __func__, team); }
+RS_TYPED() RS_BOTH int RS_API(team_translate_pe)(rs_team_handle src_team, int src_pe, rs_team_handle dest_team) {
   return RS_ON_EITHER(team_translate, __func__, src_team, src_pe, dest_team);
 }
 inline int RS_API(team_split_strided)(rs_team_handle parent, int start, int stride, int size,
@@ -91,16 +91,16 @@ RS_BOTH int RS_API(ctx_get_team)(detail::Context ctx, rs_team_handle *team) {
   *team = ctx.team();
   return *team ? 0 : -1;
 }
-RS_TYPED RS_BOTH int RS_API(ctx_my_pe)(detail::Context ctx) { return RS_ON_EITHER(team_my_pe, __func__, ctx.team()); }
-RS_TYPED RS_BOTH int RS_API(ctx_n_pes)(detail::Context ctx) { return RS_ON_EITHER(team_n_pes, __func__, ctx.team()); }
+RS_TYPED() RS_BOTH int RS_API(ctx_my_pe)(detail::Context ctx) { return RS_ON_EITHER(team_my_pe, __func__, ctx.team()); }
+RS_TYPED() RS_BOTH int RS_API(ctx_n_pes)(detail::Context ctx) { return RS_ON_EITHER(team_n_pes, __func__, ctx.team()); }
 
 // Any buffer may be the local side of a transfer, so registering one has nothing to do.
 inline int RS_API(buffer_register)(void *addr, size_t length) { return addr && length ? 0 : RS_CONSTANT(ERROR); }
 inline int RS_API(buffer_unregister)(void *addr) { return addr ? 0 : RS_CONSTANT(ERROR); }
 inline void RS_API(buffer_unregister_all)() {}
 
-#define RS_API_ORDERING(S, Group, SIDE, name)                                                                     \
-  RS_FORM(RS_TYPED, SIDE, void, name##S, (), (name<detail::Group>), detail::default_context())                    \
+#define RS_API_ORDERING(S, Group, SIDE, name)                                                  \
+  RS_FORM(RS_TYPED, SIDE, void, name##S, (), (name<detail::Group>), detail::default_context()) \
   RS_FORM(RS_TYPED, SIDE, void, ctx_##name##S, (detail::Context ctx), (name<detail::Group>), ctx)
 RS_SCOPES(RS_API_ORDERING, fence)
 RS_SCOPES(RS_API_ORDERING, quiet)
@@ -118,14 +118,18 @@ RS_DEVICE void RS_API(wg_init_thread)(int, int *provided) {
 }
 
 // The whole workgroup calls these. `ctx` may be __shared__ or each thread's own.
-RS_TYPED RS_DEVICE int RS_API(wg_ctx_create)(int64_t, detail::Context *ctx) {
+RS_TYPED() RS_DEVICE int RS_API(wg_ctx_create)(int64_t, detail::Context *ctx) {
   return detail::device::create_context(RS_TEAM_WORLD, ctx);
 }
-RS_TYPED RS_DEVICE int RS_API(wg_team_create_ctx)(rs_team_handle team, long, detail::Context *ctx) {
+RS_TYPED() RS_DEVICE int RS_API(wg_team_create_ctx)(rs_team_handle team, long, detail::Context *ctx) {
   return detail::device::create_context(team, ctx);
 }
-RS_TYPED RS_DEVICE void RS_API(wg_ctx_destroy)(detail::Context ctx) { detail::device::destroy_context(__func__, ctx); }
-RS_TYPED RS_DEVICE void RS_API(wg_ctx_destroy)(detail::Context *ctx) { detail::device::destroy_context(__func__, *ctx); }
+RS_TYPED() RS_DEVICE void RS_API(wg_ctx_destroy)(detail::Context ctx) {
+  detail::device::destroy_context(__func__, ctx);
+}
+RS_TYPED() RS_DEVICE void RS_API(wg_ctx_destroy)(detail::Context *ctx) {
+  detail::device::destroy_context(__func__, *ctx);
+}
 
 RS_DEVICE void RS_API(threadfence_system)() { __threadfence_system(); }
 RS_DEVICE void RS_API(ctx_threadfence_system)(detail::Context) { __threadfence_system(); }

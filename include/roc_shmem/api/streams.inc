@@ -1,36 +1,40 @@
 // Stream-ordered host calls, and collective launch. None of the former waits for the GPU, and all may be captured.
 
-#define RS_API_STREAM_TRANSFERS(HEAD, N, M, T)                                                                      \
-  HEAD inline void RS_API(N##put##M##_on_stream)(T * dest, const T *source, size_t nelems, int pe, hipStream_t stream) { \
-    roc_shmem_host_stream_put(__func__, dest, source, nelems, detail::size_of<RS_VALUE(T)>, nullptr, 0, 0, pe, stream); \
-  }                                                                                                                 \
-  HEAD inline void RS_API(N##get##M##_on_stream)(T * dest, const T *source, size_t nelems, int pe, hipStream_t stream) { \
-    roc_shmem_host_stream_get(__func__, dest, source, nelems, detail::size_of<RS_VALUE(T)>, pe, stream);            \
-  }                                                                                                                 \
-  HEAD inline void RS_API(N##put##M##_signal_on_stream)(T * dest, const T *source, size_t nelems, uint64_t *sig_addr, \
-                                                        uint64_t signal, int sig_op, int pe, hipStream_t stream) {  \
+#define RS_API_STREAM_TRANSFERS(HEAD, N, M, T)                                                                        \
+  HEAD()                                                                                                              \
+  inline void RS_API(N##put##M##_on_stream)(T * dest, const T *source, size_t nelems, int pe, hipStream_t stream) {   \
+    roc_shmem_host_stream_put(__func__, dest, source, nelems, detail::size_of<RS_VALUE(T)>, nullptr, 0, 0, pe,        \
+                              stream);                                                                                \
+  }                                                                                                                   \
+  HEAD()                                                                                                              \
+  inline void RS_API(N##get##M##_on_stream)(T * dest, const T *source, size_t nelems, int pe, hipStream_t stream) {   \
+    roc_shmem_host_stream_get(__func__, dest, source, nelems, detail::size_of<RS_VALUE(T)>, pe, stream);              \
+  }                                                                                                                   \
+  HEAD()                                                                                                              \
+  inline void RS_API(N##put##M##_signal_on_stream)(T * dest, const T *source, size_t nelems, uint64_t *sig_addr,      \
+                                                   uint64_t signal, int sig_op, int pe, hipStream_t stream) {         \
     roc_shmem_host_stream_put(__func__, dest, source, nelems, detail::size_of<RS_VALUE(T)>, sig_addr, signal, sig_op, \
-                              pe, stream);                                                                          \
+                              pe, stream);                                                                            \
   }
-#define RS_API_STREAM_MOVE(HEAD, name, T, kind)                                                       \
-  RS_FORM(HEAD, RS_HOST, int, name##_on_stream, (RS_API_BUFFERS(T), size_t nelems, hipStream_t stream), \
-          (enqueue), detail::describe<RS_VALUE(T)>(kind, team, dest, source, nelems), stream)
-#define RS_API_STREAM_CALLS(HEAD, N, T, M)                                                                     \
-  RS_API_STREAM_TRANSFERS(HEAD, N, M, T)                                                                       \
-  RS_API_STREAM_MOVE(HEAD, N##collect##M, T, RS_COLLECT)                                                       \
-  RS_API_STREAM_MOVE(HEAD, N##fcollect##M, T, RS_FCOLLECT)                                                     \
-  RS_API_STREAM_MOVE(HEAD, N##alltoall##M, T, RS_ALLTOALL)                                                     \
-  RS_FORM(HEAD, RS_HOST, int, N##broadcast##M##_on_stream,                                                     \
-          (RS_API_BUFFERS(T), size_t nelems, int pe_root, hipStream_t stream), (enqueue),                      \
+#define RS_API_STREAM_MOVE(HEAD, name, T, kind)                                                                    \
+  RS_FORM(HEAD, RS_HOST, int, name##_on_stream, (RS_API_BUFFERS(T), size_t nelems, hipStream_t stream), (enqueue), \
+          detail::describe<RS_VALUE(T)>(kind, team, dest, source, nelems), stream)
+#define RS_API_STREAM_CALLS(HEAD, N, T, M)                                                \
+  RS_API_STREAM_TRANSFERS(HEAD, N, M, T)                                                  \
+  RS_API_STREAM_MOVE(HEAD, N##collect##M, T, RS_COLLECT)                                  \
+  RS_API_STREAM_MOVE(HEAD, N##fcollect##M, T, RS_FCOLLECT)                                \
+  RS_API_STREAM_MOVE(HEAD, N##alltoall##M, T, RS_ALLTOALL)                                \
+  RS_FORM(HEAD, RS_HOST, int, N##broadcast##M##_on_stream,                                \
+          (RS_API_BUFFERS(T), size_t nelems, int pe_root, hipStream_t stream), (enqueue), \
           detail::describe<RS_VALUE(T)>(RS_BROADCAST_TO_OTHERS, team, dest, source, nelems, pe_root), stream)
 RS_FOR_TYPES(RS_HIP_TYPES, RS_API_STREAM_CALLS, )
 RS_API_STREAM_CALLS(RS_TYPED, , void, mem)
 
-#define RS_API_STREAM_REDUCTION(FORM, HEAD, name, T, op, kind)                                         \
-  FORM(HEAD, RS_HOST, int, name##_on_stream, (RS_API_BUFFERS(T), size_t nreduce, hipStream_t stream),  \
+#define RS_API_STREAM_REDUCTION(FORM, HEAD, name, T, op, kind)                                        \
+  FORM(HEAD, RS_HOST, int, name##_on_stream, (RS_API_BUFFERS(T), size_t nreduce, hipStream_t stream), \
        (enqueue_reduction<kind, op, RS_VALUE(T)>), team, dest, source, nreduce, stream)
-#define RS_API_STREAM_REDUCTIONS(HEAD, N, T, name, op)                              \
-  RS_API_STREAM_REDUCTION(RS_FORM_PAIR, HEAD, N##name##reduce, T, op, RS_REDUCE)    \
+#define RS_API_STREAM_REDUCTIONS(HEAD, N, T, name, op)                           \
+  RS_API_STREAM_REDUCTION(RS_FORM_PAIR, HEAD, N##name##reduce, T, op, RS_REDUCE) \
   RS_API_STREAM_REDUCTION(RS_CONTEXT_FORM, HEAD, N##name##reduce_scatter, T, op, RS_REDUCE_SCATTER)
 #define RS_API_STREAM_SCANS(HEAD, N, T, ...)                                          \
   RS_API_STREAM_REDUCTION(RS_FORM_PAIR, HEAD, N##sum_inscan, T, RS_OP_SUM, RS_INSCAN) \

@@ -1,23 +1,24 @@
 // Waits and tests.
 
-#define RS_API_SET_WAITS(HEAD, name, T, all_result, blocks, vector, Operand)                                     \
-  RS_FORM(HEAD, RS_BOTH, all_result, name##_all##vector,                                                         \
-          (T * ivars, size_t nelems, const int *status, int cmp, Operand value),                                 \
-          (wait_set<all_result, RS_WAIT_ALL, blocks, T>), ivars, nelems, nullptr, status, cmp, value)            \
-  RS_FORM(HEAD, RS_BOTH, size_t, name##_any##vector,                                                             \
-          (T * ivars, size_t nelems, const int *status, int cmp, Operand value),                                 \
-          (wait_set<size_t, RS_WAIT_ANY, blocks, T>), ivars, nelems, nullptr, status, cmp, value)                \
-  RS_FORM(HEAD, RS_BOTH, size_t, name##_some##vector,                                                            \
-          (T * ivars, size_t nelems, size_t * indices, const int *status, int cmp, Operand value),               \
+#define RS_API_SET_WAITS(HEAD, name, T, all_result, blocks, vector, Operand)                          \
+  RS_FORM(HEAD, RS_BOTH, all_result, name##_all##vector,                                              \
+          (T * ivars, size_t nelems, const int *status, int cmp, Operand value),                      \
+          (wait_set<all_result, RS_WAIT_ALL, blocks, T>), ivars, nelems, nullptr, status, cmp, value) \
+  RS_FORM(HEAD, RS_BOTH, size_t, name##_any##vector,                                                  \
+          (T * ivars, size_t nelems, const int *status, int cmp, Operand value),                      \
+          (wait_set<size_t, RS_WAIT_ANY, blocks, T>), ivars, nelems, nullptr, status, cmp, value)     \
+  RS_FORM(HEAD, RS_BOTH, size_t, name##_some##vector,                                                 \
+          (T * ivars, size_t nelems, size_t * indices, const int *status, int cmp, Operand value),    \
           (wait_set<size_t, RS_WAIT_SOME, blocks, T>), ivars, nelems, indices, status, cmp, value)
-#define RS_API_SCALAR_WAITS(S, Group, SIDE, HEAD, N, T)                                                           \
-  RS_FORM(HEAD, SIDE, void, N##wait_until##S, (T * ivar, int cmp, RS_VALUE(T) value), (wait<detail::Group, T>),   \
-          ivar, cmp, value)                                                                                       \
-  RS_FORM(HEAD, SIDE, int, N##test##S, (T * ivar, int cmp, RS_VALUE(T) value), (test<detail::Group, T>), ivar, cmp, value)
-#define RS_API_WAITS(HEAD, N, T, ...)                                        \
-  RS_SCOPES(RS_API_SCALAR_WAITS, HEAD, N, T)                                 \
-  RS_API_SET_WAITS(HEAD, N##wait_until, T, void, true, , RS_VALUE(T))        \
-  RS_API_SET_WAITS(HEAD, N##wait_until, T, void, true, _vector, const T *)   \
-  RS_API_SET_WAITS(HEAD, N##test, T, int, false, , RS_VALUE(T))              \
+#define RS_API_SCALAR_WAITS(S, Group, SIDE, HEAD, N, T)                                                               \
+  RS_FORM(HEAD, SIDE, void, N##wait_until##S, (T * ivar, int cmp, RS_VALUE(T) value), (wait<detail::Group, T>), ivar, \
+          cmp, value)                                                                                                 \
+  RS_FORM(HEAD, SIDE, int, N##test##S, (T * ivar, int cmp, RS_VALUE(T) value), (test<detail::Group, T>), ivar, cmp,   \
+          value)
+#define RS_API_WAITS(HEAD, N, T, ...)                                      \
+  RS_SCOPES(RS_API_SCALAR_WAITS, HEAD, N, T)                               \
+  RS_API_SET_WAITS(HEAD, N##wait_until, T, void, true, , RS_VALUE(T))      \
+  RS_API_SET_WAITS(HEAD, N##wait_until, T, void, true, _vector, const T *) \
+  RS_API_SET_WAITS(HEAD, N##test, T, int, false, , RS_VALUE(T))            \
   RS_API_SET_WAITS(HEAD, N##test, T, int, false, _vector, const T *)
 RS_FOR_TYPES(RS_HIP_WAIT_TYPES, RS_API_WAITS, )

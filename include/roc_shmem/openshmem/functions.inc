@@ -57,18 +57,19 @@ RS_DECLARE(void, shmem_ctx_session_start, shmem_ctx_t ctx, long options, const s
 RS_DECLARE(void, shmem_ctx_session_stop, shmem_ctx_t ctx)
 
 /* Puts, gets and signals */
-#define RS_DECLARE_CONTIGUOUS(put, get, T)                                                                            \
-  RS_DECLARE_PAIR(void, put, T *dest, const T *source, size_t nelems, int pe)                                         \
-  RS_DECLARE_PAIR(void, get, T *dest, const T *source, size_t nelems, int pe)                                         \
-  RS_DECLARE_PAIR(void, put##_nbi, T *dest, const T *source, size_t nelems, int pe)                                   \
-  RS_DECLARE_PAIR(void, get##_nbi, T *dest, const T *source, size_t nelems, int pe)                                   \
-  RS_DECLARE_PAIR(void, put##_signal, T *dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t signal,   \
-                  int sig_op, int pe)                                                                                 \
-  RS_DECLARE_PAIR(void, put##_signal_nbi, T *dest, const T *source, size_t nelems, uint64_t *sig_addr,                \
+#define RS_DECLARE_CONTIGUOUS(put, get, T)                                                                          \
+  RS_DECLARE_PAIR(void, put, T *dest, const T *source, size_t nelems, int pe)                                       \
+  RS_DECLARE_PAIR(void, get, T *dest, const T *source, size_t nelems, int pe)                                       \
+  RS_DECLARE_PAIR(void, put##_nbi, T *dest, const T *source, size_t nelems, int pe)                                 \
+  RS_DECLARE_PAIR(void, get##_nbi, T *dest, const T *source, size_t nelems, int pe)                                 \
+  RS_DECLARE_PAIR(void, put##_signal, T *dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t signal, \
+                  int sig_op, int pe)                                                                               \
+  RS_DECLARE_PAIR(void, put##_signal_nbi, T *dest, const T *source, size_t nelems, uint64_t *sig_addr,              \
                   uint64_t signal, int sig_op, int pe)
-#define RS_DECLARE_STRIDED(elements, blocks, T)                                                                  \
-  RS_DECLARE_PAIR(void, elements, T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe) \
-  RS_DECLARE_PAIR(void, blocks, T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t bsize, size_t nblocks, int pe)
+#define RS_DECLARE_STRIDED(elements, blocks, T)                                                                       \
+  RS_DECLARE_PAIR(void, elements, T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe)      \
+  RS_DECLARE_PAIR(void, blocks, T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t bsize, size_t nblocks, \
+                  int pe)
 #define RS_DECLARE_TYPED_RMA(N, T, ...)                  \
   RS_DECLARE_CONTIGUOUS(N##_put, N##_get, T)             \
   RS_DECLARE_STRIDED(N##_iput, N##_ibput, T)             \
@@ -110,21 +111,20 @@ RS_BITWISE_AMO_TYPES(RS_DECLARE_UPDATE, _or)
 RS_BITWISE_AMO_TYPES(RS_DECLARE_UPDATE, _xor)
 
 /* Waits and tests */
-#define RS_DECLARE_SCALAR_WAITS(N, T, ...)                                  \
-  RS_DECLARE(void, shmem_##N##_wait_until, T *ivar, int cmp, T cmp_value)   \
+#define RS_DECLARE_SCALAR_WAITS(N, T, ...)                                \
+  RS_DECLARE(void, shmem_##N##_wait_until, T *ivar, int cmp, T cmp_value) \
   RS_DECLARE(int, shmem_##N##_test, T *ivar, int cmp, T cmp_value)
-#define RS_DECLARE_SET_WAITS(name, T, all_result, vector, operand)                                          \
+#define RS_DECLARE_SET_WAITS(name, T, all_result, vector, operand)                                         \
   RS_DECLARE(all_result, name##_all##vector, T *ivars, size_t nelems, const int *status, int cmp, operand) \
   RS_DECLARE(size_t, name##_any##vector, T *ivars, size_t nelems, const int *status, int cmp, operand)     \
   RS_DECLARE(size_t, name##_some##vector, T *ivars, size_t nelems, size_t *indices, const int *status, int cmp, operand)
-#define RS_DECLARE_WAITS(N, T, ...)                                                    \
-  RS_DECLARE_SCALAR_WAITS(N, T, )                                                      \
-  RS_DECLARE_SET_WAITS(shmem_##N##_wait_until, T, void, , T cmp_value)                 \
-  RS_DECLARE_SET_WAITS(shmem_##N##_wait_until, T, void, _vector, const T *cmp_values)  \
-  RS_DECLARE_SET_WAITS(shmem_##N##_test, T, int, , T cmp_value)                        \
+#define RS_DECLARE_WAITS(N, T, ...)                                                   \
+  RS_DECLARE_SCALAR_WAITS(N, T, )                                                     \
+  RS_DECLARE_SET_WAITS(shmem_##N##_wait_until, T, void, , T cmp_value)                \
+  RS_DECLARE_SET_WAITS(shmem_##N##_wait_until, T, void, _vector, const T *cmp_values) \
+  RS_DECLARE_SET_WAITS(shmem_##N##_test, T, int, , T cmp_value)                       \
   RS_DECLARE_SET_WAITS(shmem_##N##_test, T, int, _vector, const T *cmp_values)
 RS_SYNC_TYPES(RS_DECLARE_WAITS, )
-RS_OLD_SYNC_TYPES(RS_DECLARE_SCALAR_WAITS, )
 
 /* Ordering and locks */
 RS_DECLARE(void, shmem_fence, void)
@@ -186,14 +186,14 @@ RS_DECLARE(void, shmem_wait_until, long *ivar, int cmp, long cmp_value)
 /* Deprecated: active sets */
 RS_DECLARE(void, shmem_barrier, RS_ACTIVE_SET, long *pSync)
 RS_DECLARE(void, shmem_sync, RS_ACTIVE_SET, long *pSync)
-#define RS_DECLARE_OLD_MOVES(bits, ...)                                                                              \
-  RS_DECLARE(void, shmem_broadcast##bits, void *dest, const void *source, size_t nelems, int PE_root, RS_ACTIVE_SET, \
-             long *pSync)                                                                                            \
-  RS_DECLARE(void, shmem_collect##bits, void *dest, const void *source, size_t nelems, RS_ACTIVE_SET, long *pSync)   \
-  RS_DECLARE(void, shmem_fcollect##bits, void *dest, const void *source, size_t nelems, RS_ACTIVE_SET, long *pSync)  \
-  RS_DECLARE(void, shmem_alltoall##bits, void *dest, const void *source, size_t nelems, RS_ACTIVE_SET, long *pSync)  \
-  RS_DECLARE(void, shmem_alltoalls##bits, void *dest, const void *source, ptrdiff_t dst, ptrdiff_t sst,              \
-             size_t nelems, RS_ACTIVE_SET, long *pSync)
+#define RS_DECLARE_OLD_MOVES(bits, ...)                                                                                \
+  RS_DECLARE(void, shmem_broadcast##bits, void *dest, const void *source, size_t nelems, int PE_root, RS_ACTIVE_SET,   \
+             long *pSync)                                                                                              \
+  RS_DECLARE(void, shmem_collect##bits, void *dest, const void *source, size_t nelems, RS_ACTIVE_SET, long *pSync)     \
+  RS_DECLARE(void, shmem_fcollect##bits, void *dest, const void *source, size_t nelems, RS_ACTIVE_SET, long *pSync)    \
+  RS_DECLARE(void, shmem_alltoall##bits, void *dest, const void *source, size_t nelems, RS_ACTIVE_SET, long *pSync)    \
+  RS_DECLARE(void, shmem_alltoalls##bits, void *dest, const void *source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, \
+             RS_ACTIVE_SET, long *pSync)
 #define RS_DECLARE_OLD_REDUCTION(N, T, op, ...) \
   RS_DECLARE(void, shmem_##N##op##_to_all, T *dest, const T *source, int nreduce, RS_ACTIVE_SET, T *pWrk, long *pSync)
 RS_OLD_ELEMENT_SIZES(RS_DECLARE_OLD_MOVES, )

@@ -10,7 +10,7 @@
 
 /* The first argument is the typed pointer, or a context and then the second is. Only the chosen one is dereferenced. */
 #define RS_IF_CONTEXT(first, with, without) _Generic((first), shmem_ctx_t : with, default : without)
-#define RS_CONTEXT_GENERIC_(TYPES, suffix, first, second, ...)                                  \
+#define RS_CONTEXT_GENERIC_(TYPES, suffix, first, second, ...)                                    \
   RS_IF_CONTEXT(first, RS_SELECT(TYPES, shmem_ctx_, suffix, RS_IF_CONTEXT(first, second, first)), \
                 RS_SELECT(TYPES, shmem_, suffix, RS_IF_CONTEXT(first, second, first)))
 #define RS_CONTEXT_GENERIC(TYPES, suffix, ...) RS_CONTEXT_GENERIC_(TYPES, suffix, __VA_ARGS__, )(__VA_ARGS__)
@@ -45,16 +45,18 @@
 
 #define shmem_atomic_and(...) RS_CONTEXT_GENERIC(RS_BITWISE_AMO_BASIC_TYPES, _atomic_and, __VA_ARGS__)
 #define shmem_atomic_fetch_and(...) RS_CONTEXT_GENERIC(RS_BITWISE_AMO_BASIC_TYPES, _atomic_fetch_and, __VA_ARGS__)
-#define shmem_atomic_fetch_and_nbi(...) RS_CONTEXT_GENERIC(RS_BITWISE_AMO_BASIC_TYPES, _atomic_fetch_and_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch_and_nbi(...) \
+  RS_CONTEXT_GENERIC(RS_BITWISE_AMO_BASIC_TYPES, _atomic_fetch_and_nbi, __VA_ARGS__)
 #define shmem_atomic_or(...) RS_CONTEXT_GENERIC(RS_BITWISE_AMO_BASIC_TYPES, _atomic_or, __VA_ARGS__)
 #define shmem_atomic_fetch_or(...) RS_CONTEXT_GENERIC(RS_BITWISE_AMO_BASIC_TYPES, _atomic_fetch_or, __VA_ARGS__)
 #define shmem_atomic_fetch_or_nbi(...) RS_CONTEXT_GENERIC(RS_BITWISE_AMO_BASIC_TYPES, _atomic_fetch_or_nbi, __VA_ARGS__)
 #define shmem_atomic_xor(...) RS_CONTEXT_GENERIC(RS_BITWISE_AMO_BASIC_TYPES, _atomic_xor, __VA_ARGS__)
 #define shmem_atomic_fetch_xor(...) RS_CONTEXT_GENERIC(RS_BITWISE_AMO_BASIC_TYPES, _atomic_fetch_xor, __VA_ARGS__)
-#define shmem_atomic_fetch_xor_nbi(...) RS_CONTEXT_GENERIC(RS_BITWISE_AMO_BASIC_TYPES, _atomic_fetch_xor_nbi, __VA_ARGS__)
+#define shmem_atomic_fetch_xor_nbi(...) \
+  RS_CONTEXT_GENERIC(RS_BITWISE_AMO_BASIC_TYPES, _atomic_fetch_xor_nbi, __VA_ARGS__)
 
-#define shmem_wait_until(...) RS_GENERIC(RS_SCALAR_SYNC_BASIC_TYPES, _wait_until, __VA_ARGS__)
-#define shmem_test(...) RS_GENERIC(RS_SCALAR_SYNC_BASIC_TYPES, _test, __VA_ARGS__)
+#define shmem_wait_until(...) RS_GENERIC(RS_SYNC_BASIC_TYPES, _wait_until, __VA_ARGS__)
+#define shmem_test(...) RS_GENERIC(RS_SYNC_BASIC_TYPES, _test, __VA_ARGS__)
 
 #define shmem_wait_until_all(...) RS_GENERIC(RS_SYNC_BASIC_TYPES, _wait_until_all, __VA_ARGS__)
 #define shmem_wait_until_all_vector(...) RS_GENERIC(RS_SYNC_BASIC_TYPES, _wait_until_all_vector, __VA_ARGS__)

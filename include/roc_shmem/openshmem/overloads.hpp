@@ -15,36 +15,36 @@ extern "C++" {
 
 #define RS_OVERLOAD_TRANSFER(N, T, name) \
   RS_OVERLOAD_PAIR(N, void, name, (T * dest, const T *source, size_t nelems, int pe), (dest, source, nelems, pe))
-#define RS_OVERLOAD_SIGNAL(N, T, name)                                                                             \
-  RS_OVERLOAD_PAIR(N, void, name,                                                                                  \
+#define RS_OVERLOAD_SIGNAL(N, T, name)                                                                              \
+  RS_OVERLOAD_PAIR(N, void, name,                                                                                   \
                    (T * dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t signal, int op, int pe), \
                    (dest, source, nelems, sig_addr, signal, op, pe))
-#define RS_OVERLOAD_STRIDED(N, T, elements, blocks)                                                                  \
-  RS_OVERLOAD_PAIR(N, void, elements, (T * dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t n, int pe),   \
-                   (dest, source, dst, sst, n, pe))                                                                  \
-  RS_OVERLOAD_PAIR(N, void, blocks,                                                                                  \
+#define RS_OVERLOAD_STRIDED(N, T, elements, blocks)                                                                 \
+  RS_OVERLOAD_PAIR(N, void, elements, (T * dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t n, int pe),  \
+                   (dest, source, dst, sst, n, pe))                                                                 \
+  RS_OVERLOAD_PAIR(N, void, blocks,                                                                                 \
                    (T * dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t bsize, size_t nblocks, int pe), \
                    (dest, source, dst, sst, bsize, nblocks, pe))
 #define RS_OVERLOAD_COLLECTIVE(N, T, name) \
   RS_OVERLOAD(N, int, name, (shmem_team_t team, T * dest, const T *source, size_t n), (team, dest, source, n))
-#define RS_OVERLOAD_RMA(N, T, ...)                                                                                 \
-  RS_OVERLOAD_TRANSFER(N, T, _put)                                                                                 \
-  RS_OVERLOAD_TRANSFER(N, T, _get)                                                                                 \
-  RS_OVERLOAD_TRANSFER(N, T, _put_nbi)                                                                             \
-  RS_OVERLOAD_TRANSFER(N, T, _get_nbi)                                                                             \
-  RS_OVERLOAD_SIGNAL(N, T, _put_signal)                                                                            \
-  RS_OVERLOAD_SIGNAL(N, T, _put_signal_nbi)                                                                        \
-  RS_OVERLOAD_STRIDED(N, T, _iput, _ibput)                                                                         \
-  RS_OVERLOAD_STRIDED(N, T, _iget, _ibget)                                                                         \
-  RS_OVERLOAD_PAIR(N, void, _p, (T * dest, T value, int pe), (dest, value, pe))                                    \
-  RS_OVERLOAD_PAIR(N, T, _g, (const T *source, int pe), (source, pe))                                              \
-  RS_OVERLOAD(N, int, _broadcast, (shmem_team_t team, T * dest, const T *source, size_t n, int root),              \
-              (team, dest, source, n, root))                                                                       \
-  RS_OVERLOAD(N, int, _alltoalls,                                                                                  \
-              (shmem_team_t team, T * dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t n),              \
-              (team, dest, source, dst, sst, n))                                                                   \
-  RS_OVERLOAD_COLLECTIVE(N, T, _collect)                                                                           \
-  RS_OVERLOAD_COLLECTIVE(N, T, _fcollect)                                                                          \
+#define RS_OVERLOAD_RMA(N, T, ...)                                                                    \
+  RS_OVERLOAD_TRANSFER(N, T, _put)                                                                    \
+  RS_OVERLOAD_TRANSFER(N, T, _get)                                                                    \
+  RS_OVERLOAD_TRANSFER(N, T, _put_nbi)                                                                \
+  RS_OVERLOAD_TRANSFER(N, T, _get_nbi)                                                                \
+  RS_OVERLOAD_SIGNAL(N, T, _put_signal)                                                               \
+  RS_OVERLOAD_SIGNAL(N, T, _put_signal_nbi)                                                           \
+  RS_OVERLOAD_STRIDED(N, T, _iput, _ibput)                                                            \
+  RS_OVERLOAD_STRIDED(N, T, _iget, _ibget)                                                            \
+  RS_OVERLOAD_PAIR(N, void, _p, (T * dest, T value, int pe), (dest, value, pe))                       \
+  RS_OVERLOAD_PAIR(N, T, _g, (const T *source, int pe), (source, pe))                                 \
+  RS_OVERLOAD(N, int, _broadcast, (shmem_team_t team, T * dest, const T *source, size_t n, int root), \
+              (team, dest, source, n, root))                                                          \
+  RS_OVERLOAD(N, int, _alltoalls,                                                                     \
+              (shmem_team_t team, T * dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t n), \
+              (team, dest, source, dst, sst, n))                                                      \
+  RS_OVERLOAD_COLLECTIVE(N, T, _collect)                                                              \
+  RS_OVERLOAD_COLLECTIVE(N, T, _fcollect)                                                             \
   RS_OVERLOAD_COLLECTIVE(N, T, _alltoall)
 #define RS_OVERLOAD_REDUCTION(N, T, op, ...) RS_OVERLOAD_COLLECTIVE(N, T, op##_reduce)
 RS_RMA_BASIC_TYPES(RS_OVERLOAD_RMA, )
@@ -73,13 +73,13 @@ RS_BITWISE_AMO_BASIC_TYPES(RS_OVERLOAD_UPDATE, _and)
 RS_BITWISE_AMO_BASIC_TYPES(RS_OVERLOAD_UPDATE, _or)
 RS_BITWISE_AMO_BASIC_TYPES(RS_OVERLOAD_UPDATE, _xor)
 
-#define RS_OVERLOAD_SET_WAITS(N, T, name, all_result, vector, Operand)                                          \
+#define RS_OVERLOAD_SET_WAITS(N, T, name, all_result, vector, Operand)                                             \
   RS_OVERLOAD(N, all_result, name##_all##vector, (T * ivars, size_t n, const int *status, int cmp, Operand value), \
-              (ivars, n, status, cmp, value))                                                                   \
-  RS_OVERLOAD(N, size_t, name##_any##vector, (T * ivars, size_t n, const int *status, int cmp, Operand value),  \
-              (ivars, n, status, cmp, value))                                                                   \
-  RS_OVERLOAD(N, size_t, name##_some##vector,                                                                   \
-              (T * ivars, size_t n, size_t * indices, const int *status, int cmp, Operand value),               \
+              (ivars, n, status, cmp, value))                                                                      \
+  RS_OVERLOAD(N, size_t, name##_any##vector, (T * ivars, size_t n, const int *status, int cmp, Operand value),     \
+              (ivars, n, status, cmp, value))                                                                      \
+  RS_OVERLOAD(N, size_t, name##_some##vector,                                                                      \
+              (T * ivars, size_t n, size_t * indices, const int *status, int cmp, Operand value),                  \
               (ivars, n, indices, status, cmp, value))
 #define RS_OVERLOAD_WAITS(N, T, ...)                                 \
   RS_OVERLOAD_SET_WAITS(N, T, _wait_until, void, , T)                \
@@ -87,14 +87,14 @@ RS_BITWISE_AMO_BASIC_TYPES(RS_OVERLOAD_UPDATE, _xor)
   RS_OVERLOAD_SET_WAITS(N, T, _test, int, , T)                       \
   RS_OVERLOAD_SET_WAITS(N, T, _test, int, _vector, const T *)
 // Templates, because the deprecated C function shmem_wait_until already has the signature for long.
-#define RS_OVERLOAD_SCALAR_WAITS(N, T, ...)                          \
+#define RS_OVERLOAD_SCALAR_WAITS(N, T, ...)                                    \
   RS_OVERLOAD(N, int, _test, (T * ivar, int cmp, T value), (ivar, cmp, value)) \
-  template <int = 0>                                                 \
-  inline void shmem_wait_until(T *ivar, int cmp, T value) {          \
-    shmem_##N##_wait_until(ivar, cmp, value);                        \
+  template <int = 0>                                                           \
+  inline void shmem_wait_until(T *ivar, int cmp, T value) {                    \
+    shmem_##N##_wait_until(ivar, cmp, value);                                  \
   }
 RS_SYNC_BASIC_TYPES(RS_OVERLOAD_WAITS, )
-RS_SCALAR_SYNC_BASIC_TYPES(RS_OVERLOAD_SCALAR_WAITS, )
+RS_SYNC_BASIC_TYPES(RS_OVERLOAD_SCALAR_WAITS, )
 
 #define RS_OVERLOAD_OLD_EXTENDED_AMO(N, T, ...)                              \
   RS_OVERLOAD(N, T, _fetch, (const T *source, int pe), (source, pe))         \

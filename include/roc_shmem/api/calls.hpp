@@ -1,0 +1,260 @@
+// What the HIP API's functions call: each of these passes its call on to the device code or to the host library.
+#ifndef ROC_SHMEM_API_CALLS_HPP
+#define ROC_SHMEM_API_CALLS_HPP
+
+#include <roc_shmem/types.h>
+
+#include <roc_shmem/device/types.hpp>
+#if RS_HAS_KERNELS
+#include <roc_shmem/device/collectives.hpp>
+#include <roc_shmem/device/locks.hpp>
+#endif
+
+// For a function that has one name and one list of arguments on both sides.
+#define RS_ON_EITHER(name, ...) RS_EITHER(detail::device::name(__VA_ARGS__), roc_shmem_host_##name(__VA_ARGS__))
+
+namespace rocshmem::detail {
+
+struct Thread;
+
+namespace {
+
+template <class Group>
+RS_BOTH void put(const char *call, Context ctx, void *dest, const void *source, size_t count, size_t size, int pe,
+                 rs_completion completion) {
+  RS_EITHER(device::put<Group>(call, ctx, dest, source, count * size, pe, completion),
+            roc_shmem_host_put(call, ctx.handle(), dest, source, count, size, pe, completion));
+}
+
+template <class Group>
+RS_BOTH void get(const char *call, Context ctx, void *dest, const void *source, size_t count, size_t size, int pe,
+                 rs_completion completion) {
+  RS_EITHER(device::get<Group>(call, ctx, dest, source, count * size, pe, completion),
+            roc_shmem_host_get(call, ctx.handle(), dest, source, count, size, pe, completion));
+}
+
+template <class Group>
+RS_BOTH void put_signal(const char *call, Context ctx, void *dest, const void *source, size_t count, size_t size,
+                        uint64_t *signal, uint64_t value, int op, int pe, rs_completion completion) {
+  RS_EITHER(
+      device::put_signal<Group>(call, ctx, dest, source, count * size, {signal, value, op}, pe, completion),
+      roc_shmem_host_put_signal(call, ctx.handle(), dest, source, count, size, signal, value, op, pe, completion));
+}
+
+template <class Group>
+RS_BOTH void put_strided(const char *call, Context ctx, void *dest, const void *source, const rs_strides &strides,
+                         int pe) {
+  RS_EITHER((device::strided<Group, device::outward>(call, ctx, dest, source, strides, pe)),
+            roc_shmem_host_put_strided(call, ctx.handle(), dest, source, &strides, pe));
+}
+
+template <class Group>
+RS_BOTH void get_strided(const char *call, Context ctx, void *dest, const void *source, const rs_strides &strides,
+                         int pe) {
+  RS_EITHER((device::strided<Group, device::inward>(call, ctx, dest, source, strides, pe)),
+            roc_shmem_host_get_strided(call, ctx.handle(), dest, source, &strides, pe));
+}
+
+template <class T>
+RS_BOTH void put_value(const char *call, Context ctx, T *dest, const T &value, int pe) {
+  RS_EITHER(device::put_value(call, ctx, dest, value, pe),
+            roc_shmem_host_put(call, ctx.handle(), dest, &value, 1, sizeof(T), pe, RS_BLOCKING));
+}
+
+template <class T>
+RS_BOTH T get_value(const char *call, Context ctx, const T *source, int pe) {
+  T value;
+  RS_EITHER((void)(value = device::get_value(call, ctx, source, pe)),
+            roc_shmem_host_get(call, ctx.handle(), &value, source, 1, sizeof(T), pe, RS_BLOCKING));
+  return value;
+}
+
+template <rs_atomic_op op, class T>
+RS_BOTH void atomic(const char *call, Context ctx, T *dest, T value, int pe) {
+  static_assert(sizeof(T) == 4 || sizeof(T) == 8, "atomics take 4 or 8 bytes");
+  static_assert(op <= RS_ATOMIC_SWAP || std::is_integral<T>::value, "this atomic takes an integer");
+  RS_EITHER(
+      (void)device::atomic<false>(call, ctx, op, dest, bits_of(value), bits_of(value), pe),
+      roc_shmem_host_atomic(call, ctx.handle(), op, dest, sizeof(T), bits_of(value), 0, nullptr, pe, RS_BLOCKING));
+}
+
+// A kernel has nowhere to leave a result for later, so there the call always completes.
+template <rs_atomic_op op, class T>
+RS_BOTH void fetching_atomic_nbi(const char *call, Context ctx, T *fetched, const T *dest, T value, T expected, int pe,
+                                 rs_completion completion = RS_NONBLOCKING) {
+  static_assert(sizeof(T) == 4 || sizeof(T) == 8, "atomics take 4 or 8 bytes");
+  static_assert(op <= RS_ATOMIC_SWAP || std::is_integral<T>::value, "this atomic takes an integer");
+  (void)completion;
+  RS_EITHER(
+      (void)(*fetched = bit_cast<T>(device::atomic<true>(call, ctx, op, dest, bits_of(value), bits_of(expected), pe))),
+      roc_shmem_host_atomic(call, ctx.handle(), op, dest, sizeof(T), bits_of(value), bits_of(expected), fetched, pe,
+                            completion));
+}
+
+template <rs_atomic_op op, class T>
+RS_BOTH T fetching_atomic(const char *call, Context ctx, const T *dest, T value, T expected, int pe) {
+  T old;
+  fetching_atomic_nbi<op>(call, ctx, &old, dest, value, expected, pe, RS_BLOCKING);
+  return old;
+}
+
+template <class T>
+RS_HOST size_t host_wait(const char *call, rs_wait_mode mode, bool blocks, const T *ivars, size_t count,
+                         size_t *indices, const int *status, int cmp, const T *values, bool is_vector) {
+  static_assert(type_of<T> <= RS_DOUBLE, "waits take integers, float and double");
+  const rs_wait_set set = {ivars, count, indices, status, values, is_vector, blocks, cmp, type_of<T>, mode};
+  return roc_shmem_host_wait(call, &set);
+}
+
+template <class Group, class T>
+RS_BOTH void wait(const char *call, const T *ivar, int cmp, T value) {
+  RS_EITHER((void)device::wait<Group>(call, ivar, cmp, value),
+            (void)host_wait(call, RS_WAIT_ALL, true, ivar, 1, nullptr, nullptr, cmp, &value, false));
+}
+
+template <class Group, class T>
+RS_BOTH int test(const char *call, const T *ivar, int cmp, T value) {
+  return RS_EITHER(device::test<Group>(call, ivar, cmp, value),
+                   (int)host_wait(call, RS_WAIT_ALL, false, ivar, 1, nullptr, nullptr, cmp, &value, false));
+}
+
+// `operand` is one value, or an array of them.
+template <class Result, rs_wait_mode mode, bool blocks, class T, class Operand>
+RS_BOTH Result wait_set(const char *call, const T *ivars, size_t count, size_t *indices, const int *status, int cmp,
+                        Operand operand) {
+  const T *values = nullptr;
+  T value = 0;
+  if constexpr (std::is_pointer<Operand>::value)
+    values = operand;
+  else
+    value = operand;
+  return (Result)RS_EITHER(
+      (device::wait_set<mode, blocks, T>(call, {ivars, count, indices, status, cmp, values, value})),
+      host_wait(call, mode, blocks, ivars, count, indices, status, cmp,
+                std::is_pointer<Operand>::value ? values : &value, std::is_pointer<Operand>::value));
+}
+
+template <class Group>
+RS_BOTH uint64_t signal_fetch(const char *call, const uint64_t *signal) {
+  return RS_EITHER(device::signal_fetch<Group>(call, signal), roc_shmem_host_signal_fetch(call, signal));
+}
+
+template <class Group>
+RS_BOTH uint64_t signal_wait(const char *call, const uint64_t *signal, int cmp, uint64_t value) {
+  return RS_EITHER(device::share_wide<Group>(device::wait<Group>(call, signal, cmp, value)),
+                   roc_shmem_host_signal_wait(call, signal, cmp, value));
+}
+
+#define RS_GROUP_CALL(result, name, Argument, for_host)                                           \
+  template <class Group>                                                                          \
+  RS_BOTH result name(const char *call, Argument argument) {                                      \
+    return RS_EITHER(device::name<Group>(call, argument), roc_shmem_host_##name(call, for_host)); \
+  }
+RS_GROUP_CALL(void, fence, Context, argument.handle())
+RS_GROUP_CALL(void, quiet, Context, argument.handle())
+RS_GROUP_CALL(void, set_lock, long *, argument)
+RS_GROUP_CALL(int, test_lock, long *, argument)
+RS_GROUP_CALL(void, clear_lock, long *, argument)
+
+RS_BOTH void quiet_pes(const char *call, Context ctx, const int *pes, size_t count) {
+  RS_EITHER(device::quiet_pes(call, ctx, pes, count), roc_shmem_host_quiet_pes(call, ctx.handle(), pes, count));
+}
+
+template <class T>
+RS_BOTH rs_collective describe(rs_collective_kind kind, rs_team_handle team, void *dest = nullptr,
+                               const void *source = nullptr, size_t count = 0, int detail = 0) {
+  return {kind, type_of<T>, team, dest, source, count, size_of<T>, detail, 1, 1, {}};
+}
+
+template <class T, rs_operator op>
+RS_BOTH rs_collective describe_reduction(rs_collective_kind kind, rs_team_handle team, void *dest, const void *source,
+                                         size_t count) {
+  static_assert(type_of<T> != RS_BYTES, "reductions take numbers");
+  static_assert(op < RS_OP_AND || std::is_integral<T>::value, "this reduction takes integers");
+  return describe<T>(kind, team, dest, source, count, op);
+}
+
+RS_HOST int host_collective(const char *call, const rs_collective &collective) {
+  return roc_shmem_host_collective(call, &collective);
+}
+
+RS_HOST void host_barrier(const char *call, Context ctx, rs_team_handle team, rs_collective_kind kind) {
+  const bool has_own_context = kind == RS_BARRIER && ctx.handle() != RS_CONTEXT_DEFAULT;
+  if (has_own_context) roc_shmem_host_quiet(call, ctx.handle());
+  host_collective(call, describe<void>(has_own_context ? RS_SYNC : kind, team));
+}
+
+template <class Group, rs_collective_kind kind>
+RS_BOTH void synchronize(const char *call, Context ctx, rs_team_handle team) {
+  RS_EITHER(device::barrier<Group>(call, ctx, team, kind), host_barrier(call, ctx, team, kind));
+}
+
+template <class Group, rs_collective_kind kind, class T>
+RS_BOTH int move(const char *call, Context, rs_team_handle team, void *dest, const void *source, size_t count,
+                 int root = 0, ptrdiff_t dest_stride = 1, ptrdiff_t source_stride = 1,
+                 const rs_displacements &displacements = {}) {
+  const rs_collective collective = {kind,       type_of<T>, team,        dest,          source,       count,
+                                    size_of<T>, root,       dest_stride, source_stride, displacements};
+  return RS_EITHER((device::collective<Group, kind>(call, collective)), host_collective(call, collective));
+}
+
+template <class Group, rs_collective_kind kind, rs_operator op, class T>
+RS_BOTH int reduce(const char *call, Context, rs_team_handle team, T *dest, const T *source, size_t count) {
+  const rs_collective collective = describe_reduction<T, op>(kind, team, dest, source, count);
+  return RS_EITHER((device::collective<Group, kind, device::Combiner<op, T>>(call, collective)),
+                   host_collective(call, collective));
+}
+
+RS_HOST void host_set_collective(const char *call, const ActiveSet &set, rs_collective collective) {
+  collective.team = roc_shmem_host_active_set(call, set.start, set.log_stride, set.size, nullptr);
+  host_collective(call, collective);
+}
+
+template <class Group, class T>
+RS_BOTH void set_broadcast(const char *call, Context, const ActiveSet &set, T *dest, const T *source, int count,
+                           int root) {
+  RS_EITHER(
+      device::set_broadcast<Group>(call, set, dest, source, (size_t)count * sizeof(T), root),
+      host_set_collective(call, set, describe<T>(RS_BROADCAST_TO_OTHERS, nullptr, dest, source, (size_t)count, root)));
+}
+
+template <class Group, rs_operator op, class T>
+RS_BOTH void set_reduce(const char *call, Context, const ActiveSet &set, T *dest, const T *source, int count, T *work) {
+  (void)work;
+  RS_EITHER((device::set_reduce<Group, device::Combiner<op, T>>(call, set, (char *)dest, (const char *)source,
+                                                                (size_t)count * sizeof(T), (char *)work)),
+            host_set_collective(call, set, describe_reduction<T, op>(RS_REDUCE, nullptr, dest, source, (size_t)count)));
+}
+
+RS_HOST int enqueue(const char *call, const rs_collective &collective, hipStream_t stream) {
+  return roc_shmem_host_stream_collective(call, &collective, stream);
+}
+
+template <rs_collective_kind kind, rs_operator op, class T>
+RS_HOST int enqueue_reduction(const char *call, Context, rs_team_handle team, T *dest, const T *source, size_t count,
+                              hipStream_t stream) {
+  return enqueue(call, describe_reduction<T, op>(kind, team, dest, source, count), stream);
+}
+
+RS_HOST void init(const char *call, const void *mpi_comm) {
+  const rs_init_options options = {true, mpi_comm, nullptr, 0, 0};
+  roc_shmem_host_init(call, &options);
+}
+
+RS_HOST int create_host_context(const char *call, rs_team_handle team, Context *ctx) {
+  rs_context_handle handle;
+  const int status = roc_shmem_host_context_create(call, team, &handle);
+  *ctx = {handle, handle ? team : nullptr};
+  return status;
+}
+
+RS_HOST int contexts_of(const TeamConfig *config, long mask) {
+  return config && mask & 1 && config->num_contexts > 0 ? config->num_contexts : 0;
+}
+
+RS_HOST size_t volume(dim3 shape) { return (size_t)shape.x * shape.y * shape.z; }
+
+}  // namespace
+}  // namespace rocshmem::detail
+
+#endif

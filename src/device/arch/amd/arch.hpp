@@ -1,0 +1,151 @@
+// How device code reaches AMD GPUs. Each platform has a file like this one; nothing else tests the platform.
+#ifndef ROC_SHMEM_ARCH_HPP
+#define ROC_SHMEM_ARCH_HPP
+
+#include <hip/hip_runtime.h>
+#include <stdint.h>
+
+struct __half;
+struct hip_bfloat16;
+struct __hip_bfloat16;
+#define RS_ARCH_BFLOAT16_TYPES(X, ...) \
+  X(bfloat16, ::hip_bfloat16, __VA_ARGS__) X(bfloat16, ::__hip_bfloat16, __VA_ARGS__)
+#define RS_ARCH_COMPLEX_TYPES RS_COMPLEX_TYPES
+#define RS_HANDLE static const
+
+// A plain C++ compiler gets the host's half of the API.
+#ifdef __HIP__
+#define RS_HAS_KERNELS 1
+#define RS_DEVICE __device__ inline __attribute__((always_inline))
+#define RS_BOTH __host__ __device__ inline __attribute__((always_inline))
+#else
+#define RS_HAS_KERNELS 0
+#define RS_BOTH inline
+#endif
+#define RS_UNROLL(count) _Pragma(RS_SPELL(unroll count))
+
+#ifdef __HIP_DEVICE_COMPILE__
+#define RS_EITHER(in_kernel, on_host) in_kernel
+#else
+#define RS_EITHER(in_kernel, on_host) on_host
+#endif
+
+namespace rocshmem::detail::arch {
+
+template <class Kernel>
+inline hipError_t launch(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, hipStream_t stream) {
+  return hipLaunchKernel((const void *)kernel, grid, block, arguments, shared, stream);
+}
+
+#if RS_HAS_KERNELS
+
+// Atomics are relaxed, and on unsigned integers only: hardware float atomics may be dropped on fine-grained memory.
+enum Scope { device = __HIP_MEMORY_SCOPE_AGENT, system = __HIP_MEMORY_SCOPE_SYSTEM };
+
+template <Scope scope = system, class T>
+RS_DEVICE T load(const T *word) {
+  return __hip_atomic_load(word, __ATOMIC_RELAXED, scope);
+}
+template <Scope scope = system, class T>
+RS_DEVICE void store(T *word, T value) {
+  __hip_atomic_store(word, value, __ATOMIC_RELAXED, scope);
+}
+template <Scope scope = system, class T>
+RS_DEVICE T compare_swap(T *word, T expected, T value) {
+  __hip_atomic_compare_exchange_strong(word, &expected, value, __ATOMIC_RELAXED, __ATOMIC_RELAXED, scope);
+  return expected;
+}
+#define RS_ARCH_UPDATE(name)                                          \
+  template <Scope scope = system, class T>                            \
+  RS_DEVICE T name(T *word, T value) {                                \
+    return __hip_atomic_##name(word, value, __ATOMIC_RELAXED, scope); \
+  }
+RS_ARCH_UPDATE(exchange)
+RS_ARCH_UPDATE(fetch_add)
+RS_ARCH_UPDATE(fetch_and)
+RS_ARCH_UPDATE(fetch_or)
+RS_ARCH_UPDATE(fetch_xor)
+
+// Both are at system scope, and cover the calling wavefront's accesses only.
+RS_DEVICE void release() { __builtin_amdgcn_fence(__ATOMIC_RELEASE, ""); }
+RS_DEVICE void acquire() { __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, ""); }
+
+// Waits until this wavefront's stores have reached the L2 cache, where another wavefront's release finds them.
+RS_DEVICE void drain() {
+#if defined(__gfx900__) || defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || \
+    defined(__gfx950__)
+  __asm__ volatile("s_waitcnt vmcnt(0)" ::: "memory");
+#else
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+#endif
+}
+
+// Memory that no running kernel writes. At a uniform address this is a scalar load.
+template <class T>
+RS_DEVICE T constant(const T *value) {
+  return *(const __attribute__((address_space(4))) T *)value;
+}
+
+// The hardware takes any alignment at full width.
+typedef uint32_t Vector __attribute__((ext_vector_type(4)));
+template <class T>
+RS_DEVICE T read(const void *address) {
+  T value;
+  __builtin_memcpy(&value, address, sizeof value);
+  return value;
+}
+template <class T>
+RS_DEVICE void write(void *address, T value) {
+  __builtin_memcpy(address, &value, sizeof value);
+}
+
+RS_DEVICE unsigned wave_size() { return warpSize; }
+RS_DEVICE unsigned lane() { return __lane_id(); }
+
+// The lanes that are executing this call together.
+struct Lanes {
+  uint64_t mask;
+  RS_DEVICE Lanes() : mask(__ballot(true)) {}
+  RS_DEVICE uint64_t ballot(bool predicate) const { return __ballot(predicate); }
+  RS_DEVICE uint32_t first(uint32_t value) const { return __builtin_amdgcn_readfirstlane(value); }
+  RS_DEVICE uint32_t from(unsigned uniform_lane, uint32_t value) const {
+    return __builtin_amdgcn_readlane(value, uniform_lane);
+  }
+  // How many lanes of a set come before this one.
+  RS_DEVICE unsigned rank_in(uint64_t set) const {
+    return __builtin_amdgcn_mbcnt_hi((uint32_t)(set >> 32), __builtin_amdgcn_mbcnt_lo((uint32_t)set, 0));
+  }
+};
+
+// The lanes of one wait loop.
+struct Waiters {
+  RS_DEVICE bool any(bool predicate) const { return __any(predicate); }
+};
+
+// These two need every lane of the wavefront.
+RS_DEVICE void wave_sync() {
+  __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+}
+RS_DEVICE uint32_t wave_share(uint32_t value) { return __builtin_amdgcn_readfirstlane(value); }
+
+// Between two looks at a word; after a wait; and in a call that does not wait, but on which users spin.
+RS_DEVICE void pause() { __builtin_amdgcn_s_sleep(1); }
+RS_DEVICE void resume() {}
+RS_DEVICE void give_way(bool) {}
+
+// Some tens of megahertz, whatever the core's clock does. Old headers lack wall_clock64, and new parts the builtin.
+RS_DEVICE uint64_t clock() {
+#if HIP_VERSION_MAJOR >= 6
+  return (uint64_t)wall_clock64();
+#else
+  return __builtin_amdgcn_s_memrealtime();
+#endif
+}
+
+RS_DEVICE void trap() { __builtin_trap(); }
+
+#endif
+}  // namespace rocshmem::detail::arch
+
+#endif

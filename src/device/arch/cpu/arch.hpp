@@ -1,0 +1,114 @@
+// How device code runs on the cpu platform. arch/amd says what each name means.
+#ifndef ROC_SHMEM_ARCH_HPP
+#define ROC_SHMEM_ARCH_HPP
+
+#include <hip/hip_runtime.h>
+#include <stdint.h>
+
+struct __half;
+struct hip_bfloat16;
+struct __hip_bfloat16;
+#define RS_ARCH_BFLOAT16_TYPES(X, ...) \
+  X(bfloat16, ::hip_bfloat16, __VA_ARGS__) X(bfloat16, ::__hip_bfloat16, __VA_ARGS__)
+#define RS_ARCH_COMPLEX_TYPES RS_COMPLEX_TYPES
+#define RS_HANDLE static const
+
+#define RS_HAS_KERNELS 1
+#define RS_DEVICE inline
+#define RS_BOTH inline
+#define RS_UNROLL(count)
+#define RS_EITHER(in_kernel, on_host) (hip_cpu_in_kernel() ? in_kernel : on_host)
+
+namespace rocshmem::detail::arch {
+
+template <class Kernel>
+inline hipError_t launch(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, hipStream_t stream) {
+  return hipLaunchKernel(kernel, grid, block, arguments, shared, stream);
+}
+
+// These are stronger than on a GPU, because race detectors understand orderings on accesses but not fences.
+enum Scope { device, system };
+
+template <Scope = system, class T>
+inline T load(const T *word) {
+  return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+}
+template <Scope = system, class T>
+inline void store(T *word, T value) {
+  __atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
+template <Scope = system, class T>
+inline T compare_swap(T *word, T expected, T value) {
+  __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+  return expected;
+}
+#define RS_ARCH_UPDATE(name, builtin)              \
+  template <Scope = system, class T>               \
+  inline T name(T *word, T value) {                \
+    return builtin(word, value, __ATOMIC_ACQ_REL); \
+  }
+RS_ARCH_UPDATE(exchange, __atomic_exchange_n)
+RS_ARCH_UPDATE(fetch_add, __atomic_fetch_add)
+RS_ARCH_UPDATE(fetch_and, __atomic_fetch_and)
+RS_ARCH_UPDATE(fetch_or, __atomic_fetch_or)
+RS_ARCH_UPDATE(fetch_xor, __atomic_fetch_xor)
+
+// A GPU's release waits for its stores, so it orders them before later loads too.
+inline void release() { __threadfence_system(); }
+inline void acquire() { __atomic_signal_fence(__ATOMIC_ACQUIRE); }
+inline void drain() {}
+
+template <class T>
+inline T constant(const T *value) {
+  return *value;
+}
+
+struct Vector {
+  uint32_t x, y, z, w;
+};
+template <class T>
+inline T read(const void *address) {
+  T value;
+  __builtin_memcpy(&value, address, sizeof value);
+  return value;
+}
+template <class T>
+inline void write(void *address, T value) {
+  __builtin_memcpy(address, &value, sizeof value);
+}
+
+inline unsigned wave_size() { return (unsigned)warpSize; }
+inline unsigned lane() { return __lane_id(); }
+
+// Lanes that came from different callers may meet at these votes, so each answer is cut down to the first's lanes.
+struct Lanes {
+  uint64_t mask = __ballot(true);
+  uint64_t ballot(bool predicate) const { return __ballot(predicate) & mask; }
+  uint32_t first(uint32_t value) const { return from((unsigned)__builtin_ctzll(mask), value); }
+  uint32_t from(unsigned source, uint32_t value) const { return __shfl(value, (int)source); }
+  unsigned rank_in(uint64_t set) const { return (unsigned)__builtin_popcountll(set & ((uint64_t{1} << lane()) - 1)); }
+};
+
+// Fibers advance on their own, so one that is done need not stay in the loop.
+struct Waiters {
+  bool any(bool predicate) const { return predicate; }
+};
+
+inline void wave_sync() { hip_cpu_wave_barrier(); }
+inline uint32_t wave_share(uint32_t value) { return (uint32_t)hip_cpu_wave_broadcast(value); }
+
+inline void pause() { hip_cpu_yield(); }
+inline void resume() { hip_cpu_progress(); }
+inline void give_way(bool has_progressed) {
+  // Still, a loop of such calls may be a spin, so now and then it lets other processes have the core.
+  static thread_local unsigned calls;
+  if (has_progressed && ++calls % 4096 < 2048) hip_cpu_progress();
+  hip_cpu_yield();
+}
+
+inline uint64_t clock() { return (uint64_t)wall_clock64(); }
+inline void trap() { hip_cpu_trap(); }
+
+}  // namespace rocshmem::detail::arch
+
+#endif

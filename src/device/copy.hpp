@@ -1,0 +1,56 @@
+// Copies by a group of threads, 16 bytes to a lane with neighbouring lanes on neighbouring addresses.
+#ifndef ROC_SHMEM_DEVICE_COPY_HPP
+#define ROC_SHMEM_DEVICE_COPY_HPP
+
+#include <roc_shmem/device/unit.hpp>
+
+namespace rocshmem::detail::device {
+namespace {
+
+using arch::Vector;
+
+template <class T>
+RS_DEVICE void copy_one(char *dest, const char *source) {
+  arch::write(dest, arch::read<T>(source));
+}
+
+// Fewer than 16 bytes, in pieces that grow up to an aligned address or shrink from one. So an aligned word is never
+// split, which matters to whoever waits on it.
+template <bool grows>
+RS_DEVICE void copy_edge(char *dest, const char *source, unsigned bytes) {
+  const auto at = [&](unsigned width) { return bytes & (grows ? width - 1 : ~(2 * width - 1)); };
+  if (bytes & 1) copy_one<uint8_t>(dest + at(1), source + at(1));
+  if (bytes & 2) copy_one<uint16_t>(dest + at(2), source + at(2));
+  if (bytes & 4) copy_one<uint32_t>(dest + at(4), source + at(4));
+  if (bytes & 8) copy_one<uint64_t>(dest + at(8), source + at(8));
+}
+
+// Each lane has `depth` loads in flight, to cover a peer's latency. It does not synchronize.
+template <class Group, unsigned depth = 4>
+RS_DEVICE void copy(char *dest, const char *source, size_t bytes) {
+  const unsigned rank = Group::rank(), to_boundary = (unsigned)-(uintptr_t)dest % sizeof(Vector);
+  if (to_boundary && to_boundary <= bytes) {
+    if (rank == 0) copy_edge<true>(dest, source, to_boundary);
+    dest += to_boundary, source += to_boundary, bytes -= to_boundary;
+  }
+  const unsigned own = rank * (unsigned)sizeof(Vector), row = Group::size() * (unsigned)sizeof(Vector);
+  if constexpr (depth > 1) {
+    RS_UNROLL(1)
+    for (; bytes >= depth * row; dest += depth * row, source += depth * row, bytes -= depth * row) {
+      Vector vectors[depth];
+      RS_UNROLL(4)
+      for (unsigned i = 0; i < depth; i++) vectors[i] = arch::read<Vector>(source + i * row + own);
+      RS_UNROLL(4)
+      for (unsigned i = 0; i < depth; i++) arch::write(dest + i * row + own, vectors[i]);
+    }
+  }
+  const size_t whole = bytes / sizeof(Vector) * sizeof(Vector);
+  RS_UNROLL(1)
+  for (size_t offset = own; offset < whole; offset += row) copy_one<Vector>(dest + offset, source + offset);
+  if (rank == 0) copy_edge<false>(dest + whole, source + whole, (unsigned)(bytes - whole));
+}
+
+}  // namespace
+}  // namespace rocshmem::detail::device
+
+#endif

@@ -1,0 +1,37 @@
+/* The library's own kernels, for its C code. Each function enqueues its work on the stream and returns. */
+#ifndef RS_KERNELS_H
+#define RS_KERNELS_H
+
+#include <hip/hip_runtime_api.h>
+#include <roc_shmem/device/state.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* `result` is memory that the GPU can write. */
+hipError_t rs_enqueue_atomic(void *word, enum rs_atomic_op op, size_t width, uint64_t operand, uint64_t expected,
+                             uint64_t *result, hipStream_t stream);
+
+struct rs_stream_transfer {
+  bool is_put;
+  char *dest;
+  const char *source;
+  size_t bytes;
+  uint64_t *signal; /* may be null */
+  uint64_t value;
+  int op, pe;
+};
+
+/* `groups` is how many workgroups may share the work. */
+hipError_t rs_enqueue_transfer(const struct rs_stream_transfer *transfer, unsigned groups, hipStream_t stream);
+hipError_t rs_enqueue_wait(const char *call, uint64_t *signal, int comparison, uint64_t value, hipStream_t stream);
+hipError_t rs_enqueue_quiet(hipStream_t stream);
+hipError_t rs_enqueue_collective(const char *call, const struct rs_collective *collective,
+                                 const struct rs_team_shape *shape, unsigned groups, hipStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,21 @@
+// How the library launches its own kernels.
+#ifndef RS_KERNELS_LAUNCH_HPP
+#define RS_KERNELS_LAUNCH_HPP
+
+#include <roc_shmem/device/unit.hpp>
+
+constexpr unsigned helper_threads = 256;
+
+inline unsigned threads_for(size_t bytes) { return bytes > 4096 ? helper_threads : 64; }
+
+inline const char *host_name(const char *call) { return (const char *)((uintptr_t)call | RS_HOST_NAME_TAG); }
+
+// Unlike <<<>>>, this returns its own error, not one that the program left behind.
+template <class... Parameters>
+hipError_t launch(void (*kernel)(Parameters...), unsigned groups, unsigned threads, hipStream_t stream,
+                  std::decay_t<Parameters>... arguments) {
+  void *addresses[] = {&arguments..., nullptr};
+  return rocshmem::detail::arch::launch(kernel, dim3(groups), dim3(threads), addresses, 0, stream);
+}
+
+#endif

@@ -1,0 +1,65 @@
+// Helper kernels for host atomics, and for stream-ordered transfers and waits.
+#define RS_IS_LIBRARY_UNIT true
+#include <roc_shmem/device/collectives.hpp>
+
+#include "kernels.h"
+#include "launch.hpp"
+
+using namespace rocshmem::detail;
+using namespace rocshmem::detail::device;
+
+namespace {
+
+// The fences put it between what the CPU wrote before the call and what it reads after.
+__global__ void atomic_kernel(void *word, rs_atomic_op op, size_t width, uint64_t operand, uint64_t expected,
+                              uint64_t *result) {
+  arch::acquire();
+  const uint64_t old = width == 4 ? apply_atomic((uint32_t *)word, op, (uint32_t)operand, (uint32_t)expected)
+                                  : apply_atomic((uint64_t *)word, op, operand, expected);
+  arch::store(result, old);
+  arch::release();
+}
+
+// Stream order promises that a transfer is complete before the next one starts, so each ends with a quiet.
+__global__ void __launch_bounds__(helper_threads) transfer_kernel(rs_stream_transfer call) {
+  const Share share = {blockIdx.x, gridDim.x};
+  const size_t start = share.start(call.bytes), bytes = share.length(call.bytes);
+  const Route route = {call.pe, RS_DEFAULT_CONTEXT, false};
+  if (call.is_put)
+    transfer<Workgroup, outward>(route, call.dest + start, (char *)call.source + start, bytes, RS_NONBLOCKING,
+                                 {call.signal, call.value, call.op});
+  else
+    transfer<Workgroup, inward>(route, call.source + start, call.dest + start, bytes, RS_NONBLOCKING);
+  complete<Workgroup>(RS_DEFAULT_CONTEXT);
+}
+
+__global__ void wait_kernel(const char *name, uint64_t *signal, int comparison, uint64_t value) {
+  wait<Thread>(name, signal, comparison, value);
+}
+
+__global__ void quiet_kernel() { quiet_context(RS_DEFAULT_CONTEXT); }
+
+}  // namespace
+
+hipError_t rs_enqueue_atomic(void *word, rs_atomic_op op, size_t width, uint64_t operand, uint64_t expected,
+                             uint64_t *result, hipStream_t stream) {
+  return launch(atomic_kernel, 1, 1, stream, word, op, width, operand, expected, result);
+}
+
+hipError_t rs_enqueue_transfer(const rs_stream_transfer *transfer, unsigned groups, hipStream_t stream) {
+  rs_stream_transfer last = *transfer;
+  if (groups > 1) {
+    rs_stream_transfer data = *transfer;
+    data.signal = nullptr;
+    const hipError_t error = launch(transfer_kernel, groups, helper_threads, stream, data);
+    if (error != hipSuccess || !transfer->signal) return error;
+    last.bytes = 0;
+  }
+  return launch(transfer_kernel, 1, threads_for(last.bytes), stream, last);
+}
+
+hipError_t rs_enqueue_wait(const char *call, uint64_t *signal, int comparison, uint64_t value, hipStream_t stream) {
+  return launch(wait_kernel, 1, 1, stream, host_name(call), signal, comparison, value);
+}
+
+hipError_t rs_enqueue_quiet(hipStream_t stream) { return launch(quiet_kernel, 1, 1, stream); }

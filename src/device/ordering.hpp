@@ -1,0 +1,102 @@
+// Fence and quiet in kernels, and the life of the contexts that they act on.
+#ifndef ROC_SHMEM_DEVICE_ORDERING_HPP
+#define ROC_SHMEM_DEVICE_ORDERING_HPP
+
+#include <roc_shmem/device/ring.hpp>
+#include <roc_shmem/device/teams.hpp>
+
+namespace rocshmem::detail::device {
+namespace {
+
+constexpr int all_pes = -1;
+
+// A thread covers its own operations, and those of others that it has synchronized with.
+RS_DEVICE void quiet_context(uint32_t context) {
+  // Completes stores to mapped peers. Pairs with the acquire that follows their waits.
+  arch::release();
+  if (!state.uses_proxy) return;
+  uint32_t *quiet_head = &state.contexts[context].quiet_head;
+  if (arch::load<arch::device>(&state.counters->ring[RS_RING_OF(context)].head) !=
+      arch::load<arch::device>(quiet_head)) {
+    const uint32_t ticket =
+        submit<Thread>({context, all_pes, RS_REQUEST_QUIET | RS_REQUEST_ANSWER}, Nothing(), Nothing(), true);
+    arch::store<arch::device>(quiet_head, ticket + 1);
+  }
+  // What the proxy wrote for non-blocking gets.
+  arch::acquire();
+}
+
+RS_DEVICE void fence_context(uint32_t context) {
+  arch::release();
+  if (!state.uses_proxy) return;
+  const bool spans_routes = arch::load<arch::device>(&state.contexts[context].uses_owners);
+  if (spans_routes || state.posts_fences)
+    submit<Thread>({context, all_pes, RS_REQUEST_FENCE | (spans_routes ? uint32_t{RS_REQUEST_ANSWER} : 0u)}, Nothing(),
+                   Nothing(), spans_routes);
+}
+
+// Each wavefront releases its own stores; then the first thread speaks for all.
+template <class Group, class Action>
+RS_DEVICE void as_group(Action action) {
+  if constexpr (std::is_same<Group, Thread>::value) {
+    action();
+  } else {
+    arch::release();
+    Group::sync();
+    if (Group::rank() == 0) action();
+    Group::sync();
+  }
+}
+
+template <class Group>
+RS_DEVICE void quiet(const char *, Context context) {
+  if (context.ctx_opaque) as_group<Group>([&] { quiet_context(RS_HANDLE_INDEX(context.ctx_opaque)); });
+}
+
+template <class Group>
+RS_DEVICE void fence(const char *, Context context) {
+  if (context.ctx_opaque) as_group<Group>([&] { fence_context(RS_HANDLE_INDEX(context.ctx_opaque)); });
+}
+
+RS_DEVICE void quiet_pes(const char *call, Context context, const int *pes, size_t count) {
+  arch::release();
+  for (size_t i = 0; i < count && context.ctx_opaque; i++) {
+    const Route route = route_of(call, context, pes[i]);
+    if (!is_mapped(route.atomic_offset()))
+      submit<Thread>({route.context, route.pe, RS_REQUEST_QUIET | RS_REQUEST_ANSWER}, Nothing(), Nothing());
+  }
+}
+
+// Returns its index, or zero if all are taken.
+RS_DEVICE uint32_t take_context() {
+  const uint32_t start = arch::fetch_add<arch::device>(&state.counters->next_context, 1u) % state.max_contexts;
+  for (uint32_t i = 0; i < state.max_contexts; i++) {
+    const uint32_t index = RS_FIRST_USER_CONTEXT + (start + i) % state.max_contexts;
+    if (!arch::exchange<arch::device>(&state.contexts[index].is_taken, 1u)) return index;
+  }
+  return 0;
+}
+
+RS_DEVICE int create_context(rs_team_handle team, Context *context) {
+  require_state();
+  const uintptr_t index = Workgroup::share(team && Workgroup::rank() == 0 ? take_context() : 0);
+  *context = index ? Context{(void *)(index + 1), team} : Context{nullptr, nullptr};
+  Workgroup::sync();
+  return index ? 0 : -1;
+}
+
+RS_DEVICE void destroy_context(const char *call, Context context) {
+  const uint32_t index = RS_HANDLE_INDEX(context.ctx_opaque);
+  if (!context.ctx_opaque) return;
+  as_group<Workgroup>([&] {
+    quiet_context(index);
+    arch::store<arch::device>(&state.contexts[index].uses_owners, 0u);
+    if (!arch::exchange<arch::device>(&state.contexts[index].is_taken, 0u))
+      fault({call, RS_REPORT_BAD_CONTEXT, nullptr, 0});
+  });
+}
+
+}  // namespace
+}  // namespace rocshmem::detail::device
+
+#endif

@@ -1,0 +1,192 @@
+// Puts and gets in kernels. A group's call synchronizes it on entry and on return.
+#ifndef ROC_SHMEM_DEVICE_RMA_HPP
+#define ROC_SHMEM_DEVICE_RMA_HPP
+
+#include <roc_shmem/device/atomics.hpp>
+#include <roc_shmem/device/copy.hpp>
+
+namespace rocshmem::detail::device {
+namespace {
+
+enum Direction : uint32_t { outward = RS_REQUEST_PUT, inward = RS_REQUEST_GET };
+
+// The proxy may touch only the heap. LDS and stacks are out of its reach, and hipMalloc memory would be stale.
+RS_DEVICE bool proxy_can_reach(const void *local) { return heap_offset(local) < state.heap_bytes; }
+
+// Crews take turns with the chunks, each copying its own to or from a bounce buffer.
+template <class Group, Direction direction>
+RS_DEVICE void stage(const Route &route, const char *remote, char *local, size_t bytes) {
+  using Crew = typename Group::Crew;
+  constexpr uint32_t code = uint32_t{direction} | RS_REQUEST_STAGED | (direction == inward ? RS_REQUEST_ANSWER : 0);
+  RS_UNROLL(1)
+  for (size_t done = (size_t)Group::crew() * RS_BOUNCE_BYTES; done < bytes;
+       done += (size_t)Group::crews() * RS_BOUNCE_BYTES) {
+    const unsigned chunk = (unsigned)lesser<size_t>(bytes - done, RS_BOUNCE_BYTES);
+    const auto move = [&](rs_request *slot, char *bounce) {
+      char *buffer = chunk <= RS_INLINE_BYTES ? (char *)slot->payload : bounce;
+      copy<Crew, 1>(direction == outward ? buffer : local + done, direction == outward ? local + done : buffer, chunk);
+    };
+    const Request request = {route.context, route.pe, code, heap_offset(remote) + done, chunk};
+    if constexpr (direction == outward)
+      submit<Crew>(request, move, Nothing());
+    else
+      submit<Crew>(request, Nothing(), move);
+  }
+}
+
+// One request for a whole transfer whose local side is in the heap.
+template <class Group, class Fill>
+RS_DEVICE void delegate(Request request, const char *local, rs_completion completion, Fill fill) {
+  if (completion == RS_BLOCKING) request.code |= RS_REQUEST_ANSWER;
+  // The proxy must find what every wavefront wrote there.
+  arch::release();
+  Group::sync();
+  if (Group::rank() == 0)
+    submit<Thread>(
+        request,
+        [&](rs_request *slot, char *) {
+          arch::store(&slot->local, heap_offset(local));
+          fill(slot);
+        },
+        Nothing());
+}
+
+template <class Group, Direction direction>
+RS_DEVICE void transfer(const Route &route, const char *remote, char *local, size_t bytes, rs_completion completion,
+                        const Signal &signal = {}) {
+  // Copying a short put costs less than waiting for the proxy to have read it.
+  const size_t staging_limit = direction == inward         ? 0
+                               : completion == RS_BLOCKING ? 16 * Group::size() + 240
+                                                           : unsigned{RS_INLINE_BYTES};
+  const int64_t offset = route.transfer_offset();
+  bool owes_signal = signal.address;
+  Group::sync();
+  if (is_mapped(offset)) {
+    // This unit's cache may hold what an earlier get read there.
+    if (direction == inward) arch::acquire();
+    char *mapped = displaced((char *)remote, offset);
+    copy<Group>(direction == outward ? mapped : local, direction == outward ? local : mapped, bytes);
+    // A release covers one wavefront, so each makes its own before the barrier that precedes the signal. Without a
+    // signal it is enough that one thread's later fence or quiet can find the stores.
+    if (signal.address)
+      arch::release();
+    else if (direction == outward && std::is_same<Group, Workgroup>::value)
+      arch::drain();
+    if (direction == inward && std::is_same<Group, Thread>::value) arch::give_way(true);
+  } else if (proxy_can_reach(local) && bytes > staging_limit) {
+    const uint32_t code = direction | (signal.address ? RS_REQUEST_SIGNALLED | signal.code() : 0u);
+    delegate<Group>({route.context, route.pe, code, heap_offset(remote), bytes}, local, completion,
+                    [&](rs_request *slot) {
+                      if (signal.address) signal.describe(slot);
+                    });
+    owes_signal = false;
+  } else {
+    stage<Group, direction>(route, remote, local, bytes);
+  }
+  Group::sync();
+  if (owes_signal && Group::rank() == 0) send_signal(route, signal);
+  // The group may go on to a quiet by another thread, which must come after the signal.
+  if (signal.address) Group::sync();
+}
+
+// Blocks as in rs_transfer: strides are in bytes.
+struct Blocks {
+  size_t block, count;
+  ptrdiff_t remote_stride, local_stride;
+};
+
+template <class Group, Direction direction>
+RS_DEVICE void transfer_blocks(const Route &route, const char *remote, char *local, const Blocks &blocks,
+                               rs_completion completion) {
+  if (!blocks.block || !blocks.count) return;
+  const auto each = [&](auto team, size_t first, size_t step) {
+    RS_UNROLL(1)
+    for (size_t i = first; i < blocks.count; i += step)
+      transfer<decltype(team), direction>(route, remote + (ptrdiff_t)i * blocks.remote_stride,
+                                          local + (ptrdiff_t)i * blocks.local_stride, blocks.block, completion);
+  };
+  Group::sync();
+  const int64_t offset = route.transfer_offset();
+  if (!is_mapped(offset) && proxy_can_reach(local)) {
+    delegate<Group>(
+        {route.context, route.pe, uint32_t{direction} | RS_REQUEST_STRIDED, heap_offset(remote), blocks.block}, local,
+        completion, [&](rs_request *slot) {
+          arch::store(&slot->strided.count, (uint64_t)blocks.count);
+          arch::store(&slot->strided.remote, (int64_t)blocks.remote_stride);
+          arch::store(&slot->strided.local, (int64_t)blocks.local_stride);
+        });
+  } else if (!std::is_same<Group, Thread>::value && blocks.block >= 512) {
+    each(Group(), 0, 1);
+  } else {
+    each(Thread(), Group::rank(), Group::size());
+    arch::drain();
+  }
+  Group::sync();
+}
+
+template <class Group>
+RS_DEVICE void put(const char *call, Context context, void *dest, const void *source, size_t bytes, int pe,
+                   rs_completion completion, const Signal &signal = {}) {
+  check_range(call, dest, bytes);
+  transfer<Group, outward>(route_of(call, context, pe), (char *)dest, (char *)source, bytes, completion, signal);
+}
+
+template <class Group>
+RS_DEVICE void put_signal(const char *call, Context context, void *dest, const void *source, size_t bytes,
+                          const Signal &signal, int pe, rs_completion completion) {
+  if (is_checked) check_word(call, signal.address, sizeof(uint64_t));
+  check_operator(call, signal.op, RS_SIGNAL_ADD);
+  if (!signal.address) __builtin_unreachable();
+  put<Group>(call, context, dest, source, bytes, pe, completion, signal);
+}
+
+template <class Group>
+RS_DEVICE void get(const char *call, Context context, void *dest, const void *source, size_t bytes, int pe,
+                   rs_completion completion) {
+  check_range(call, source, bytes);
+  transfer<Group, inward>(route_of(call, context, pe), (const char *)source, (char *)dest, bytes, completion);
+}
+
+template <class Group, Direction direction>
+RS_DEVICE void strided(const char *call, Context context, void *dest, const void *source, const rs_strides &strides,
+                       int pe) {
+  const char *remote = (const char *)(direction == outward ? dest : source);
+  const ptrdiff_t size = (ptrdiff_t)strides.size;
+  const Blocks blocks = {strides.block * strides.size, strides.count,
+                         size * (direction == outward ? strides.dest : strides.source),
+                         size * (direction == outward ? strides.source : strides.dest)};
+  if (blocks.count && blocks.block)
+    check_range(call, remote, (blocks.count - 1) * (size_t)blocks.remote_stride + blocks.block);
+  transfer_blocks<Group, direction>(route_of(call, context, pe), remote, (char *)(direction == outward ? source : dest),
+                                    blocks, RS_BLOCKING);
+}
+
+template <class T>
+constexpr bool is_word = sizeof(T) <= 8 && sizeof(T) == alignof(T);
+
+template <class T>
+RS_DEVICE void put_value(const char *call, Context context, T *dest, const T &value, int pe) {
+  if constexpr (is_word<T>) {
+    check_range(call, dest, sizeof(T));
+    put_word(route_of(call, context, pe), (Word<sizeof(T)> *)dest, bits_of(value));
+  } else {
+    put<Thread>(call, context, dest, &value, sizeof value, pe, RS_BLOCKING);
+  }
+}
+
+template <class T>
+RS_DEVICE T get_value(const char *call, Context context, const T *source, int pe) {
+  if constexpr (is_word<T>) {
+    check_range(call, source, sizeof(T));
+    return bit_cast<T>(get_word(route_of(call, context, pe), (const Word<sizeof(T)> *)source));
+  } else {
+    T value;
+    get<Thread>(call, context, &value, source, sizeof value, pe, RS_BLOCKING);
+    return value;
+  }
+}
+
+}  // namespace
+}  // namespace rocshmem::detail::device
+
+#endif

@@ -1,0 +1,122 @@
+// How device code waits, and how it tells the host of a long wait or a fault.
+#ifndef ROC_SHMEM_DEVICE_SPIN_HPP
+#define ROC_SHMEM_DEVICE_SPIN_HPP
+
+#include <roc_shmem/device/unit.hpp>
+
+namespace rocshmem::detail::device {
+namespace {
+
+// Every device wait is this loop. Lanes run in lock step, so one that left early would stand still until the rest
+// followed, and they may be waiting for it. Here all stay until a vote says that all are done, and whatever a lane
+// owes the others it does inside `step`.
+template <class Step>
+RS_DEVICE void until_all(Step step) {
+  const arch::Waiters waiters;
+  for (bool is_done = false;; arch::pause()) {
+    if (!is_done) is_done = step();
+    if (!waiters.any(!is_done)) break;
+  }
+  arch::resume();
+}
+
+struct Subject {
+  const char *call;
+  rs_report_kind kind;
+  const volatile void *address;
+  uint64_t operand;
+  uint32_t type = 0, detail = 0;
+};
+
+// Does nothing if another lane is reporting in that place.
+RS_DEVICE void report(unsigned place, const Subject &subject, uint64_t value, uint64_t since, uint64_t now) {
+  uint32_t *lock = &state.counters->report_locks[place];
+  if (arch::exchange<arch::device>(lock, 1u)) return;
+  rs_report *out = &state.mailbox->reports[place];
+  const uint32_t version = arch::load(&out->version);
+  arch::store(&out->version, version + 1);
+  arch::release();
+  arch::store(&out->kind, (uint32_t)subject.kind);
+  arch::store(&out->type, subject.type);
+  arch::store(&out->detail, subject.detail);
+  arch::store(&out->address, (uint64_t)subject.address);
+  arch::store(&out->operand, subject.operand);
+  arch::store(&out->value, value);
+  arch::store(&out->since, since);
+  arch::store(&out->now, now);
+  arch::store(&out->name, (uint64_t)subject.call);
+  arch::store(&out->workgroup, (uint32_t)Workgroup::number());
+  if (!((uint64_t)subject.call & RS_HOST_NAME_TAG)) {
+    RS_UNROLL(1)
+    for (unsigned i = 0; i < sizeof out->spelled_name && (out->spelled_name[i] = subject.call[i]);) i++;
+  }
+  // The host takes a report whose version is even and the same after reading it.
+  arch::release();
+  arch::store(&out->version, version + 2);
+  arch::release();
+  if (place < RS_WAIT_REPORTS) arch::store<arch::device>(lock, 0u);
+}
+
+// Stays until the host, which looks every so often, ends the job.
+RS_DEVICE void fault(const Subject &subject, uint64_t value = 0) {
+  require_state();
+  until_all([&] {
+    report(RS_WAIT_REPORTS, subject, value, 0, 0);
+    return false;
+  });
+}
+
+// Waits until `probe(value)` holds; it leaves what it saw in `value`, for a report. The caller acquires.
+template <class Probe>
+RS_DEVICE void await(const Subject &subject, Probe probe) {
+  uint32_t spins = 0, reported = 0;
+  uint64_t since = 0;
+  until_all([&] {
+    uint64_t value;
+    if (probe(value)) return true;
+    if (spins++ % 64) return false;
+    const uint64_t now = arch::clock();
+    if (!since) {
+      require_state();
+      // A put of ours that still sits in a cache may be what the other side is waiting for.
+      arch::release();
+      since = now | 1;
+      reported = (uint32_t)now;
+    } else if ((uint32_t)now - reported >= RS_REPORT_TICKS) {
+      reported = (uint32_t)now;
+      report(Workgroup::number() % RS_WAIT_REPORTS, subject, value, since, now);
+    }
+    return false;
+  });
+}
+
+#ifdef ROC_SHMEM_CHECK
+constexpr bool is_checked = true;
+#else
+constexpr bool is_checked = false;
+#endif
+
+RS_DEVICE void check_pe(const char *call, int pe, int n_pes) {
+  if (is_checked && (unsigned)pe >= (unsigned)n_pes)
+    fault({call, RS_REPORT_BAD_PE, nullptr, (uint64_t)pe}, (uint64_t)n_pes);
+}
+
+RS_DEVICE void check_range(const char *call, const volatile void *address, size_t bytes) {
+  if (is_checked && bytes &&
+      (heap_offset(address) > state.heap_bytes || bytes > state.heap_bytes - heap_offset(address)))
+    fault({call, RS_REPORT_BAD_RANGE, address, bytes});
+}
+
+RS_DEVICE void check_word(const char *call, const volatile void *address, size_t width) {
+  check_range(call, address, width);
+  if (is_checked && (uintptr_t)address % width) fault({call, RS_REPORT_MISALIGNED, address, width});
+}
+
+RS_DEVICE void check_operator(const char *call, int op, int last) {
+  if (is_checked && (unsigned)op > (unsigned)last) fault({call, RS_REPORT_BAD_OPERATOR, nullptr, (uint64_t)op});
+}
+
+}  // namespace
+}  // namespace rocshmem::detail::device
+
+#endif

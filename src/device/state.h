@@ -1,0 +1,169 @@
+/* Everything that device code and the host library share: the device state, the rings and the reports. C11 and C++.
+ * Users' kernels are compiled against these layouts; RS_LAYOUT_VERSION changes when an existing field does. */
+#ifndef ROC_SHMEM_DEVICE_STATE_H
+#define ROC_SHMEM_DEVICE_STATE_H
+
+#include <assert.h>
+#include <roc_shmem/device/team.h>
+#include <roc_shmem/operations.h>
+
+#define RS_LAYOUT_VERSION 1
+#define RS_ALIGNED(bytes) __attribute__((aligned(bytes)))
+
+/* In a table of offsets from this PE's heap to the others': no direct route. Real offsets are even. */
+#define RS_UNMAPPED 1
+
+/* Contexts by index. The library's own is not reordered for testing, and is not completed by the user's quiet. */
+enum { RS_DEFAULT_CONTEXT, RS_LIBRARY_CONTEXT, RS_FIRST_USER_CONTEXT };
+
+/* A context always uses one ring, and a ring is served in order: that is what makes a fence free between nodes. */
+enum { RS_RINGS = 4, RS_BOUNCE_BYTES = 4096, RS_INLINE_BYTES = 24 };
+#define RS_RING_OF(context) ((context) < RS_FIRST_USER_CONTEXT ? (context) : RS_FIRST_USER_CONTEXT + ((context)&1))
+
+/* A slot's sequence word is its ticket and how far the request has come. Both wrap. */
+enum rs_stage { RS_POSTED = 1, RS_ANSWERED, RS_COLLECTED };
+#define RS_SEQUENCE(ticket, stage) ((uint32_t)(ticket) << 2 | (stage))
+/* Tickets start just short of wrapping, so that every busy job exercises the wrap. */
+#define RS_FIRST_TICKET 0xffffff00u
+
+enum rs_request_kind {
+  RS_REQUEST_PUT,
+  RS_REQUEST_GET,
+  RS_REQUEST_ATOMIC,
+  RS_REQUEST_SIGNAL,
+  RS_REQUEST_FENCE,
+  RS_REQUEST_QUIET
+};
+
+/* A request's code: its kind, these flags, and for an atomic or signal the operator. */
+enum {
+  RS_REQUEST_KIND_MASK = 0xff,
+  RS_REQUEST_ANSWER = 1 << 8,     /* the kernel waits for the answer, and holds the slot until it has collected it */
+  RS_REQUEST_STAGED = 1 << 9,     /* the local side is `payload` if it fits, else the slot's bounce buffer */
+  RS_REQUEST_STRIDED = 1 << 10,   /* `strided` applies, and `bytes` is one block */
+  RS_REQUEST_SIGNALLED = 1 << 11, /* `signal` follows the put */
+  RS_REQUEST_OP_SHIFT = 16
+};
+
+struct RS_ALIGNED(64) rs_request {
+  uint32_t sequence;
+  int32_t pe;
+  uint32_t code, context;
+  uint64_t remote; /* an offset into the target's heap */
+  uint64_t bytes;
+  uint64_t local; /* an offset into this PE's heap */
+  union {
+    uint64_t payload[RS_INLINE_BYTES / 8];
+    struct {
+      uint64_t operand, expected, fetched;
+    } atomic;
+    struct {
+      uint64_t remote, value;
+    } signal;
+    struct {
+      uint64_t count;
+      int64_t remote, local;
+    } strided;
+  };
+};
+static_assert(sizeof(struct rs_request) == 64, "a request is one cache line");
+
+enum rs_report_kind {
+  RS_REPORT_WAIT,      /* `address` does not yet compare with `operand` as `detail` asks; it holds `value` */
+  RS_REPORT_TEAM_WAIT, /* team number `operand` has not finished exchange number `value` */
+  RS_REPORT_LOCK_WAIT, /* ticket `operand` of the lock at `address` is not served; `value` is */
+  RS_REPORT_EXIT,      /* global_exit(`operand`) */
+  RS_REPORT_BAD_PE,    /* `operand` is not below `value` */
+  RS_REPORT_BAD_RANGE, /* `operand` bytes at `address` */
+  RS_REPORT_MISALIGNED,
+  RS_REPORT_BAD_OPERATOR, /* `operand` is no comparison or signal operator */
+  RS_REPORT_BAD_CONTEXT,
+  RS_REPORT_LOCK_SHARED, /* two lanes of a wavefront asked for the lock at `address` */
+  RS_REPORT_OVERFLOW,    /* a member sends `operand` elements where `value` are expected */
+  RS_REPORT_OVERLAP      /* dest and source share `address` */
+};
+
+/* A kernel cannot read a string of the host's, so it hands this kind of name back as it is. */
+#define RS_HOST_NAME_TAG ((uint64_t)1 << 63)
+
+/* A kernel's word to the host: a fault, or every RS_REPORT_TICKS that it is still waiting. */
+enum { RS_WAIT_REPORTS = 64, RS_REPORT_TICKS = 1 << 24 };
+struct RS_ALIGNED(64) rs_report {
+  uint32_t version; /* odd while the rest is being written */
+  uint32_t kind, type, detail;
+  uint64_t address, operand, value;
+  uint64_t since, now; /* of the GPU's clock */
+  uint64_t name;
+  uint32_t workgroup;
+  char spelled_name[60];
+};
+
+/* In coherent host memory, where the CPU polls it. The rings' slots and bounce buffers are too. */
+struct rs_mailbox {
+  struct RS_ALIGNED(64) {
+    uint32_t ticket; /* the slots of all earlier tickets are free */
+  } tail[RS_RINGS];
+  struct rs_report reports[RS_WAIT_REPORTS + 1]; /* the last is for faults */
+};
+
+struct rs_device_context {
+  uint32_t is_taken;
+  uint32_t quiet_head;  /* its ring's head after its last quiet: while they are equal, it has nothing to complete */
+  uint32_t uses_owners; /* it has sent an atomic to a mapped peer through the proxy, so a fence spans two routes */
+};
+
+/* In device memory, since atomics on host memory may not exist. */
+struct rs_counters {
+  struct RS_ALIGNED(128) {
+    uint32_t head; /* the next ticket */
+    uint32_t tail; /* a copy of the mailbox's, which may lag */
+  } ring[RS_RINGS];
+  uint32_t report_locks[RS_WAIT_REPORTS + 1];
+  uint32_t next_context;
+};
+
+/* A lock is a symmetric long, of which only the copy on its home PE is used. */
+struct rs_lock {
+  uint32_t serving, next;
+};
+#define RS_LOCK_HOME(offset, n_pes) ((int)((uint32_t)((offset) / sizeof(long)) % (uint32_t)(n_pes)))
+
+enum { RS_LINE_WORDS = 8, RS_WORK_BYTES = 8192 };
+
+/* The start of a team's slot, in the heap past the user's part. Arrays sized by the job follow; see the state. */
+struct rs_device_team {
+  struct rs_team_shape shape;
+  uint32_t inbox_bytes[RS_CIRCLES];
+  /* Kernels write what follows, and read what precedes through a cache that ignores writes. */
+  RS_ALIGNED(128) uint32_t epoch[RS_CIRCLES];
+  /* Each word is an epoch and four bytes of data, so a small message needs no flag after it. */
+  RS_ALIGNED(128) uint64_t lines[RS_CIRCLES][RS_MAX_INBOXES][2][RS_LINE_WORDS];
+  char work[3][RS_WORK_BYTES];
+};
+
+/* Each translation unit has a copy. An empty one has no PEs, so its first call leaves the fast path. */
+struct rs_device_state {
+  int32_t n_pes, my_pe;
+  /* By PE, what to add to an address in the heap, or RS_UNMAPPED. */
+  const int64_t *transfer_offsets;
+  const int64_t *atomic_offsets[2]; /* for the world's domain, and for the shared team's */
+  const int64_t *mapped_offsets;    /* every peer that is mapped at all */
+  char *heap;
+  uint64_t heap_bytes; /* the user's part */
+
+  struct rs_request *slots;
+  char *bounce;
+  struct rs_mailbox *mailbox;
+  struct rs_counters *counters;
+  struct rs_device_context *contexts;
+  uint32_t ring_slots, max_contexts;
+
+  uint32_t uses_proxy;     /* some table holds RS_UNMAPPED */
+  uint32_t posts_fences;   /* the proxy may reorder a ring's requests */
+  uint32_t native_bitwise; /* every link carries and, or and xor */
+
+  uint32_t team_bytes; /* of one slot, and then offsets within it */
+  uint32_t team_payload[RS_CIRCLES], team_table, team_members, team_by_node, team_node_starts;
+};
+
+#endif

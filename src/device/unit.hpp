@@ -1,0 +1,98 @@
+// This translation unit's copy of the device state, and the groups of threads that make a call together.
+// Whatever reads the state is in an unnamed namespace, so that no linker lends it another unit's.
+#ifndef ROC_SHMEM_DEVICE_UNIT_HPP
+#define ROC_SHMEM_DEVICE_UNIT_HPP
+
+#include <roc_shmem/device/state.h>
+
+#include <roc_shmem/device/types.hpp>
+
+#ifndef RS_IS_LIBRARY_UNIT
+#define RS_IS_LIBRARY_UNIT false
+#endif
+
+namespace rocshmem::detail {
+
+// A group numbers its threads, synchronizes them, and shares its first thread's value with the rest. Its crews are its
+// largest parts whose threads run in step.
+struct Thread {
+  using Crew = Thread;
+  static RS_DEVICE unsigned rank() { return 0; }
+  static RS_DEVICE unsigned size() { return 1; }
+  static RS_DEVICE void sync() {}
+  static RS_DEVICE uint32_t share(uint32_t value) { return value; }
+  static RS_DEVICE unsigned crew() { return 0; }
+  static RS_DEVICE unsigned crews() { return 1; }
+};
+
+struct Wave;
+
+struct Workgroup {
+  using Crew = Wave;
+  static RS_DEVICE unsigned rank() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+  static RS_DEVICE unsigned size() { return blockDim.x * blockDim.y * blockDim.z; }
+  static RS_DEVICE void sync() { __syncthreads(); }
+  static RS_DEVICE uint32_t share(uint32_t value) {
+    __shared__ uint32_t shared;
+    if (rank() == 0) shared = value;
+    sync();
+    value = shared;
+    sync();
+    return value;
+  }
+  static RS_DEVICE unsigned crew() { return arch::wave_share(rank() / arch::wave_size()); }
+  static RS_DEVICE unsigned crews() { return (size() + arch::wave_size() - 1) / arch::wave_size(); }
+  static RS_DEVICE unsigned number() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
+};
+
+struct Wave : Thread {
+  using Crew = Wave;
+  static RS_DEVICE unsigned rank() { return arch::lane(); }
+  // A workgroup's last wavefront may be partial.
+  static RS_DEVICE unsigned size() {
+    const unsigned left = Workgroup::size() - (Workgroup::rank() - rank());
+    return left < arch::wave_size() ? left : arch::wave_size();
+  }
+  static RS_DEVICE void sync() { arch::wave_sync(); }
+  static RS_DEVICE uint32_t share(uint32_t value) { return arch::wave_share(value); }
+};
+
+namespace device {
+
+static __constant__ __attribute__((used)) rs_device_state state;
+
+namespace {
+
+struct Registration {
+  Registration() { roc_shmem_host_register_unit(&state, RS_LAYOUT_VERSION, RS_IS_LIBRARY_UNIT); }
+  ~Registration() { roc_shmem_host_unregister_unit(&state); }
+} registration;
+
+// The host explains the trap; see explain_abort.
+RS_DEVICE void require_state() {
+  if (__builtin_expect(!state.n_pes, false)) arch::trap();
+}
+
+template <class T>
+RS_DEVICE T lesser(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class Group>
+RS_DEVICE uint64_t share_wide(uint64_t value) {
+  const uint64_t low = Group::share((uint32_t)value);
+  return (uint64_t)Group::share((uint32_t)(value >> 32)) << 32 | low;
+}
+
+RS_DEVICE uint64_t heap_offset(const volatile void *address) { return (uintptr_t)address - (uintptr_t)state.heap; }
+
+template <class T>
+RS_DEVICE T *displaced(T *address, int64_t offset) {
+  return (T *)((char *)address + offset);
+}
+
+}  // namespace
+}  // namespace device
+}  // namespace rocshmem::detail
+
+#endif

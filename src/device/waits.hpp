@@ -1,0 +1,135 @@
+// Waits and tests in kernels. They poll with relaxed loads and acquire once, which pairs with the release in the
+// sender's fence, quiet or signal.
+#ifndef ROC_SHMEM_DEVICE_WAITS_HPP
+#define ROC_SHMEM_DEVICE_WAITS_HPP
+
+#include <roc_shmem/device/spin.hpp>
+
+namespace rocshmem::detail::device {
+namespace {
+
+template <class T>
+RS_DEVICE T look_at(const T *variable) {
+  return bit_cast<T>(arch::load((const Word<sizeof(T)> *)variable));
+}
+
+template <class T>
+RS_DEVICE bool compare(T value, int comparison, T operand) {
+  switch (comparison) {
+    case RS_CMP_EQ: return value == operand;
+    case RS_CMP_NE: return value != operand;
+    case RS_CMP_GT: return value > operand;
+    case RS_CMP_GE: return value >= operand;
+    case RS_CMP_LT: return value < operand;
+    default: return value <= operand;
+  }
+}
+
+template <class T>
+RS_DEVICE Subject condition(const char *call, const T *variable, int comparison, T operand) {
+  return {call, RS_REPORT_WAIT, variable, bits_of(operand), type_of<T>, (uint32_t)comparison};
+}
+
+// The group's first thread polls. It alone gets the value that met the condition.
+template <class Group, class T>
+RS_DEVICE T wait(const char *call, const T *variable, int comparison, T operand) {
+  check_operator(call, comparison, RS_CMP_LE);
+  T value = operand;
+  if (Group::rank() == 0)
+    await(condition(call, variable, comparison, operand), [&](uint64_t &seen) {
+      value = look_at(variable);
+      seen = bits_of(value);
+      return compare(value, comparison, operand);
+    });
+  Group::sync();
+  arch::acquire();
+  return value;
+}
+
+// A test that fails is probably part of a spin, which must not keep this thread's own puts in a cache.
+RS_DEVICE void conclude_test(bool holds) {
+  if (holds)
+    arch::acquire();
+  else
+    arch::release();
+  arch::give_way(holds);
+}
+
+template <class Group, class T>
+RS_DEVICE int test(const char *call, const T *variable, int comparison, T operand) {
+  check_operator(call, comparison, RS_CMP_LE);
+  const bool holds = Group::share(Group::rank() == 0 && compare(look_at(variable), comparison, operand));
+  conclude_test(holds);
+  return holds;
+}
+
+template <class Group>
+RS_DEVICE uint64_t signal_fetch(const char *call, const uint64_t *signal) {
+  check_word(call, signal, sizeof *signal);
+  const uint64_t value = share_wide<Group>(Group::rank() == 0 ? arch::load(signal) : 0);
+  arch::acquire();
+  arch::give_way(true);
+  return value;
+}
+
+template <class T>
+struct WaitSet {
+  const T *variables;
+  size_t count;
+  size_t *indices;
+  const int *status;
+  int comparison;
+  const T *operands;  // or null, and then all compare with:
+  T operand;
+
+  RS_DEVICE bool includes(size_t i) const { return !status || !status[i]; }
+  RS_DEVICE T operand_of(size_t i) const { return operands ? operands[i] : operand; }
+  RS_DEVICE bool holds(size_t i) const { return compare(look_at(variables + i), comparison, operand_of(i)); }
+};
+
+// One pass. Returns the number found, or for RS_WAIT_ANY the first's index plus one.
+template <rs_wait_mode mode, class T>
+RS_DEVICE size_t look_for_some(const WaitSet<T> &set) {
+  size_t found = 0;
+  // Starting anywhere keeps a variable that stays satisfied from hiding the others.
+  size_t i = mode == RS_WAIT_ANY ? ((uint32_t)arch::clock() * 0x9e3779b1u >> 8) % set.count : 0;
+  for (size_t seen = 0; seen < set.count; seen++, i = i + 1 < set.count ? i + 1 : 0) {
+    if (!set.includes(i) || !set.holds(i)) continue;
+    if (mode == RS_WAIT_ANY) return i + 1;
+    set.indices[found++] = i;
+  }
+  return found;
+}
+
+template <rs_wait_mode mode, bool blocks, class T>
+RS_DEVICE size_t wait_set(const char *call, const WaitSet<T> &set) {
+  check_operator(call, set.comparison, RS_CMP_LE);
+  size_t first = 0, found = 0;
+  while (first < set.count && !set.includes(first)) first++;
+  if constexpr (mode == RS_WAIT_ALL) {
+    for (size_t i = first; i < set.count; i++) {
+      if (!set.includes(i)) continue;
+      if (blocks)
+        wait<Thread>(call, set.variables + i, set.comparison, set.operand_of(i));
+      else if (!set.holds(i))
+        return conclude_test(false), 0;
+    }
+    if (!blocks) conclude_test(true);
+    return 1;
+  } else if (first < set.count && blocks) {
+    await(condition(call, set.variables + first, set.comparison, set.operand_of(first)), [&](uint64_t &seen) {
+      seen = bits_of(look_at(set.variables + first));
+      return (found = look_for_some<mode>(set)) != 0;
+    });
+    arch::acquire();
+  } else if (first < set.count) {
+    found = look_for_some<mode>(set);
+    conclude_test(found);
+  }
+  return mode == RS_WAIT_ANY ? found - 1 : found;
+}
+
+}  // namespace
+}  // namespace rocshmem::detail::device
+
+#endif
