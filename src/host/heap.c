@@ -1,0 +1,145 @@
+#include "host/heap.h"
+
+#include <pthread.h>
+
+#include "host/allocator.h"
+#include "host/call.h"
+#include "host/collective.h"
+#include "host/context.h"
+
+static struct rs_allocator allocator;
+/* Allocation is collective and so never concurrent, but checks and reports come from any thread. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+void rs_heap_open(void) { rs_allocator_open(&allocator, rs_memory.heap.bytes); }
+void rs_heap_close(void) { rs_allocator_close(&allocator); }
+
+static size_t offset_of(const void *pointer) { return (uintptr_t)pointer - (uintptr_t)rs_memory.heap.base; }
+
+/* Its number is zero if there is none. */
+static struct rs_block block_at(const void *pointer) {
+  pthread_mutex_lock(&lock);
+  const struct rs_block *found = rs_allocator_find(&allocator, offset_of(pointer));
+  const struct rs_block block = found ? *found : (struct rs_block){0};
+  pthread_mutex_unlock(&lock);
+  return block;
+}
+
+struct rs_text rs_describe_address(const void *pointer) {
+  struct rs_text text = {0};
+  const struct rs_block block = block_at(pointer);
+  if (block.number)
+    rs_text_add(&text, "allocation %llu + %zu", (unsigned long long)block.number, offset_of(pointer) - block.offset);
+  else if (rs_span_holds(rs_memory.heap, pointer, 1))
+    rs_text_add(&text, "unallocated heap + %zu", offset_of(pointer));
+  else if (rs_span_holds(rs_memory.globals, pointer, 1))
+    rs_text_add(&text, "globals + %zu", (size_t)((const char *)pointer - rs_memory.globals.base));
+  else
+    rs_text_add(&text, "%p", pointer);
+  return text;
+}
+
+void rs_heap_check_access(const void *pointer, size_t bytes) {
+  const struct rs_block block = block_at(pointer);
+  if (!block.number) rs_fatal("%p is in no live allocation: a use after free, or a stray pointer", pointer);
+  if (!rs_span_holds((struct rs_span){rs_memory.heap.base + block.offset, block.bytes}, pointer, bytes))
+    rs_fatal("%zu bytes at %s overrun that allocation of %zu bytes", bytes, rs_describe_address(pointer).chars,
+             block.bytes);
+}
+
+static struct rs_block allocation_of(const void *pointer) {
+  const struct rs_block block = block_at(pointer);
+  if (!rs_span_holds(rs_memory.heap, pointer, 1)) rs_fatal("%p is not in the symmetric heap", pointer);
+  if (!block.number) rs_fatal("%p is not allocated: a double free, or a stray pointer", pointer);
+  if (block.offset != offset_of(pointer))
+    rs_fatal("%p is %s, not the start of one", pointer, rs_describe_address(pointer).chars);
+  return block;
+}
+
+/* The barrier that every heap call needs. It settles on the largest size and alignment that any PE asked for, so that
+ * unequal requests leave the heap symmetric, and finds PEs that pass different blocks. */
+static void agree(enum rs_joint_call kind, const void *block, size_t *bytes, size_t *alignment) {
+  rs_check_agreement(rs_world(), kind, 0, 0, RS_BYTES, 0);
+  rs_quiet_default_context();
+  uint64_t values[] = {*bytes, *alignment, offset_of(block ? block : rs_memory.heap.base), 0};
+  values[3] = ~values[2];
+  rs_team_maximum(rs_world(), values, RS_LENGTH(values));
+  if (values[2] != ~values[3])
+    rs_fatal("the PEs pass different blocks; this one passes %s", rs_describe_address(block).chars);
+  *bytes = values[0];
+  *alignment = values[1];
+}
+
+static char *take(size_t bytes, size_t alignment) {
+  size_t offset, room, largest;
+  if (alignment > rs_memory.heap_alignment) {
+    if (rs_job.pe == 0)
+      rs_warn("an alignment of %zu is more than the heap's own, %s", alignment,
+              rs_text_of_size(rs_memory.heap_alignment).chars);
+    return NULL;
+  }
+  pthread_mutex_lock(&lock);
+  const bool fits = rs_allocator_take(&allocator, bytes, alignment, &offset);
+  if (!fits) rs_allocator_room(&allocator, &room, &largest);
+  pthread_mutex_unlock(&lock);
+  if (fits) return rs_memory.heap.base + offset;
+  if (rs_job.pe == 0)
+    rs_warn(
+        "%s does not fit the heap (%s, %s free, %s in one piece); raise SHMEM_SYMMETRIC_SIZE or ROC_SHMEM_HEAP_SIZE",
+        rs_text_of_size(bytes).chars, rs_text_of_size(rs_memory.heap.bytes).chars, rs_text_of_size(room).chars,
+        rs_text_of_size(largest).chars);
+  return NULL;
+}
+
+static void give_back(size_t offset) {
+  pthread_mutex_lock(&lock);
+  rs_allocator_give_back(&allocator, offset);
+  pthread_mutex_unlock(&lock);
+}
+
+void *roc_shmem_host_allocate(const char *call, size_t count, size_t size, size_t alignment, bool zeroed) {
+  RS_ENTER(call);
+  size_t bytes;
+  if (__builtin_mul_overflow(count, size, &bytes)) bytes = SIZE_MAX;
+  if (!bytes) return NULL;
+  if (!alignment || alignment & (alignment - 1) || alignment % sizeof(void *)) {
+    rs_warn("the alignment is %zu; it must be a power of two and a multiple of %zu", alignment, sizeof(void *));
+    return NULL;
+  }
+  agree(RS_JOINT_ALLOCATE, NULL, &bytes, &alignment);
+  char *block = take(bytes, alignment);
+  if (block && zeroed) {
+    rs_zero(block, bytes);
+    rs_team_sync(rs_world());
+  }
+  return block;
+}
+
+void roc_shmem_host_free(const char *call, void *block) {
+  if (!block || rs_has_exited()) return;
+  RS_ENTER(call);
+  const size_t offset = allocation_of(block).offset;
+  agree(RS_JOINT_FREE, block, &(size_t){0}, &(size_t){0});
+  give_back(offset);
+}
+
+void *roc_shmem_host_reallocate(const char *call, void *block, size_t bytes) {
+  if (!block) return roc_shmem_host_allocate(call, 1, bytes, sizeof(void *), false);
+  if (!bytes) {
+    roc_shmem_host_free(call, block);
+    return NULL;
+  }
+  RS_ENTER(call);
+  const struct rs_block old = allocation_of(block);
+  agree(RS_JOINT_REALLOCATE, block, &bytes, &(size_t){0});
+  pthread_mutex_lock(&lock);
+  const bool stays = rs_allocator_resize(&allocator, old.offset, bytes);
+  pthread_mutex_unlock(&lock);
+  char *moved = stays ? block : take(bytes, sizeof(void *));
+  if (moved && !stays) {
+    rs_copy(moved, block, old.bytes);
+    give_back(old.offset);
+    rs_team_sync(rs_world());
+  }
+  return moved;
+}

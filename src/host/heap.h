@@ -1,0 +1,16 @@
+/* The allocations in the symmetric heap. */
+#ifndef RS_HEAP_H
+#define RS_HEAP_H
+
+#include "common/message.h"
+
+void rs_heap_open(void);
+void rs_heap_close(void);
+
+/* Ends the job unless the bytes lie within one live allocation. */
+void rs_heap_check_access(const void *pointer, size_t bytes);
+
+/* Such as "allocation 3 + 16". */
+struct rs_text rs_describe_address(const void *pointer);
+
+#endif

@@ -1,0 +1,117 @@
+#include "host/reports.h"
+
+#include "common/stall.h"
+#include "host/call.h"
+#include "host/collective.h"
+#include "host/device.h"
+#include "host/heap.h"
+#include "host/values.h"
+#include "host/watchdog.h"
+
+/* Workgroups beyond these are usually waiting for the same thing. */
+enum { MOST_PRINTED = 8 };
+
+static struct {
+  uint32_t versions[RS_WAIT_REPORTS + 1];
+  uint64_t reported_until[RS_WAIT_REPORTS]; /* waits that began before this tick have been reported */
+  /* The GPU's clock runs at a rate of its own, which is learnt from the reports themselves. */
+  uint64_t first_tick, first_time;
+  uint64_t last_printed_at;
+  int printed;
+} seen;
+
+void rs_reports_forget(void) { memset(&seen, 0, sizeof seen); }
+
+/* Whether there is a new, whole report in that place. */
+static bool read_report(const struct rs_mailbox *mailbox, int place, struct rs_report *report) {
+  const struct rs_report *shared = &mailbox->reports[place];
+  const uint32_t version = __atomic_load_n(&shared->version, __ATOMIC_ACQUIRE);
+  if (version % 2 || version == seen.versions[place]) return false;
+  memcpy(report, shared, sizeof *report);
+  atomic_thread_fence(memory_order_acquire);
+  if (__atomic_load_n(&shared->version, __ATOMIC_RELAXED) != version) return false;
+  seen.versions[place] = version;
+  report->spelled_name[sizeof report->spelled_name - 1] = '\0';
+  return true;
+}
+
+static const char *name_in(const struct rs_report *report) {
+  return report->name & RS_HOST_NAME_TAG ? (const char *)(report->name & ~RS_HOST_NAME_TAG) : report->spelled_name;
+}
+
+static void describe_wait(const struct rs_report *report, struct rs_text *text) {
+  const void *address = (const void *)report->address;
+  const struct rs_team *team = NULL;
+  if (report->kind == RS_REPORT_WAIT)
+    rs_describe_condition(address, (enum rs_type)report->type, (int)report->detail, report->operand, report->value,
+                          text);
+  else if (report->kind == RS_REPORT_LOCK_WAIT)
+    rs_describe_lock(address, (uint32_t)report->operand, (uint32_t)report->value, text);
+  else if (report->operand < (uint64_t)rs_slots.count && (team = rs_team_in_slot((int)report->operand)))
+    rs_describe_absentees(team, true, (uint32_t)report->value, text);
+  else
+    rs_text_add(text, "a team that has been destroyed");
+}
+
+static void judge_wait(const struct rs_report *report, uint64_t *reported_until) {
+  const uint64_t now = rs_now();
+  if (!seen.first_time) seen.first_tick = report->now, seen.first_time = now;
+  const int64_t ticks_seen = (int64_t)(report->now - seen.first_tick);
+  const double tick = ticks_seen >= RS_REPORT_TICKS ? (double)(now - seen.first_time) / (double)ticks_seen : 10;
+  const double waited = (double)(report->now - report->since) * tick;
+  bool is_reported = report->since < *reported_until;
+  if (!rs_stall_is_due((uint64_t)waited, &is_reported)) return;
+  *reported_until = report->now;
+  if (now - seen.last_printed_at > 10 * RS_SECOND) seen.printed = 0;
+  seen.last_printed_at = now;
+  if (++seen.printed > MOST_PRINTED) {
+    if (seen.printed == MOST_PRINTED + 1) rs_warn("more workgroups are waiting too");
+    return;
+  }
+  struct rs_text text = {0};
+  describe_wait(report, &text);
+  rs_warn("workgroup %u waiting %.0f s for %s", report->workgroup, waited / (double)RS_SECOND, text.chars);
+}
+
+static _Noreturn void end_for(const struct rs_report *report) {
+  const void *address = (const void *)report->address;
+  const unsigned group = report->workgroup;
+  const unsigned long long operand = report->operand, value = report->value;
+  switch (report->kind) {
+    case RS_REPORT_EXIT: rs_end_job((int)operand);
+    case RS_REPORT_BAD_PE:
+      rs_fatal("workgroup %u: PE %d is out of range; it must be from 0 to %d", group, (int)operand, (int)value - 1);
+    case RS_REPORT_BAD_RANGE:
+      if (rs_span_holds(rs_memory.heap, address, 1))
+        rs_fatal("workgroup %u: %llu bytes at %p run past the end of the symmetric heap", group, operand, address);
+      rs_fatal("workgroup %u: %p is not symmetric; in a kernel it must come from the symmetric heap", group, address);
+    case RS_REPORT_MISALIGNED:
+      rs_fatal("workgroup %u: %p is misaligned for an atomic of %llu bytes", group, address, operand);
+    case RS_REPORT_BAD_OPERATOR:
+      rs_fatal("workgroup %u: %d is not a comparison or signal operator", group, (int)operand);
+    case RS_REPORT_BAD_CONTEXT: rs_fatal("workgroup %u: the context is invalid, or has been destroyed", group);
+    case RS_REPORT_LOCK_SHARED:
+      rs_fatal(
+          "workgroup %u: two lanes of one wavefront ask for the lock at %s, and its holder could not advance while the "
+          "other waits; use roc_shmem_with_lock, or the _wave or _wg form",
+          group, rs_describe_address(address).chars);
+    case RS_REPORT_OVERFLOW:
+      rs_fatal("workgroup %u: a member sends %llu elements, but dest has room for %llu from it", group, operand, value);
+    case RS_REPORT_OVERLAP:
+      rs_fatal("workgroup %u: dest and source overlap at %p, which this collective does not allow in a kernel", group,
+               address);
+    default: rs_fatal("workgroup %u: a fault of unknown kind %u", group, report->kind);
+  }
+}
+
+void rs_reports_read(void) {
+  const struct rs_mailbox *mailbox = rs_device_mailbox();
+  for (int place = 0; mailbox && place <= RS_WAIT_REPORTS; place++) {
+    struct rs_report report;
+    if (!read_report(mailbox, place, &report)) continue;
+    rs_call = name_in(&report);
+    if (place == RS_WAIT_REPORTS) end_for(&report);
+    judge_wait(&report, &seen.reported_until[place]);
+    rs_call = NULL;
+  }
+}

@@ -1,0 +1,235 @@
+#include "host/topology.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <glob.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "common/settings.h"
+#include "common/thread.h"
+#include "host/bootstrap.h"
+#include "host/smi.h"
+#include "transport/gpu.h"
+
+struct rs_topology rs_topology;
+
+struct greeting {
+  struct rs_settings settings;
+  uint64_t key;
+  char machine[160]; /* equal for processes that can open each other's descriptors */
+  bool wants_gpu;
+};
+
+static void name_machine(char *machine, size_t room) {
+  char host[64] = "", boot[40] = "", processes[40] = "";
+  gethostname(host, sizeof host - 1);
+  FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+  if (file && !fgets(boot, sizeof boot, file)) boot[0] = '\0';
+  if (file) fclose(file);
+  if (readlink("/proc/self/ns/pid", processes, sizeof processes - 1) < 0) processes[0] = '\0';
+  snprintf(machine, room, "%s %s %s", host, boot, processes);
+}
+
+static void assign_hosts(const struct greeting *greetings) {
+  for (int pe = 0; pe < rs_job.n_pes; pe++) {
+    int host = pe;
+    for (int other = pe - 1; other >= 0 && host == pe; other--)
+      if (!strcmp(greetings[other].machine, greetings[pe].machine)) host = rs_peers[other].host;
+    rs_peers[pe].host = host;
+  }
+}
+
+static bool has_several_hosts(void) {
+  for (int pe = 0; pe < rs_job.n_pes; pe++)
+    if (rs_peers[pe].host != 0) return true;
+  return false;
+}
+
+static void assign_nodes(void) {
+  int64_t per_node = rs_settings.pes_per_node;
+  if (rs_settings.no_ipc && has_several_hosts()) per_node = 1;
+  for (int pe = 0; pe < rs_job.n_pes; pe++) {
+    int node = per_node > 0 ? (int)(pe / per_node * per_node) : rs_peers[pe].host;
+    while (rs_peers[node].host != rs_peers[pe].host) node++;
+    rs_peers[pe].node = node;
+  }
+}
+
+static bool shares_host(int pe) { return rs_peers[pe].host == rs_peers[rs_job.pe].host; }
+
+static void read_bus_id(int device, char bus_id[16]) {
+  RS_HIP(hipDeviceGetPCIBusId(bus_id, 16, device));
+  for (char *c = bus_id; *c; c++) *c = (char)tolower(*c);
+}
+
+struct candidate {
+  char bus_id[16];
+  int numa_node;
+};
+
+/* Deals the host's GPUs out to its PEs in order: each takes a least used one, on its own NUMA node if it can. */
+static int deal_gpus(const struct candidate *candidates) {
+  const int count = rs_gpu_count();
+  struct {
+    int users, numa_node;
+  } *gpus = rs_allocate((size_t)count, sizeof *gpus);
+  for (int device = 0; device < count; device++) {
+    char bus_id[16];
+    read_bus_id(device, bus_id);
+    gpus[device].numa_node = rs_smi_numa_node(bus_id);
+  }
+  int best = 0;
+  for (int pe = 0; pe <= rs_job.pe; pe++) {
+    if (!shares_host(pe)) continue;
+    int least = INT_MAX;
+    for (int device = 0; device < count; device++) {
+      const int cost = 2 * gpus[device].users + (gpus[device].numa_node != candidates[pe].numa_node);
+      if (cost < least) least = cost, best = device;
+    }
+    gpus[best].users++;
+  }
+  free(gpus);
+  return best;
+}
+
+/* A PE that is bound to no one NUMA node would get a different GPU from run to run. */
+static int bound_numa_node(void) {
+  cpu_set_t bound;
+  unsigned core, node;
+  if (sched_getaffinity(0, sizeof bound, &bound) != 0 || CPU_COUNT(&bound) == rs_job.cores) return -2;
+  return getcpu(&core, &node) == 0 ? (int)node : -2;
+}
+
+static void choose_gpu(void) {
+  struct candidate mine = {.numa_node = bound_numa_node()};
+  int device = 0;
+  if (rs_gpu_count()) {
+    RS_HIP(hipGetDevice(&device));
+    read_bus_id(device, mine.bus_id);
+  }
+  struct candidate *candidates = rs_bootstrap_gather(&mine, sizeof mine);
+  /* HIP cannot say whether the program has chosen. PEs that all sit on the first of several GPUs have not. */
+  bool is_unchosen = device == 0 && rs_gpu_count() > 1 && rs_job.host_pes > 1;
+  for (int pe = 0; pe < rs_job.n_pes; pe++)
+    is_unchosen &= !shares_host(pe) || !strcmp(candidates[pe].bus_id, mine.bus_id);
+  if (rs_settings.gpu >= rs_gpu_count())
+    rs_fatal("ROC_SHMEM_GPU is %d, but HIP finds %d GPUs", (int)rs_settings.gpu, rs_gpu_count());
+  if (rs_settings.gpu >= 0)
+    device = (int)rs_settings.gpu;
+  else if (is_unchosen)
+    device = deal_gpus(candidates);
+  free(candidates);
+  if (rs_gpu_count()) rs_gpu_open(device);
+}
+
+void rs_topology_discover(bool wants_gpu) {
+  struct greeting mine;
+  memset(&mine, 0, sizeof mine);
+  mine.settings = rs_settings;
+  mine.wants_gpu = wants_gpu;
+  if (getrandom(&mine.key, sizeof mine.key, 0) != sizeof mine.key) rs_fatal("getrandom failed: %s", strerror(errno));
+  name_machine(mine.machine, sizeof mine.machine);
+  struct greeting *greetings = rs_bootstrap_gather(&mine, sizeof mine);
+
+  rs_job = (struct rs_job){rs_bootstrap.rank, rs_bootstrap.size, greetings[0].key, rs_usable_cores(), 0};
+  rs_settings_compare(&greetings[0].settings, 0);
+  rs_peers = rs_allocate((size_t)rs_job.n_pes, sizeof *rs_peers);
+  assign_hosts(greetings);
+  assign_nodes();
+  for (int pe = 0; pe < rs_job.n_pes; pe++) {
+    rs_job.host_pes += shares_host(pe);
+    rs_topology.wants_gpus |= greetings[pe].wants_gpu;
+  }
+  free(greetings);
+
+  if (rs_topology.wants_gpus) choose_gpu();
+  struct rs_place place = {.is_coherent = rs_gpu.is_coherent, .is_visible = rs_gpu.is_visible};
+  gethostname(place.host_name, sizeof place.host_name - 1);
+  if (rs_gpu.is_open) read_bus_id(rs_gpu.device, place.bus_id);
+  rs_topology.places = rs_bootstrap_gather(&place, sizeof place);
+  rs_topology.numa_node = rs_gpu.is_open ? rs_smi_numa_node(place.bus_id) : -1;
+}
+
+void rs_topology_forget(void) {
+  free(rs_topology.places);
+  free(rs_peers);
+  rs_peers = NULL;
+  rs_topology = (struct rs_topology){0};
+}
+
+static const char *bus_id_of(int pe) { return rs_topology.places[pe].bus_id; }
+
+int rs_gpu_sharers(void) {
+  int sharers = 0;
+  for (int pe = 0; pe < rs_job.n_pes; pe++) sharers += shares_host(pe) && !strcmp(bus_id_of(pe), bus_id_of(rs_job.pe));
+  return sharers;
+}
+
+bool rs_links_carry_bitwise_atomics(void) {
+  if (rs_gpu.is_coherent) return true;
+  bool carried = rs_gpu.holds_heap;
+  for (int pe = 0; pe < rs_job.n_pes && carried; pe++)
+    carried = !rs_is_mapped(pe) || rs_smi_link(bus_id_of(rs_job.pe), bus_id_of(pe)) >= RS_LINK_XGMI;
+  return carried;
+}
+
+/* How many levels two devices share on their way from the root of the machine. */
+static int shared_levels(const char *device, const char *other) {
+  char path[PATH_MAX], other_path[PATH_MAX];
+  if (!realpath(device, path) || !realpath(other, other_path)) return 0;
+  int levels = 0;
+  for (size_t i = 0; path[i] && path[i] == other_path[i]; i++) levels += path[i] == '/';
+  return levels;
+}
+
+static bool is_active(const char *port) {
+  struct rs_text path = {0};
+  char state[32] = "";
+  rs_text_add(&path, "%s/state", port);
+  FILE *file = fopen(path.chars, "re");
+  const bool active = file && fgets(state, sizeof state, file) && strstr(state, "ACTIVE");
+  if (file) fclose(file);
+  return active;
+}
+
+static struct rs_text nearest_adapter(void) {
+  static const char folder[] = "/sys/class/infiniband/";
+  /* Every device shares "/sys/devices/" with every other; that says nothing. */
+  int most = 3;
+  struct rs_text gpu = {0}, nearest = {0};
+  rs_text_add(&gpu, "/sys/bus/pci/devices/%s", bus_id_of(rs_job.pe));
+  glob_t ports;
+  if (glob("/sys/class/infiniband/*/ports/*", 0, NULL, &ports) != 0) return nearest;
+  for (size_t i = 0; i < ports.gl_pathc; i++) {
+    const char *port = ports.gl_pathv[i], *name = port + strlen(folder);
+    const int levels = shared_levels(gpu.chars, port);
+    if (levels <= most || !is_active(port)) continue;
+    most = levels;
+    nearest = (struct rs_text){0};
+    rs_text_add(&nearest, "%.*s:%s", (int)strcspn(name, "/"), name, strrchr(port, '/') + 1);
+  }
+  globfree(&ports);
+  return nearest;
+}
+
+struct rs_text rs_network_devices(void) {
+  struct rs_text devices = {0};
+  if (*rs_settings.nic) {
+    struct rs_text adapter = {0};
+    rs_text_add(&adapter, "/sys/class/infiniband/%s", rs_settings.nic);
+    /* AMD's variable names an adapter without its port. */
+    rs_text_add(&devices, "%s%s", rs_settings.nic, access(adapter.chars, F_OK) == 0 ? ":1" : "");
+  } else if (getenv("UCX_NET_DEVICES")) {
+    return devices;
+  } else if (!has_several_hosts()) {
+    rs_text_add(&devices, "lo");
+  } else if (rs_gpu.is_open) {
+    devices = nearest_adapter();
+  }
+  return devices;
+}

@@ -1,0 +1,58 @@
+#include "host/transfer.h"
+
+#include <stdlib.h>
+
+#include "host/context.h"
+#include "transport/gpu.h"
+#include "transport/route.h"
+
+#define STAGING_BYTES (4 * RS_MIB)
+
+static void route(bool is_put, struct rs_flow *flow, const struct rs_transfer *transfer, rs_latch *latch) {
+  (is_put ? rs_route_put : rs_route_get)(flow, transfer, latch);
+}
+
+/* Between the network and device memory that the CPU should not touch. */
+static void stage(bool is_put, struct rs_flow *flow, int pe, rs_address remote, char *local, size_t bytes) {
+  char *staging = rs_allocate(1, rs_min(bytes, STAGING_BYTES));
+  for (size_t done = 0; done < bytes; done += STAGING_BYTES) {
+    const size_t chunk = rs_min(bytes - done, STAGING_BYTES);
+    rs_latch latch = 0;
+    if (is_put) rs_copy_with_hip(staging, local + done, chunk);
+    route(is_put, flow, &(struct rs_transfer){pe, remote + done, staging, chunk, 1, 0, 0}, &latch);
+    rs_await(&latch, pe);
+    if (!is_put) rs_copy_with_hip(local + done, staging, chunk);
+  }
+  free(staging);
+}
+
+static bool needs_hip(const struct rs_transfer *transfer, const char *mapped) {
+  if (mapped) return rs_needs_hip(transfer->local, transfer->block) || rs_needs_hip(mapped, transfer->block);
+  const bool goes_by_rdma = rs_net_may_reorder() && rs_span_holds(rs_segments[RS_HEAP], transfer->local, 1);
+  return !goes_by_rdma && rs_needs_hip(transfer->local, transfer->block);
+}
+
+static inline void transfer_any(bool is_put, struct rs_flow *flow, const struct rs_transfer *transfer,
+                                rs_latch *latch) {
+  char *mapped = rs_resolve_peer(transfer->pe, transfer->remote);
+  if (!rs_gpu.is_open || !needs_hip(transfer, mapped)) {
+    route(is_put, flow, transfer, latch);
+    return;
+  }
+  for (ptrdiff_t i = 0; i < (ptrdiff_t)transfer->count; i++) {
+    char *local = transfer->local + i * transfer->local_stride;
+    const ptrdiff_t offset = i * transfer->remote_stride;
+    if (mapped)
+      rs_copy_with_hip(is_put ? mapped + offset : local, is_put ? local : mapped + offset, transfer->block);
+    else
+      stage(is_put, flow, transfer->pe, transfer->remote + (uint64_t)offset, local, transfer->block);
+  }
+}
+
+void rs_transfer_put(struct rs_flow *flow, const struct rs_transfer *transfer, rs_latch *latch) {
+  transfer_any(true, flow, transfer, latch);
+}
+
+void rs_transfer_get(struct rs_flow *flow, const struct rs_transfer *transfer, rs_latch *latch) {
+  transfer_any(false, flow, transfer, latch);
+}

@@ -1,0 +1,10 @@
+/* The routes of route.h for a host thread, which may call HIP: the local buffer may be any memory. */
+#ifndef RS_TRANSFER_H
+#define RS_TRANSFER_H
+
+#include "transport/net.h"
+
+void rs_transfer_put(struct rs_flow *flow, const struct rs_transfer *transfer, rs_latch *latch);
+void rs_transfer_get(struct rs_flow *flow, const struct rs_transfer *transfer, rs_latch *latch);
+
+#endif

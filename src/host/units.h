@@ -1,0 +1,18 @@
+/* The translation units that hold a copy of the device state. */
+#ifndef RS_UNITS_H
+#define RS_UNITS_H
+
+#include <roc_shmem/device/state.h>
+
+/* Whether the program has device code of its own. */
+bool rs_units_exist(void);
+/* Whether some of it has yet to receive the state. */
+bool rs_units_are_waiting(void);
+
+/* Readies the GPU if that has not been done, and fills every waiting unit. One that is still being loaded by another
+ * thread is left waiting, unless `insist` makes that an error. */
+void rs_units_attach(bool insist);
+/* Empties every unit. */
+void rs_units_detach(void);
+
+#endif

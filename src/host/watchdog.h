@@ -1,0 +1,11 @@
+/* The thread that ends the job when it must: for a timeout, a lost link, a kernel's fault or a peer's global_exit. */
+#ifndef RS_WATCHDOG_H
+#define RS_WATCHDOG_H
+
+void rs_watchdog_start(void);
+void rs_watchdog_stop(void);
+
+/* Has every PE flush its C streams, then ends them all with this status. */
+_Noreturn void rs_end_job(int status);
+
+#endif
