@@ -1,0 +1,2 @@
+add_subdirectory(device)
+add_subdirectory(host)
