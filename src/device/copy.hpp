@@ -28,26 +28,27 @@ RS_DEVICE void copy_edge(char *dest, const char *source, unsigned bytes) {
 // Each lane has `depth` loads in flight, to cover a peer's latency. It does not synchronize.
 template <class Group, unsigned depth = 4>
 RS_DEVICE void copy(char *dest, const char *source, size_t bytes) {
-  const unsigned rank = Group::rank(), to_boundary = (unsigned)-(uintptr_t)dest % sizeof(Vector);
+  const unsigned to_boundary = (unsigned)-(uintptr_t)dest % sizeof(Vector);
   if (to_boundary && to_boundary <= bytes) {
-    if (rank == 0) copy_edge<true>(dest, source, to_boundary);
+    if (Group::rank() == 0) copy_edge<true>(dest, source, to_boundary);
     dest += to_boundary, source += to_boundary, bytes -= to_boundary;
   }
-  const unsigned own = rank * (unsigned)sizeof(Vector), row = Group::size() * (unsigned)sizeof(Vector);
-  if constexpr (depth > 1) {
-    RS_UNROLL(1)
-    for (; bytes >= depth * row; dest += depth * row, source += depth * row, bytes -= depth * row) {
-      Vector vectors[depth];
-      RS_UNROLL(4)
-      for (unsigned i = 0; i < depth; i++) vectors[i] = arch::read<Vector>(source + i * row + own);
-      RS_UNROLL(4)
-      for (unsigned i = 0; i < depth; i++) arch::write(dest + i * row + own, vectors[i]);
-    }
-  }
-  const size_t whole = bytes / sizeof(Vector) * sizeof(Vector);
+  // The group's pointers advance, and a lane adds only a 32-bit offset to them.
+  const unsigned row = Group::size() * (unsigned)sizeof(Vector);
+  const auto place = [&](unsigned i) { return Group::rank() * (unsigned)sizeof(Vector) + i * row; };
   RS_UNROLL(1)
-  for (size_t offset = own; offset < whole; offset += row) copy_one<Vector>(dest + offset, source + offset);
-  if (rank == 0) copy_edge<false>(dest + whole, source + whole, (unsigned)(bytes - whole));
+  for (; bytes >= depth * row; dest += depth * row, source += depth * row, bytes -= depth * row) {
+    Vector vectors[depth];
+    RS_UNROLL(4)
+    for (unsigned i = 0; i < depth; i++) vectors[i] = arch::read<Vector>(source + place(i));
+    RS_UNROLL(4)
+    for (unsigned i = 0; i < depth; i++) arch::write(dest + place(i), vectors[i]);
+  }
+  const unsigned whole = (unsigned)bytes / sizeof(Vector) * sizeof(Vector);
+  RS_UNROLL(1)
+  for (unsigned offset = place(0); offset < whole; offset = arch::fresh(offset + row))
+    copy_one<Vector>(dest + offset, source + offset);
+  if (Group::rank() == 0) copy_edge<false>(dest + whole, source + whole, (unsigned)bytes - whole);
 }
 
 }  // namespace

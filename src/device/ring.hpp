@@ -57,11 +57,12 @@ RS_DEVICE uint32_t submit(const Request &request, Fill fill, Collect collect, bo
   require_state();
   const uint32_t ring = RS_RING_OF(request.context);
   const Claim claimed = claim<Crew>(&state.counters->ring[ring].head, request.context, is_joint);
-  const uint32_t ticket = claimed.ticket;
-  const bool leads = Crew::rank() == 0, wants_answer = request.code & RS_REQUEST_ANSWER;
+  const bool wants_answer = request.code & RS_REQUEST_ANSWER;
   bool must_post = claimed.posts;
   until_all([&] {
+    const uint32_t ticket = arch::fresh(claimed.ticket);
     const uint32_t index = ring * state.ring_slots + (ticket & (state.ring_slots - 1));
+    const bool leads = Crew::rank() == 0;
     rs_request *slot = state.slots + index;
     char *bounce = state.bounce + (size_t)index * RS_BOUNCE_BYTES;
     if (must_post) {
@@ -93,7 +94,7 @@ RS_DEVICE uint32_t submit(const Request &request, Fill fill, Collect collect, bo
     if (leads) arch::store(&slot->sequence, RS_SEQUENCE(ticket, RS_COLLECTED));
     return true;
   });
-  return ticket;
+  return claimed.ticket;
 }
 
 struct Nothing {

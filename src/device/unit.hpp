@@ -29,7 +29,9 @@ struct Wave;
 
 struct Workgroup {
   using Crew = Wave;
-  static RS_DEVICE unsigned rank() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+  static RS_DEVICE unsigned rank() {
+    return arch::fresh(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+  }
   static RS_DEVICE unsigned size() { return blockDim.x * blockDim.y * blockDim.z; }
   static RS_DEVICE void sync() { __syncthreads(); }
   static RS_DEVICE uint32_t share(uint32_t value) {
@@ -47,10 +49,10 @@ struct Workgroup {
 
 struct Wave : Thread {
   using Crew = Wave;
-  static RS_DEVICE unsigned rank() { return arch::lane(); }
+  static RS_DEVICE unsigned rank() { return arch::fresh(arch::lane()); }
   // A workgroup's last wavefront may be partial.
   static RS_DEVICE unsigned size() {
-    const unsigned left = Workgroup::size() - (Workgroup::rank() - rank());
+    const unsigned left = Workgroup::size() - Workgroup::crew() * arch::wave_size();
     return left < arch::wave_size() ? left : arch::wave_size();
   }
   static RS_DEVICE void sync() { arch::wave_sync(); }

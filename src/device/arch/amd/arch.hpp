@@ -99,6 +99,13 @@ RS_DEVICE void write(void *address, T value) {
   __builtin_memcpy(address, &value, sizeof value);
 }
 
+// The same value, which the compiler now takes for a new one. It then computes what depends on it where that is used,
+// in place of keeping every such result in a register across loops. Those registers would be the user's kernel's.
+RS_DEVICE uint32_t fresh(uint32_t value) {
+  __asm__ volatile("" : "+v"(value));
+  return value;
+}
+
 RS_DEVICE unsigned wave_size() { return warpSize; }
 RS_DEVICE unsigned lane() { return __lane_id(); }
 
@@ -143,7 +150,8 @@ RS_DEVICE uint64_t clock() {
 #endif
 }
 
-RS_DEVICE void trap() { __builtin_trap(); }
+// What __builtin_trap emits. That one also ends its block, which clang 15 cannot structure inside divergent loops.
+RS_DEVICE void trap() { __asm__ volatile("s_trap 2"); }
 
 #endif
 }  // namespace rocshmem::detail::arch

@@ -77,6 +77,8 @@ inline void write(void *address, T value) {
   __builtin_memcpy(address, &value, sizeof value);
 }
 
+inline uint32_t fresh(uint32_t value) { return value; }
+
 inline unsigned wave_size() { return (unsigned)warpSize; }
 inline unsigned lane() { return __lane_id(); }
 
