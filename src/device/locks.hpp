@@ -46,7 +46,7 @@ class Lock {
     const uint32_t key = (uint32_t)(heap_offset(words_) / sizeof(long));
     unsigned askers = 0;
     for (uint64_t rest = lanes.mask; rest; rest &= rest - 1)
-      askers += lanes.from((unsigned)__builtin_ctzll(rest), key) == key;
+      askers += lanes.from((unsigned)__ffsll((unsigned long long)rest) - 1, key) == key;
     if (askers > 1) fault({call_, RS_REPORT_LOCK_SHARED, words_, 0});
   }
 

@@ -12,7 +12,11 @@ RS_BOTH int phases_of(rs_collective_kind kind, int nodes) {
   if (nodes == 1) return 1;
   switch (kind) {
     case RS_BROADCAST:
-    case RS_BROADCAST_TO_OTHERS: return 33 - __builtin_clz((unsigned)nodes - 1);
+    case RS_BROADCAST_TO_OTHERS: {
+      int phases = 1;
+      for (int reached = 1; reached < nodes; reached *= 2) phases++;
+      return phases;
+    }
     case RS_COLLECT:
     case RS_FCOLLECT: return 2;
     case RS_REDUCE: return 3;

@@ -29,8 +29,7 @@ RS_DEVICE Claim claim_by_lane(uint32_t *head, uint32_t context, bool is_joint) {
   const unsigned place = is_with_first ? lanes.rank_in(company) : 0;
   uint32_t ticket = 0;
   if (place == 0)
-    ticket =
-        arch::fetch_add<arch::device>(head, is_with_first && !is_joint ? (uint32_t)__builtin_popcountll(company) : 1u);
+    ticket = arch::fetch_add<arch::device>(head, is_with_first && !is_joint ? (uint32_t)__popcll(company) : 1u);
   const uint32_t first_ticket = lanes.first(ticket);
   if (is_with_first) ticket = first_ticket + (is_joint ? 0 : place);
   return {ticket, !is_joint || place == 0};

@@ -1,0 +1,13 @@
+// HIP's kernel language is CUDA's, but for these.
+#ifndef CUDA_HIP_RUNTIME_H
+#define CUDA_HIP_RUNTIME_H
+
+#include <cuda_runtime.h>
+
+#include "hip_runtime_api.h"
+
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
+#define hipLaunchKernelGGL(kernel, grid, block, shared, stream, ...) \
+  kernel<<<grid, block, shared, stream>>>(__VA_ARGS__)
+
+#endif

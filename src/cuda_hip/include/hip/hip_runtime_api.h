@@ -1,0 +1,128 @@
+/* The part of HIP's runtime API that the library and its tests use, as CUDA's. C11 and C++. */
+#ifndef CUDA_HIP_RUNTIME_API_H
+#define CUDA_HIP_RUNTIME_API_H
+
+#include <cuda_runtime_api.h>
+#include <stdint.h>
+
+#include "hip_version.h"
+
+typedef enum cudaMemoryType hipMemoryType;
+typedef enum cudaMemcpyKind hipMemcpyKind;
+typedef enum cudaStreamCaptureMode hipStreamCaptureMode;
+typedef enum cudaStreamCaptureStatus hipStreamCaptureStatus;
+typedef struct cudaPointerAttributes hipPointerAttribute_t;
+typedef struct cudaDeviceProp hipDeviceProp_t;
+
+#define hipError_t cudaError_t
+#define hipStream_t cudaStream_t
+#define hipEvent_t cudaEvent_t
+#define hipGraph_t cudaGraph_t
+#define hipGraphExec_t cudaGraphExec_t
+#define hipIpcMemHandle_t cudaIpcMemHandle_t
+#define hipSuccess cudaSuccess
+#define hipErrorInvalidValue cudaErrorInvalidValue
+#define hipErrorNotReady cudaErrorNotReady
+#define hipErrorNoDevice cudaErrorNoDevice
+#define hipErrorNotSupported cudaErrorNotSupported
+#define hipGetErrorString cudaGetErrorString
+#define hipGetErrorName cudaGetErrorName
+#define hipGetLastError cudaGetLastError
+#define hipPeekAtLastError cudaPeekAtLastError
+#define hipGetDeviceCount cudaGetDeviceCount
+#define hipGetDevice cudaGetDevice
+#define hipSetDevice cudaSetDevice
+#define hipGetDeviceProperties cudaGetDeviceProperties
+#define hipDeviceGetPCIBusId cudaDeviceGetPCIBusId
+#define hipDeviceSynchronize cudaDeviceSynchronize
+#define hipDeviceGetStreamPriorityRange cudaDeviceGetStreamPriorityRange
+#define hipRuntimeGetVersion cudaRuntimeGetVersion
+#define hipMemGetInfo cudaMemGetInfo
+#define hipMalloc cudaMalloc
+#define hipFree cudaFree
+#define hipHostRegister cudaHostRegister
+#define hipHostUnregister cudaHostUnregister
+#define hipHostRegisterDefault cudaHostRegisterDefault
+#define hipHostRegisterMapped cudaHostRegisterMapped
+#define hipHostRegisterPortable cudaHostRegisterPortable
+#define hipHostGetDevicePointer cudaHostGetDevicePointer
+#define hipMemcpy cudaMemcpy
+#define hipMemcpyAsync cudaMemcpyAsync
+#define hipMemcpyToSymbol cudaMemcpyToSymbol
+#define hipMemcpyToSymbolAsync cudaMemcpyToSymbolAsync
+#define hipMemcpyFromSymbol cudaMemcpyFromSymbol
+#define hipMemset cudaMemset
+#define hipMemsetAsync cudaMemsetAsync
+#define hipMemcpyDefault cudaMemcpyDefault
+#define hipMemcpyHostToDevice cudaMemcpyHostToDevice
+#define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
+#define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
+#define hipPointerGetAttributes cudaPointerGetAttributes
+#define hipMemoryTypeUnregistered cudaMemoryTypeUnregistered
+#define hipMemoryTypeHost cudaMemoryTypeHost
+#define hipMemoryTypeDevice cudaMemoryTypeDevice
+#define hipMemoryTypeManaged cudaMemoryTypeManaged
+#define hipIpcGetMemHandle cudaIpcGetMemHandle
+#define hipIpcOpenMemHandle cudaIpcOpenMemHandle
+#define hipIpcCloseMemHandle cudaIpcCloseMemHandle
+#define hipIpcMemLazyEnablePeerAccess cudaIpcMemLazyEnablePeerAccess
+#define hipStreamCreate cudaStreamCreate
+#define hipStreamCreateWithFlags cudaStreamCreateWithFlags
+#define hipStreamCreateWithPriority cudaStreamCreateWithPriority
+#define hipStreamDestroy cudaStreamDestroy
+#define hipStreamSynchronize cudaStreamSynchronize
+#define hipStreamQuery cudaStreamQuery
+#define hipStreamWaitEvent cudaStreamWaitEvent
+#define hipStreamNonBlocking cudaStreamNonBlocking
+#define hipStreamPerThread cudaStreamPerThread
+#define hipStreamBeginCapture cudaStreamBeginCapture
+#define hipStreamEndCapture cudaStreamEndCapture
+#define hipStreamCaptureModeGlobal cudaStreamCaptureModeGlobal
+#define hipStreamCaptureModeThreadLocal cudaStreamCaptureModeThreadLocal
+#define hipStreamCaptureModeRelaxed cudaStreamCaptureModeRelaxed
+#define hipThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode
+#define hipGraphLaunch cudaGraphLaunch
+#define hipGraphDestroy cudaGraphDestroy
+#define hipGraphExecDestroy cudaGraphExecDestroy
+#define hipEventCreate cudaEventCreate
+#define hipEventDestroy cudaEventDestroy
+#define hipEventRecord cudaEventRecord
+#define hipEventQuery cudaEventQuery
+#define hipEventSynchronize cudaEventSynchronize
+#define hipEventElapsedTime cudaEventElapsedTime
+#define hipLaunchKernel cudaLaunchKernel
+#define hipOccupancyMaxActiveBlocksPerMultiprocessor cudaOccupancyMaxActiveBlocksPerMultiprocessor
+#define hipHostFree cudaFreeHost
+#define HIP_SYMBOL(symbol) symbol
+
+/* Pinned memory is always coherent. */
+#define hipHostMallocDefault cudaHostAllocDefault
+#define hipHostMallocCoherent cudaHostAllocDefault
+#define hipHostMallocMapped cudaHostAllocMapped
+#define hipHostMalloc(...) CUDA_HIP_HOST_MALLOC(__VA_ARGS__, cudaHostAllocDefault, )
+#define CUDA_HIP_HOST_MALLOC(pointer, bytes, flags, ...) cudaHostAlloc((void **)(pointer), bytes, flags)
+
+/* System-scope accesses are coherent on all device memory, so there is only one kind. */
+#define hipDeviceMallocFinegrained 1u
+#define hipExtMallocWithFlags(pointer, bytes, flags) ((void)(flags), cudaMalloc(pointer, bytes))
+
+#define hipGraphInstantiate(executable, graph, failed_node, log, log_bytes) \
+  cudaGraphInstantiateWithFlags(executable, graph, 0)
+
+typedef int hipDeviceAttribute_t;
+enum {
+  hipDeviceAttributeIsLargeBar = -1,
+  hipDeviceAttributeHdpMemFlushCntl = -2,
+  hipDeviceAttributeIntegrated = cudaDevAttrIntegrated,
+  hipDeviceAttributeMultiprocessorCount = cudaDevAttrMultiProcessorCount,
+  hipDeviceAttributeWarpSize = cudaDevAttrWarpSize
+};
+
+/* The CPU cannot address device memory, so AMD's attributes for that are zero. */
+static inline cudaError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
+  if (attribute >= 0) return cudaDeviceGetAttribute(value, (enum cudaDeviceAttr)attribute, device);
+  *value = 0;
+  return cudaSuccess;
+}
+
+#endif

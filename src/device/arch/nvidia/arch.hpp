@@ -1,0 +1,138 @@
+// How device code reaches NVIDIA GPUs, from Volta on. arch/amd says what each name means.
+#ifndef ROC_SHMEM_ARCH_HPP
+#define ROC_SHMEM_ARCH_HPP
+
+#include <hip/hip_runtime.h>
+#include <stdint.h>
+
+struct __half;
+struct __nv_bfloat16;
+#define RS_ARCH_BFLOAT16_TYPES(X, ...) X(bfloat16, ::__nv_bfloat16, __VA_ARGS__)
+#define RS_ARCH_COMPLEX_TYPES(X, ...)
+
+#ifdef __CUDACC__
+#define RS_HAS_KERNELS 1
+#define RS_DEVICE __device__ __forceinline__
+#define RS_BOTH __host__ __device__ __forceinline__
+#else
+#define RS_HAS_KERNELS 0
+#define RS_BOTH inline
+#endif
+
+#ifdef __CUDA_ARCH__
+#define RS_HANDLE [[maybe_unused]] static __device__ const
+#define RS_UNROLL(count) _Pragma(RS_SPELL(unroll count))
+#define RS_EITHER(in_kernel, on_host) in_kernel
+#else
+#define RS_HANDLE [[maybe_unused]] static const
+#define RS_UNROLL(count)
+#define RS_EITHER(in_kernel, on_host) on_host
+#endif
+
+namespace rocshmem::detail::arch {
+
+template <class Kernel>
+inline hipError_t launch(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, hipStream_t stream) {
+  return cudaLaunchKernel((const void *)kernel, grid, block, arguments, shared, stream);
+}
+
+#if RS_HAS_KERNELS
+
+enum Scope { device, system };
+
+// A volatile access is a relaxed one at system scope.
+template <Scope = system, class T>
+RS_DEVICE T load(const T *word) {
+  return *(const volatile T *)word;
+}
+template <Scope = system, class T>
+RS_DEVICE void store(T *word, T value) {
+  *(volatile T *)word = value;
+}
+
+RS_DEVICE unsigned *native(uint32_t *word) { return word; }
+RS_DEVICE unsigned long long *native(uint64_t *word) { return (unsigned long long *)word; }
+
+template <Scope scope = system, class T>
+RS_DEVICE T compare_swap(T *word, T expected, T value) {
+  return scope == system ? atomicCAS_system(native(word), expected, value) : atomicCAS(native(word), expected, value);
+}
+#define RS_ARCH_UPDATE(name, builtin)                                                              \
+  template <Scope scope = system, class T>                                                         \
+  RS_DEVICE T name(T *word, T value) {                                                             \
+    return scope == system ? builtin##_system(native(word), value) : builtin(native(word), value); \
+  }
+RS_ARCH_UPDATE(exchange, atomicExch)
+RS_ARCH_UPDATE(fetch_add, atomicAdd)
+RS_ARCH_UPDATE(fetch_and, atomicAnd)
+RS_ARCH_UPDATE(fetch_or, atomicOr)
+RS_ARCH_UPDATE(fetch_xor, atomicXor)
+
+RS_DEVICE void release() { __threadfence_system(); }
+RS_DEVICE void acquire() { __threadfence_system(); }
+// A fence here is cumulative over a barrier, so this only has to order the thread's own accesses.
+RS_DEVICE void drain() { __threadfence(); }
+
+template <class T>
+RS_DEVICE T constant(const T *value) {
+  return __ldg(value);
+}
+
+// A misaligned access faults, so it goes byte by byte.
+using Vector = uint4;
+template <class T>
+RS_DEVICE T read(const void *address) {
+  if ((uintptr_t)address % sizeof(T) == 0) return *(const T *)address;
+  T value;
+  memcpy(&value, (const char *)address, sizeof value);
+  return value;
+}
+template <class T>
+RS_DEVICE void write(void *address, T value) {
+  if ((uintptr_t)address % sizeof(T) == 0)
+    *(T *)address = value;
+  else
+    memcpy((char *)address, &value, sizeof value);
+}
+
+RS_DEVICE uint32_t fresh(uint32_t value) { return value; }
+
+RS_DEVICE unsigned wave_size() { return 32; }
+RS_DEVICE unsigned lane() { return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32; }
+
+struct Lanes {
+  uint64_t mask;
+  RS_DEVICE Lanes() : mask(__activemask()) {}
+  RS_DEVICE uint64_t ballot(bool predicate) const { return __ballot_sync((unsigned)mask, predicate); }
+  RS_DEVICE uint32_t first(uint32_t value) const { return from((unsigned)__ffs((int)mask) - 1, value); }
+  RS_DEVICE uint32_t from(unsigned source, uint32_t value) const {
+    return __shfl_sync((unsigned)mask, value, (int)source);
+  }
+  RS_DEVICE unsigned rank_in(uint64_t set) const { return (unsigned)__popc((unsigned)set & ((1u << lane()) - 1)); }
+};
+
+// Lanes are scheduled on their own, so one that is done need not stay in the loop.
+struct Waiters {
+  RS_DEVICE bool any(bool predicate) const { return predicate; }
+};
+
+// Lanes that a partial warp lacks count as having exited.
+RS_DEVICE void wave_sync() { __syncwarp(); }
+RS_DEVICE uint32_t wave_share(uint32_t value) { return __shfl_sync(~0u, value, 0); }
+
+RS_DEVICE void pause() { __nanosleep(20); }
+RS_DEVICE void resume() {}
+RS_DEVICE void give_way(bool) {}
+
+RS_DEVICE uint64_t clock() {
+  uint64_t nanoseconds;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+  return nanoseconds / 8;
+}
+
+RS_DEVICE void trap() { __trap(); }
+
+#endif
+}  // namespace rocshmem::detail::arch
+
+#endif
