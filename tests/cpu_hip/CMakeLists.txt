@@ -1,0 +1,10 @@
+if(NOT ROC_SHMEM_PLATFORM STREQUAL "cpu")
+  return()
+endif()
+
+rs_program(cpu_hip_platform platform.hip)
+foreach(lanes 32 64)
+  add_test(NAME cpu_hip.wave${lanes} COMMAND cpu_hip_platform)
+  set_tests_properties(cpu_hip.wave${lanes} PROPERTIES ENVIRONMENT ROC_SHMEM_CPU_WAVE_SIZE=${lanes} LABELS kernels
+                                                       TIMEOUT 180)
+endforeach()
