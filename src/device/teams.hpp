@@ -50,12 +50,17 @@ struct Route {
   uint32_t context;
   bool is_shared_domain;
 
-  RS_DEVICE int64_t look_up(const int64_t *table) const {
-    return __builtin_expect((unsigned)pe < (unsigned)state.n_pes, true) ? arch::constant(table + (unsigned)pe)
-                                                                        : RS_UNMAPPED;
+  // A 32-bit offset fits the scalar load itself.
+  RS_DEVICE int64_t look_up(const int64_t *table, uint32_t entries = (uint32_t)state.n_pes) const {
+    if (__builtin_expect((uint32_t)pe >= entries, false)) return RS_UNMAPPED;
+    return arch::constant((const int64_t *)((const char *)table + (uint32_t)pe * (uint32_t)sizeof *table));
   }
   RS_DEVICE int64_t transfer_offset() const {
-    return look_up(context == RS_LIBRARY_CONTEXT ? state.mapped_offsets : state.transfer_offsets);
+    if (context == RS_LIBRARY_CONTEXT) return look_up(state.mapped_offsets);
+    // Read apart, the table's address would wait for the test of the PE.
+    static_assert(offsetof(rs_device_state, n_pes) == 0 && offsetof(rs_device_state, transfer_offsets) == 8);
+    const arch::Vector head = arch::read<arch::Vector>(&state);
+    return look_up((const int64_t *)((uint64_t)head.w << 32 | head.z), head.x);
   }
   RS_DEVICE int64_t atomic_offset() const {
     return look_up(is_shared_domain ? state.atomic_offsets[1] : state.atomic_offsets[0]);

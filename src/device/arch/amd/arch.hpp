@@ -66,19 +66,28 @@ RS_ARCH_UPDATE(fetch_and)
 RS_ARCH_UPDATE(fetch_or)
 RS_ARCH_UPDATE(fetch_xor)
 
-// Both are at system scope, and cover the calling wavefront's accesses only.
-RS_DEVICE void release() { __builtin_amdgcn_fence(__ATOMIC_RELEASE, ""); }
-RS_DEVICE void acquire() { __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, ""); }
+#if defined(__gfx900__) || defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+#define RS_ARCH_IS_GFX9 1
+#endif
 
 // Waits until this wavefront's stores have reached the L2 cache, where another wavefront's release finds them.
 RS_DEVICE void drain() {
-#if defined(__gfx900__) || defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || \
-    defined(__gfx950__)
+#ifdef RS_ARCH_IS_GFX9
   __asm__ volatile("s_waitcnt vmcnt(0)" ::: "memory");
 #else
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
 #endif
 }
+
+// Both are at system scope, and cover the calling wavefront's accesses only.
+RS_DEVICE void release() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
+#ifdef RS_ARCH_IS_GFX9
+  // Clang drops the wait for the write-back when this wavefront has no store under way. Others' may be in it.
+  drain();
+#endif
+}
+RS_DEVICE void acquire() { __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, ""); }
 
 // Memory that no running kernel writes. At a uniform address this is a scalar load.
 template <class T>
