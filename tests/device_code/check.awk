@@ -1,0 +1,133 @@
+# Reads the assembly of kernels.hip for one AMD architecture, and checks each kernel's budget and fences.
+# Paths are followed through the branches, assuming that some lane is active wherever the code asks.
+
+/^[a-z_]+:/ { kernel = substr($1, 1, length($1) - 1); first[kernel] = count + 1; next }
+/^\.LBB[0-9_]+:/ { label[substr($1, 1, length($1) - 1)] = count + 1; next }
+/^; NumVgprs:/ { vgprs[kernel] = $3 }
+/^; ScratchSize:/ { scratch[kernel] = $3 }
+/^[ \t]*; mark (begin|end)/ || /^\t[a-z]/ {
+  op[++count] = $1 == ";" ? $3 : $1
+  operand[count] = $2
+  text[count] = $0
+  last[kernel] = count
+}
+
+function is_load(i) { return op[i] ~ /^(global|flat|buffer|scratch)_load/ }
+function is_write(i) { return op[i] ~ /^(global|flat|buffer|scratch)_(store|atomic)/ }
+function is_cache_operation(i) { return op[i] ~ /^buffer_(wb|inv)/ }
+# From gfx942 on, the scope is in the operands.
+function is_release(i) { return op[i] == "buffer_wbl2" && (operand[i] == "" || text[i] ~ /sc0 sc1/) }
+function is_acquire(i) { return op[i] == "buffer_invl2" || text[i] ~ /buffer_inv sc0 sc1/ }
+function is_drain(i) { return op[i] == "s_waitcnt" && text[i] ~ /vmcnt\(0\)/ }
+
+function jump_of(i) { return op[i] ~ /^s_c?branch/ && op[i] != "s_cbranch_execz" ? label[operand[i]] : 0 }
+function falls_through(i) { return op[i] != "s_branch" && op[i] != "s_endpgm" }
+function leaves_loop(i) { return op[i] == "s_cbranch_execz" && label[operand[i]] }
+
+function expect(holds, name, claim) {
+  printf "%s %s: %s\n", holds ? "ok    " : "FAILED", name, claim
+  failures += !holds
+}
+
+function find(name, pattern,    i) {
+  for (i = first[name]; i && i <= last[name]; i++) if (op[i] ~ pattern) return i
+  return 0
+}
+
+function longest_run(name, pattern,    i, run, most) {
+  for (i = first[name]; i <= last[name]; i++) {
+    if (is_load(i) && op[i] ~ pattern && ++run > most) most = run
+    if (op[i] !~ pattern && (is_write(i) || op[i] == "s_waitcnt")) run = 0
+  }
+  return most
+}
+
+# The most instructions on any way from i to `pattern` that touches no memory and no cache before it; -1 for no way.
+function distance(i, pattern,    a, b) {
+  if (op[i] ~ pattern) return 1
+  if (is_load(i) || is_write(i) || is_cache_operation(i) || on_path[i]) return -1
+  on_path[i] = 1
+  a = jump_of(i) ? distance(jump_of(i), pattern) : -1
+  b = falls_through(i) ? distance(i + 1, pattern) : -1
+  on_path[i] = 0
+  return a < 0 && b < 0 ? -1 : 1 + (a > b ? a : b)
+}
+
+# How instruction i changes what a rule knows.
+function step(rule, state, i) {
+  if (rule == "acquire") return is_acquire(i) ? "good" : is_load(i) ? "bad" : state
+  if (is_release(i)) return state == "good" && rule == "release" ? state : "releasing"
+  if (state == "releasing" && is_drain(i)) return rule == "release" ? "good" : "released"
+  if (rule == "publish" && is_write(i)) return state == "released" ? "good" : "bad"
+  return state
+}
+
+# Whether every way between the kernel's marks ends well:
+#   release   it passes a release, and waits for it
+#   publish   its last write comes directly after such a release
+#   acquire   an acquire follows its last load
+function obeys(name, rule,    stack, top, seen, i, state, arrived) {
+  stack[top = 1] = find(name, "^begin$") SUBSEP "bad"
+  while (top) {
+    if (seen[stack[top]]++) { top--; continue }
+    split(stack[top--], entry, SUBSEP)
+    i = entry[1] + 0
+    if (!i) return 0
+    state = step(rule, entry[2], i)
+    if (op[i] == "end") {
+      if (state != "good" && state != "released") return 0
+      arrived = 1
+      continue
+    }
+    if (jump_of(i)) stack[++top] = jump_of(i) SUBSEP state
+    if (falls_through(i)) stack[++top] = i + 1 SUBSEP state
+    # A divergent loop ends when no lane is left in it.
+    if (leaves_loop(i) && label[operand[i]] > i && closes_loop(i)) stack[++top] = label[operand[i]] SUBSEP state
+  }
+  return arrived
+}
+
+function closes_loop(i) { return text[i - 1] ~ /s_andn2_b64 exec, exec/ }
+
+# The ring's loop has too many impossible ways through it for `obeys`. The sequence word is at offset 0 of its slot.
+function publishes_slot(name,    i, fields, state) {
+  for (i = first[name]; i <= last[name]; i++) {
+    state = is_release(i) || state == "releasing" ? step("publish", state, i) : state
+    if (is_write(i) && state == "released") return fields >= 5 && op[i] == "global_store_dword" && text[i] !~ /offset/
+    fields += is_write(i) && text[i] ~ /offset/
+  }
+  return 0
+}
+
+function budget(name, most) {
+  expect(vgprs[name] > 0 && vgprs[name] <= most, name, vgprs[name] " VGPRs, of at most " most)
+  expect(scratch[name] == "0", name, scratch[name] " bytes of scratch")
+}
+
+END {
+  budget("p", 16)
+  budget("fetch_add", 16)
+  budget("put_wg", 32)
+  budget("put_signal_wg", 32)
+  budget("reduce_wg", 56)
+  n = distance(first["p"], "^global_store_dword$")
+  expect(n > 0 && n <= 30, "p", n " instructions to a mapped peer, of at most 30, with no vector load or cache operation")
+  expect(distance(first["fetch_add"], "^global_atomic_add_x2$") > 0 &&
+         distance(find("fetch_add", "^global_atomic_add_x2$") + 1, "^global_store_dwordx2$") > 0,
+         "fetch_add", "no cache operation for a mapped peer")
+  split("put_wg put_signal_wg reduce_wg", names)
+  for (n = 1; n in names; n++)
+    expect(longest_run(names[n], "_load_dwordx4$") >= 3 && find(names[n], "^(global|flat)_store_dwordx4$"), names[n],
+           "16-byte accesses, several in flight")
+
+  split("signal_set signal_add_wave signal_set_wg", names)
+  for (n = 1; n in names; n++) expect(obeys(names[n], "publish"), names[n], "a release before the signal")
+  expect(publishes_slot("post_to_ring"), "post_to_ring", "a release between a request and its sequence word")
+  expect(obeys("fence", "release"), "fence", "a release")
+  expect(obeys("quiet", "release"), "quiet", "a release")
+  split("wait_until wait_until_any signal_wait_wg signal_fetch", names)
+  for (n = 1; n in names; n++) expect(obeys(names[n], "acquire"), names[n], "an acquire after the wait")
+  expect(find("flag_without_release", "^end$") && !obeys("flag_without_release", "publish"), "flag_without_release", "found out")
+  expect(find("spin_without_acquire", "^end$") && !obeys("spin_without_acquire", "acquire"), "spin_without_acquire", "found out")
+  exit failures > 0
+}
