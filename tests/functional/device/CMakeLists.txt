@@ -1,0 +1,52 @@
+set(suites transfers types atomics signals collectives reductions contexts locks streams spellings units)
+list(TRANSFORM suites APPEND .hip OUTPUT_VARIABLE sources)
+rs_program(device_plugin MODULE plugin.hip)
+rs_program(device_tests harness.hip script.hip endings.hip checked_endings.hip ${sources})
+target_compile_definitions(device_tests PRIVATE PLUGIN="$<TARGET_FILE:device_plugin>")
+add_dependencies(device_tests device_plugin)
+if(ROC_SHMEM_PLATFORM STREQUAL "cpu")
+  # These instantiate hundreds of calls, and take longer to optimize than to run. The examples are built in full.
+  target_compile_options(device_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+endif()
+
+# rs_device_jobs(<name> <PEs> <route> [<setting>=<value>...]): every suite in one configuration, as two jobs. Settings
+# are ROC_SHMEM_ variables; a real GPU ignores those that describe the cpu platform's.
+function(rs_device_jobs name pes route)
+  list(TRANSFORM ARGN PREPEND ROC_SHMEM_ OUTPUT_VARIABLE settings)
+  set(job device_tests PES ${pes} ROUTE ${route} KERNELS LABELS device ENV ${settings})
+  rs_job(device.${name}.point_to_point ${job} ARGS transfers types atomics signals contexts locks units)
+  rs_job(device.${name}.collective ${job} ARGS collectives reductions streams spellings)
+endfunction()
+
+# The kind of GPU and the route decide who performs an atomic: anyone on an APU; the GPUs when they are discrete and all
+# mapped; otherwise the owner's proxy.
+rs_device_jobs(alone 1 ipc CPU_GPU=discrete)
+rs_device_jobs(ipc_apu 4 ipc CPU_GPU=apu CPU_WAVE_SIZE=64)
+rs_device_jobs(ipc_discrete 3 ipc CPU_GPU=discrete CPU_WAVE_SIZE=32)
+rs_device_jobs(ipc_no_large_bar 2 ipc CPU_GPU=no-large-bar HEAP=device)
+rs_device_jobs(ucx_small_ring 2 ucx CPU_GPU=discrete CPU_WAVE_SIZE=64 RING_SLOTS=16)
+rs_device_jobs(ucx_rdma 3 ucx CPU_GPU=apu CPU_WAVE_SIZE=32 RDMA=on)
+rs_device_jobs(mixed_discrete 5 mixed CPU_GPU=discrete CPU_WAVE_SIZE=64)
+rs_device_jobs(mixed_no_large_bar 3 mixed CPU_GPU=no-large-bar CPU_WAVE_SIZE=32 RING_SLOTS=16)
+rs_device_jobs(cluster_host_heap 4 cluster CPU_GPU=apu HEAP=host)
+
+set(ending device_tests PES 2 KERNELS LABELS device TIMEOUT 60)
+foreach(route ipc ucx)
+  rs_job(device.global_exit.${route} ${ending} ROUTE ${route} ARGS global_exit_from_a_kernel STATUS 7)
+endforeach()
+list(APPEND ending STATUS failure)
+function(rs_device_error case route message)
+  rs_job(device.error.${case} ${ending} ROUTE ${route} ARGS ${case} PRINTS ${message})
+endfunction()
+rs_device_error(two_lanes_set_one_lock ipc "PE 1: roc_shmem_set_lock: .*two lanes.*roc_shmem_with_lock")
+rs_device_error(a_unit_never_attached ipc roc_shmem_attach_units)
+rs_device_error(pe_out_of_range ipc "PE 1: .*put .* on PE 99")
+rs_device_error(address_not_symmetric ucx "PE 1: .*atomic .* at 0x.*not in the symmetric heap")
+rs_device_error(transfer_past_the_heap ucx "PE 1: .*get of 8796093022208 bytes .*past the end")
+rs_device_error(checked_pe_out_of_range ipc "PE 1: roc_shmem_long_p: .*PE 99 is out of range")
+rs_device_error(checked_address_not_symmetric ipc "PE 1: roc_shmem_long_atomic_add: .*0x.* is not symmetric")
+rs_device_error(checked_transfer_past_the_heap ipc "PE 1: roc_shmem_long_get: .*8796093022208 bytes .*past the end")
+if(ROC_SHMEM_PLATFORM STREQUAL "cpu")
+  rs_job(device.error.unreachable_heap_on_two_nodes ${ending} ROUTE ucx ARGS queries
+         ENV ROC_SHMEM_CPU_GPU=no-large-bar ROC_SHMEM_HEAP=device PRINTS "large BAR")
+endif()
