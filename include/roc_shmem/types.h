@@ -53,9 +53,7 @@
 #define RS_ARITHMETIC_BASIC_TYPES(X, ...) RS_RMA_BASIC_TYPES(X, __VA_ARGS__) RS_COMPLEX_TYPES(X, __VA_ARGS__)
 #define RS_ARITHMETIC_TYPES(X, ...) RS_RMA_TYPES(X, __VA_ARGS__) RS_COMPLEX_TYPES(X, __VA_ARGS__)
 
-/* The sets of the deprecated calls. */
-#define RS_OLD_AMO_TYPES RS_SIGNED_WORDS
-#define RS_OLD_EXTENDED_AMO_TYPES(X, ...) RS_SIGNED_WORDS(X, __VA_ARGS__) RS_REAL_TYPES(X, __VA_ARGS__)
+/* The sets of the deprecated calls. Old atomics take the sets of the new ones, as programs expect. */
 #define RS_OLD_INTEGER_TYPES(X, ...) X(short, short, __VA_ARGS__) RS_SIGNED_WORDS(X, __VA_ARGS__)
 #define RS_OLD_ORDERED_TYPES(X, ...) \
   RS_OLD_INTEGER_TYPES(X, __VA_ARGS__) RS_REAL_TYPES(X, __VA_ARGS__) X(longdouble, long double, __VA_ARGS__)

@@ -71,15 +71,15 @@
 #define shmem_test_some(...) RS_GENERIC(RS_SYNC_BASIC_TYPES, _test_some, __VA_ARGS__)
 #define shmem_test_some_vector(...) RS_GENERIC(RS_SYNC_BASIC_TYPES, _test_some_vector, __VA_ARGS__)
 
-#define shmem_fetch(...) RS_GENERIC(RS_OLD_EXTENDED_AMO_TYPES, _fetch, __VA_ARGS__)
-#define shmem_set(...) RS_GENERIC(RS_OLD_EXTENDED_AMO_TYPES, _set, __VA_ARGS__)
-#define shmem_swap(...) RS_GENERIC(RS_OLD_EXTENDED_AMO_TYPES, _swap, __VA_ARGS__)
+#define shmem_fetch(...) RS_GENERIC(RS_EXTENDED_AMO_BASIC_TYPES, _fetch, __VA_ARGS__)
+#define shmem_set(...) RS_GENERIC(RS_EXTENDED_AMO_BASIC_TYPES, _set, __VA_ARGS__)
+#define shmem_swap(...) RS_GENERIC(RS_EXTENDED_AMO_BASIC_TYPES, _swap, __VA_ARGS__)
 
-#define shmem_cswap(...) RS_GENERIC(RS_OLD_AMO_TYPES, _cswap, __VA_ARGS__)
-#define shmem_finc(...) RS_GENERIC(RS_OLD_AMO_TYPES, _finc, __VA_ARGS__)
-#define shmem_inc(...) RS_GENERIC(RS_OLD_AMO_TYPES, _inc, __VA_ARGS__)
-#define shmem_fadd(...) RS_GENERIC(RS_OLD_AMO_TYPES, _fadd, __VA_ARGS__)
-#define shmem_add(...) RS_GENERIC(RS_OLD_AMO_TYPES, _add, __VA_ARGS__)
+#define shmem_cswap(...) RS_GENERIC(RS_AMO_BASIC_TYPES, _cswap, __VA_ARGS__)
+#define shmem_finc(...) RS_GENERIC(RS_AMO_BASIC_TYPES, _finc, __VA_ARGS__)
+#define shmem_inc(...) RS_GENERIC(RS_AMO_BASIC_TYPES, _inc, __VA_ARGS__)
+#define shmem_fadd(...) RS_GENERIC(RS_AMO_BASIC_TYPES, _fadd, __VA_ARGS__)
+#define shmem_add(...) RS_GENERIC(RS_AMO_BASIC_TYPES, _add, __VA_ARGS__)
 
 #define shmem_broadcast(...) RS_TEAM_GENERIC(RS_RMA_BASIC_TYPES, _broadcast, __VA_ARGS__)
 #define shmem_collect(...) RS_TEAM_GENERIC(RS_RMA_BASIC_TYPES, _collect, __VA_ARGS__)

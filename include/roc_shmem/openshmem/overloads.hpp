@@ -106,8 +106,8 @@ RS_SYNC_BASIC_TYPES(RS_OVERLOAD_SCALAR_WAITS, )
   RS_OVERLOAD(N, void, _inc, (T * dest, int pe), (dest, pe))                              \
   RS_OVERLOAD(N, T, _fadd, (T * dest, T value, int pe), (dest, value, pe))                \
   RS_OVERLOAD(N, void, _add, (T * dest, T value, int pe), (dest, value, pe))
-RS_OLD_EXTENDED_AMO_TYPES(RS_OVERLOAD_OLD_EXTENDED_AMO, )
-RS_OLD_AMO_TYPES(RS_OVERLOAD_OLD_AMO, )
+RS_EXTENDED_AMO_BASIC_TYPES(RS_OVERLOAD_OLD_EXTENDED_AMO, )
+RS_AMO_BASIC_TYPES(RS_OVERLOAD_OLD_AMO, )
 
 inline void shmem_signal_add(shmem_ctx_t ctx, uint64_t *sig_addr, uint64_t signal, int pe) {
   shmem_ctx_signal_add(ctx, sig_addr, signal, pe);

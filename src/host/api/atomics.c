@@ -63,5 +63,5 @@ RS_BITWISE_AMO_TYPES(DEFINE_UPDATE, _atomic_xor, _atomic_fetch_xor, RS_ATOMIC_XO
   DEFINE(T, shmem_##N##_fadd, T *dest, T value, int pe) { return OLD_FETCH(T, RS_ATOMIC_ADD, dest, value, 0); } \
   DEFINE(void, shmem_##N##_inc, T *dest, int pe) { OLD_UPDATE(T, RS_ATOMIC_ADD, dest, 1); }                     \
   DEFINE(void, shmem_##N##_add, T *dest, T value, int pe) { OLD_UPDATE(T, RS_ATOMIC_ADD, dest, value); }
-RS_OLD_EXTENDED_AMO_TYPES(DEFINE_OLD_EXTENDED, )
-RS_OLD_AMO_TYPES(DEFINE_OLD, )
+RS_EXTENDED_AMO_TYPES(DEFINE_OLD_EXTENDED, )
+RS_AMO_TYPES(DEFINE_OLD, )
