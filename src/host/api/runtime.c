@@ -47,10 +47,15 @@ DEFINE(void, shmem_info_get_version, int *major, int *minor) {
 /* It exists for a profiling tool to replace. */
 DEFINE(void, shmem_pcontrol, int level, ...) { (void)level; }
 
+/* The standard leaves powers of two below a pointer's size undefined, but programs pass them. */
+static size_t widened(size_t alignment) {
+  return alignment && sizeof(void *) % alignment == 0 ? sizeof(void *) : alignment;
+}
+
 #define DEFINE_HEAP(allocate, align, reallocate, release)                                                         \
   DEFINE(void *, allocate, size_t size) { return roc_shmem_host_allocate(CALL, 1, size, sizeof(void *), false); } \
   DEFINE(void *, align, size_t alignment, size_t size) {                                                          \
-    return roc_shmem_host_allocate(CALL, 1, size, alignment, false);                                              \
+    return roc_shmem_host_allocate(CALL, 1, size, widened(alignment), false);                                     \
   }                                                                                                               \
   DEFINE(void *, reallocate, void *ptr, size_t size) { return roc_shmem_host_reallocate(CALL, ptr, size); }       \
   DEFINE(void, release, void *ptr) { roc_shmem_host_free(CALL, ptr); }

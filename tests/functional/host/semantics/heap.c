@@ -84,7 +84,7 @@ static void sizes_that_overflow_fail(void) {
 }
 
 static void blocks_are_aligned(void) {
-  for (size_t alignment = sizeof(void *); alignment <= 2 * MIB; alignment *= 8) {
+  for (size_t alignment = 1; alignment <= MIB; alignment *= 4) {
     uint8_t *odd = shmem_malloc(3), *block = shmem_align(alignment, 100);
     CHECK_EQUAL((uintptr_t)odd % _Alignof(max_align_t), 0);
     CHECK_EQUAL((uintptr_t)block % alignment, 0);
@@ -92,6 +92,10 @@ static void blocks_are_aligned(void) {
     shmem_free(odd);
     shmem_free(block);
   }
+}
+
+static void alignments_must_be_powers_of_two(void) {
+  CHECK(!shmem_align(0, 8) && !shmem_align(3, 8) && !shmem_align(24, 8));
 }
 
 static void unequal_sizes_stay_symmetric(void) {
@@ -136,5 +140,5 @@ static void accessibility_queries(void) {
 DEFINE_SUITE(heap, TEST_CASE(trap_24_heap_calls_imply_barriers), TEST_CASE(trap_24_calloc_zeroes_before_its_barrier),
              TEST_CASE(trap_24_realloc_keeps_contents), TEST_CASE(trap_24_failed_realloc_keeps_the_block),
              TEST_CASE(sizes_that_overflow_fail), TEST_CASE(blocks_are_aligned),
-             TEST_CASE(unequal_sizes_stay_symmetric), TEST_CASE(deprecated_names_share_the_heap),
-             TEST_CASE(accessibility_queries))
+             TEST_CASE(alignments_must_be_powers_of_two), TEST_CASE(unequal_sizes_stay_symmetric),
+             TEST_CASE(deprecated_names_share_the_heap), TEST_CASE(accessibility_queries))
