@@ -8,6 +8,7 @@ compile_hip() {
     case $argument in
       -fgpu-rdc | --hip-link | --offload-arch=*) ;;
       -Werror) command+=(-Werror all-warnings -Xcompiler -Werror) ;;
+      -std=gnu++*) command+=("${argument/gnu/c}") ;;
       *)
         # nvcc has one language for all its sources, so objects go straight to the linker.
         if [[ $argument != -* && $argument =~ \.(o|a|so)$ && ! ${command[-1]} =~ ^-(o|M[FTQ])$ ]]; then
