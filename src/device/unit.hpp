@@ -42,7 +42,7 @@ struct Workgroup {
     sync();
     return value;
   }
-  static RS_DEVICE unsigned crew() { return arch::wave_share(rank() / arch::wave_size()); }
+  static RS_DEVICE unsigned crew() { return arch::uniform(rank() / arch::wave_size()); }
   static RS_DEVICE unsigned crews() { return (size() + arch::wave_size() - 1) / arch::wave_size(); }
   static RS_DEVICE unsigned number() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
 };

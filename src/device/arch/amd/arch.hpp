@@ -115,6 +115,9 @@ RS_DEVICE uint32_t fresh(uint32_t value) {
   return value;
 }
 
+// A value that all lanes are known to share, now in a scalar register. Any subset of the lanes may call this.
+RS_DEVICE uint32_t uniform(uint32_t value) { return __builtin_amdgcn_readfirstlane(value); }
+
 RS_DEVICE unsigned wave_size() { return warpSize; }
 RS_DEVICE unsigned lane() { return __lane_id(); }
 

@@ -96,6 +96,7 @@ RS_DEVICE void write(void *address, T value) {
 }
 
 RS_DEVICE uint32_t fresh(uint32_t value) { return value; }
+RS_DEVICE uint32_t uniform(uint32_t value) { return value; }
 
 RS_DEVICE unsigned wave_size() { return 32; }
 RS_DEVICE unsigned lane() { return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32; }
