@@ -84,6 +84,30 @@ static struct rs_span combine(const struct rs_team *team, enum rs_circle circle,
   return (struct rs_span){room, value.bytes};
 }
 
+/* For a word or nothing, within a node. Neighbours share a cache line, so a member that writes its own posting gets the
+ * next one's with the same transfer, and each member writes one line in place of one for every other. */
+static struct rs_span exchange_on_board(const struct rs_team *team, uint32_t epoch, struct rs_span value,
+                                        const struct rs_fold *fold, char *room) {
+  const unsigned turn = epoch % 2;
+  struct rs_posting *own = &team->board[team->shape.rank];
+  if (value.bytes) rs_move(&own->data[turn], value.base, value.bytes);
+  own->bytes[turn] = (uint32_t)value.bytes;
+  /* Pairs with the others' acquire below. */
+  __atomic_store_n(&own->epoch[turn], epoch, __ATOMIC_RELEASE);
+  uint64_t copies[RS_RADIX];
+  const char *operands[RS_RADIX];
+  struct rs_wait wait = {.describe = describe, .subject = team};
+  for (int rank = 0; rank < team->shape.size; rank++) {
+    const struct rs_posting *posting = &team->board[rank];
+    while (__atomic_load_n(&posting->epoch[turn], __ATOMIC_ACQUIRE) != epoch) rs_wait_pause(&wait);
+    if (posting->bytes[turn] != value.bytes) disagree(posting->bytes[turn], value.bytes);
+    copies[rank] = posting->data[turn];
+    operands[rank] = (const char *)&copies[rank];
+  }
+  if (value.bytes) rs_fold(fold, &room, 1, operands, team->shape.size, value.bytes);
+  return (struct rs_span){room, value.bytes};
+}
+
 struct rs_span rs_exchange(struct rs_team *team, enum rs_circle circle, struct rs_span value,
                            const struct rs_fold *fold, char *room) {
   const struct rs_schedule *schedule = &team->shape.schedule[circle];
@@ -91,6 +115,7 @@ struct rs_span rs_exchange(struct rs_team *team, enum rs_circle circle, struct r
   /* Other members read it only to report who is missing. */
   __atomic_store_n(&team->scratch->epoch[circle], epoch, __ATOMIC_RELAXED);
   rs_flush_writes();
+  if (team->board && fold && value.bytes <= sizeof(uint64_t)) return exchange_on_board(team, (uint32_t)epoch, value, fold, room);
   for (const struct rs_step *step = schedule->step; step < schedule->step + schedule->steps; step++) {
     rs_latch latch = 0;
     for (int i = 0; i < step->targets; i++)

@@ -14,10 +14,17 @@ struct rs_line {
   char data[48];
 };
 
+/* A member's place on the board of a small team; see `exchange_on_board`. Each array is used by turns. */
+struct rs_posting {
+  uint32_t epoch[2], bytes[2];
+  uint64_t data[2];
+};
+
 enum { RS_STAGE_BYTES = 512 * 1024 };
 
 struct rs_host_slot {
   uint64_t epoch[RS_CIRCLES];
+  _Alignas(128) struct rs_posting board[RS_RADIX];
   struct rs_line lines[RS_CIRCLES][RS_MAX_INBOXES][2];
   char stage[RS_STAGE_BYTES]; /* stands in for buffers that the other members cannot address */
   char inboxes[];

@@ -33,8 +33,24 @@ static struct {
 
 void rs_proxy_wake(void) { eventfd_write(proxy.wake_fd, 1); }
 
+/* A thread that sent just one thing between its last two waits will probably do so again. */
+static bool expects_company(void) {
+  static RS_THREAD_LOCAL unsigned polls_seen, calls_since_wait;
+  const unsigned polls = atomic_load_explicit(&rs_waiter_polls, memory_order_relaxed);
+  const bool is_alone = polls != polls_seen && calls_since_wait == 1;
+  calls_since_wait = polls != polls_seen ? 1 : calls_since_wait + 1;
+  polls_seen = polls;
+  return !is_alone;
+}
+
 void rs_proxy_mind_batches(void) {
-  if (!rs_net_has_batches() || atomic_load_explicit(&proxy.has_open_batch, memory_order_relaxed)) return;
+  if (!rs_net_has_batches()) return;
+  /* Minding a batch has the proxy wake often, which slows an exchange of single messages down. */
+  if (!expects_company()) {
+    rs_net_flush();
+    return;
+  }
+  if (atomic_load_explicit(&proxy.has_open_batch, memory_order_relaxed)) return;
   /* The proxy clears is_minding before it reads has_open_batch, so one of us sees the other. */
   proxy.has_open_batch = true;
   if (!proxy.is_minding) rs_proxy_wake();
@@ -73,9 +89,9 @@ static void serve(void) {
 
     const bool flushes = !rings.took_requests || now - flushed > BATCH_TIME;
     if (flushes) flushed = now;
-    const bool served = (!stands_by || rs_net_has_batches()) && rs_net_progress(flushes);
+    const bool served = (!stands_by || rings.took_requests || now - worked < POLLING_TIME || now - minded < MINDING_TIME) && rs_net_progress(flushes);
     /* Another thread held the network, and may not have sent everything. */
-    if (flushes && rs_net_has_batches()) minded = now;
+    if (flushes && !stands_by && rs_net_has_batches()) minded = now;
     if (rings.took_requests || rings.gave_answers || (served && !stands_by)) {
       worked = now;
     } else if (now - worked < POLLING_TIME && (has_own_core || rs_rings_are_open())) {

@@ -37,7 +37,7 @@ void rs_wait_pause(struct rs_wait *wait) {
   if (wait->spins < SPINS && !is_oversubscribed()) {
     wait->spins += is_networked ? NETWORK_SPIN_COST : 1;
     if (is_networked)
-      drive_network();
+      wait->has_served |= drive_network();
     else
       relax();
     return;
@@ -46,13 +46,15 @@ void rs_wait_pause(struct rs_wait *wait) {
   if (!wait->began) wait->began = wait->idle_since = now;
   if (rs_stall_is_due(now - wait->began, &wait->is_reported)) report(wait, now - wait->began);
   const uint64_t idle = now - wait->idle_since;
-  if (idle >= YIELD_TIME) {
-    /* The proxy takes the network back, since it can sleep until a message comes. */
-    if (is_networked && rs_net_progress(true)) wait->idle_since = now;
-    rs_sleep(rs_min(SHORTEST_SLEEP + idle / 64, LONGEST_SLEEP));
-  } else if (is_networked && drive_network()) {
+  if (wait->has_served) {
+    /* More is likely to come, and this thread is the one that answers it. */
+    wait->has_served = false;
+    wait->spins = 0;
     wait->idle_since = now;
-  } else {
+  } else if (idle >= YIELD_TIME) {
+    /* The proxy takes the network back, since it can sleep until a message comes. */
+    if (!is_networked || !(wait->has_served = rs_net_progress(true))) rs_sleep(rs_min(SHORTEST_SLEEP + idle / 64, LONGEST_SLEEP));
+  } else if (!is_networked || !(wait->has_served = drive_network())) {
     sched_yield();
   }
 }

@@ -12,7 +12,7 @@ struct rs_wait {
   const void *subject;
   unsigned spins;
   uint64_t began, idle_since;
-  bool is_reported;
+  bool is_reported, has_served;
 };
 
 /* Call between looks at whatever is awaited. */
