@@ -1,8 +1,8 @@
 /* The one device, and what it says about itself. */
 #include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runtime.h"
 

@@ -30,10 +30,10 @@ bool cpu_exiting(void);
 __attribute__((noreturn, format(printf, 1, 2))) void cpu_abort(const char *format, ...);
 
 /* Both leave the calling function on failure, with the error recorded for hipGetLastError. */
-#define CPU_TRY(call)                                        \
-  do {                                                       \
-    const hipError_t failure = (call);                       \
-    if (failure != hipSuccess) return hip_cpu_fail(failure); \
+#define CPU_TRY(call)                                                 \
+  do {                                                                \
+    const hipError_t failure = (call);                                \
+    if (failure != hipSuccess) return hip_cpu_fail(failure), failure; \
   } while (0)
 #define CPU_REQUIRE(condition, error) CPU_TRY((condition) ? hipSuccess : (error))
 

@@ -115,7 +115,8 @@ struct rs_span rs_exchange(struct rs_team *team, enum rs_circle circle, struct r
   /* Other members read it only to report who is missing. */
   __atomic_store_n(&team->scratch->epoch[circle], epoch, __ATOMIC_RELAXED);
   rs_flush_writes();
-  if (team->board && fold && value.bytes <= sizeof(uint64_t)) return exchange_on_board(team, (uint32_t)epoch, value, fold, room);
+  if (team->board && fold && value.bytes <= sizeof(uint64_t))
+    return exchange_on_board(team, (uint32_t)epoch, value, fold, room);
   for (const struct rs_step *step = schedule->step; step < schedule->step + schedule->steps; step++) {
     rs_latch latch = 0;
     for (int i = 0; i < step->targets; i++)

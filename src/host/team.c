@@ -109,7 +109,8 @@ struct rs_team *rs_team_create(struct rs_member *members, int size, bool is_shar
   team->scratch = (struct rs_host_slot *)rs_resolve_peer(rs_job.pe, rs_host_slot_address(team->slot, 0));
   /* Members read a board in another's slot, so only a team that is never destroyed can have one. */
   if (team->slot < RS_CLOSING_SLOT && team->shape.nodes == 1 && size > 1 && size <= RS_RADIX)
-    team->board = (struct rs_posting *)rs_resolve_peer(members[0].pe, rs_host_slot_address(members[0].slot, offsetof(struct rs_host_slot, board)));
+    team->board = (struct rs_posting *)rs_resolve_peer(
+        members[0].pe, rs_host_slot_address(members[0].slot, offsetof(struct rs_host_slot, board)));
   team->handle = (rs_team_handle)(table[team->slot].generation + (is_shared_domain ? RS_HANDLE_SHARED_DOMAIN : 0) +
                                   (uintptr_t)team->slot + 1);
   atomic_store_explicit(&table[team->slot].team, team, memory_order_release);

@@ -14,7 +14,7 @@ struct rs_team {
   int32_t *node_starts;      /* where each node begins in that, and then its length */
   struct rs_host_slot *scratch;
   struct rs_posting *board; /* in the first member's slot; null if the team has none */
-  char *work; /* private; as large as an inbox */
+  char *work;               /* private; as large as an inbox */
 };
 
 void rs_teams_open(void);

@@ -89,7 +89,9 @@ static void serve(void) {
 
     const bool flushes = !rings.took_requests || now - flushed > BATCH_TIME;
     if (flushes) flushed = now;
-    const bool served = (!stands_by || rings.took_requests || now - worked < POLLING_TIME || now - minded < MINDING_TIME) && rs_net_progress(flushes);
+    const bool served =
+        (!stands_by || rings.took_requests || now - worked < POLLING_TIME || now - minded < MINDING_TIME) &&
+        rs_net_progress(flushes);
     /* Another thread held the network, and may not have sent everything. */
     if (flushes && !stands_by && rs_net_has_batches()) minded = now;
     if (rings.took_requests || rings.gave_answers || (served && !stands_by)) {

@@ -53,7 +53,8 @@ void rs_wait_pause(struct rs_wait *wait) {
     wait->idle_since = now;
   } else if (idle >= YIELD_TIME) {
     /* The proxy takes the network back, since it can sleep until a message comes. */
-    if (!is_networked || !(wait->has_served = rs_net_progress(true))) rs_sleep(rs_min(SHORTEST_SLEEP + idle / 64, LONGEST_SLEEP));
+    if (!is_networked || !(wait->has_served = rs_net_progress(true)))
+      rs_sleep(rs_min(SHORTEST_SLEEP + idle / 64, LONGEST_SLEEP));
   } else if (!is_networked || !(wait->has_served = drive_network())) {
     sched_yield();
   }

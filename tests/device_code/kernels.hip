@@ -36,10 +36,10 @@ __device__ inline bool is_direct(int pe) {
   const detail::device::Route route = detail::device::route_of("", ROC_SHMEM_CTX_DEFAULT, pe);
   return detail::device::is_mapped(route.transfer_offset()) && detail::device::is_mapped(route.atomic_offset());
 }
-#define DIRECT_SIGNAL(name, call, op)                                                \
+#define DIRECT_SIGNAL(name, call, op)                                                         \
   __global__ void name(char *to, const char *from, size_t length, uint64_t *signal, int pe) { \
-    if (!is_direct(pe)) return;                                                      \
-    MARKED(call(to, from, length, signal, 1, op, pe));                               \
+    if (!is_direct(pe)) return;                                                               \
+    MARKED(call(to, from, length, signal, 1, op, pe));                                        \
   }
 DIRECT_SIGNAL(signal_set, roc_shmem_putmem_signal, ROC_SHMEM_SIGNAL_SET)
 DIRECT_SIGNAL(signal_add_wave, roc_shmem_putmem_signal_wave, ROC_SHMEM_SIGNAL_ADD)

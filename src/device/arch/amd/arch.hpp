@@ -66,7 +66,8 @@ RS_ARCH_UPDATE(fetch_and)
 RS_ARCH_UPDATE(fetch_or)
 RS_ARCH_UPDATE(fetch_xor)
 
-#if defined(__gfx900__) || defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+#if defined(__gfx900__) || defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || \
+    defined(__gfx950__)
 #define RS_ARCH_IS_GFX9 1
 #endif
 
