@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What the project's commands share: installing packages, choosing a platform, and building.
 
 root=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
