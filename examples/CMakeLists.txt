@@ -17,3 +17,12 @@ rs_example(hash_table correct 500)
 rs_job(example.jacobi.cluster jacobi PES 4 ROUTE cluster KERNELS LABELS examples ARGS 50 20 PRINTS ${solved})
 rs_job(example.jacobi.fewer_rows_than_pes jacobi PES 5 ROUTE ucx KERNELS LABELS examples ARGS 3 4 PRINTS ${solved})
 rs_job(example.jacobi.usage jacobi PES 1 KERNELS LABELS examples ARGS 12x STATUS 1 PRINTS "usage: jacobi")
+
+foreach(source first_put.c first_kernel.hip stream_sum.hip)
+  cmake_path(GET source STEM name)
+  rs_program(${name} tutorial/${source})
+endforeach()
+rs_job(tutorial.first_put first_put PES 4 ROUTE cluster LABELS examples PRINTS "^PE 0 received 3$")
+rs_job(tutorial.first_kernel first_kernel PES 3 ROUTE mixed KERNELS LABELS examples
+       PRINTS "^PE 0 received 2$" "^PE 1 received 0$" "^PE 2 received 1$")
+rs_job(tutorial.stream_sum stream_sum PES 4 KERNELS LABELS examples PRINTS "^PE 3 has the sum 10$")
