@@ -30,6 +30,9 @@ enum rs_tristate { RS_AUTO, RS_ON, RS_OFF };
   X(timeout, TIMEOUT, SECONDS, PE, "0", 0, 0, "", "seconds in one wait before the job reports and ends; 0 for never") \
   X(link_timeout, LINK_TIMEOUT, SECONDS, PE, "27", 0, 0, "", "seconds that another host may stay silent before the job ends; 0 for ever") \
   X(check, CHECK, FLAG, JOB, "off", 0, 0, "", "check every host call against the allocations, and collectives against each other") \
+  X(stats, STATS, FLAG, PE, "off", 0, 0, "", "count host calls and proxy traffic, and print them at finalize; PE 0 decides") \
+  X(trace, TRACE, TEXT, PE, "", 0, 0, "", "a file for a timeline of the same, which Perfetto opens; PE 0 decides, and writes it") \
+  X(trace_events, TRACE_EVENTS, COUNT, PE, "200000", 1, 1 << 26, "", "how many of its latest events each PE keeps for the trace; PE 0 decides") \
   X(debug, DEBUG, FLAG, PE, "off", 0, 0, "", "say what init chose; also SHMEM_DEBUG") \
   X(version, VERSION, FLAG, PE, "off", 0, 0, "", "print the version at init; also SHMEM_VERSION") \
   X(info, INFO, FLAG, PE, "off", 0, 0, "", "print these settings at init; also SHMEM_INFO")

@@ -4,6 +4,7 @@
 
 #include <roc_shmem/host.h>
 
+#include "common/observer.h"
 #include "host/memory.h"
 #include "transport/gpu.h"
 
@@ -42,17 +43,24 @@ static inline __attribute__((always_inline)) char *rs_fast_target(rs_context_han
 #define RS_ENTER(call) __attribute__((cleanup(rs_leave))) const struct rs_entry entry_ = rs_enter(call)
 struct rs_entry {
   const char *outer_call;
+  uint64_t began; /* zero unless the call is observed */
 };
 void rs_prepare_call(void);
 
 static inline struct rs_entry rs_enter(const char *call) {
-  const struct rs_entry entry = {rs_call};
+  struct rs_entry entry = {rs_call, 0};
   rs_call = call;
-  if (RS_UNLIKELY(!atomic_load_explicit(&rs_fast_path.n_pes, memory_order_acquire))) rs_prepare_call();
+  if (RS_UNLIKELY(!atomic_load_explicit(&rs_fast_path.n_pes, memory_order_acquire))) {
+    rs_prepare_call();
+    if (rs_is_observed() && !entry.outer_call) entry.began = rs_observe_begin();
+  }
   return entry;
 }
 
-static inline void rs_leave(const struct rs_entry *entry) { rs_call = entry->outer_call; }
+static inline void rs_leave(const struct rs_entry *entry) {
+  if (RS_UNLIKELY(entry->began)) rs_observe_end(rs_call, entry->began);
+  rs_call = entry->outer_call;
+}
 
 /* Each of these ends the job, naming the value, unless it is as it should be. */
 size_t rs_checked_product(size_t count, size_t size);

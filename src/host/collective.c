@@ -112,6 +112,7 @@ static void move_data(struct rs_team *team, const struct rs_collective *call) {
   const struct rs_fold fold = {call->type, (enum rs_operator)call->detail, call->size};
   check_buffer(call->dest, bytes.dest);
   check_buffer(call->source, bytes.source);
+  rs_observe_bytes(-1, bytes.source);
   switch (call->kind) {
     case RS_REDUCE: rs_reduce(team, &fold, call->dest, call->source, bytes.dest); break;
     case RS_REDUCE_SCATTER: reduce_scatter(team, &fold, call, bytes); break;

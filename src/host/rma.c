@@ -41,6 +41,7 @@ static inline void start(bool is_put, struct rs_context *context, const void *sy
     return;
   }
   transfer->remote = rs_checked_address(remote.base, remote.bytes) + (uint64_t)((const char *)symmetric - remote.base);
+  rs_observe_bytes(transfer->pe, transfer->block * transfer->count);
   (is_put ? rs_transfer_put : rs_transfer_get)(&context->flow, transfer, latch);
 }
 
@@ -138,6 +139,7 @@ void roc_shmem_host_atomic(const char *call, rs_context_handle handle, enum rs_a
   const struct rs_atomic atomic = {
       rs_world_pe(context, pe), rs_checked_word(dest, width), op, (unsigned)width, operand, expected, fetched};
   rs_latch latch = 0;
+  rs_observe_bytes(atomic.pe, width);
   rs_perform_atomic(context, &atomic, latch_for(completion, &latch));
   finish(&latch, atomic.pe);
 }
@@ -153,6 +155,7 @@ void roc_shmem_host_put_signal(const char *call, rs_context_handle handle, void 
       .pe = pe, .local = (char *)source, .block = rs_checked_product(count, size), .count = 1};
   rs_latch latch = 0;
   start(true, context, dest, &transfer, latch_for(completion, &latch));
+  rs_observe_bytes(transfer.pe, sizeof value);
   if (is_for_gpus(context, address) && (op == RS_SIGNAL_ADD || !rs_gpu.is_visible))
     rs_device_atomic(&(struct rs_atomic){transfer.pe, address, op == RS_SIGNAL_ADD ? RS_ATOMIC_ADD : RS_ATOMIC_SWAP,
                                          sizeof value, value, 0, NULL});

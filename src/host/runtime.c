@@ -10,6 +10,7 @@
 #include "host/context.h"
 #include "host/device.h"
 #include "host/heap.h"
+#include "host/inspection.h"
 #include "host/topology.h"
 #include "host/units.h"
 #include "host/watchdog.h"
@@ -67,6 +68,7 @@ static void start(const struct rs_init_options *options) {
   if (rs_topology.wants_gpus) rs_units_attach(true);
   rs_watchdog_start();
   introduce();
+  rs_inspection_start();
   /* Nobody may write to a PE that is still getting ready. */
   free(rs_bootstrap_gather(&(char){0}, 1));
   rs_bootstrap.end_of_init();
@@ -96,6 +98,7 @@ static void stop(void) {
   rs_check_agreement(rs_world(), RS_JOINT_FINALIZE, 0, 0, RS_BYTES, 0);
   rs_quiet_all_contexts();
   meet_to_close();
+  rs_inspection_finish();
   set_phase(RS_FINALIZED);
   rs_units_detach();
   rs_device_release_heaps();
@@ -121,6 +124,7 @@ static void at_exit(int status, void *unused) {
     if (status == 0) {
       rs_quiet_all_contexts();
       meet_to_close();
+      rs_inspection_finish();
       close_network();
     }
     stop_threads();

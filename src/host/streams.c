@@ -48,6 +48,8 @@ static void enqueue_transfer(const struct rs_stream_transfer *transfer, hipStrea
   rs_check_pe(transfer->pe, rs_job.n_pes);
   check_in_heap(transfer->is_put ? transfer->dest : transfer->source, transfer->bytes);
   check_gpu_can_reach(transfer->is_put ? transfer->source : transfer->dest, transfer->bytes);
+  /* The proxy counts what passes through it. */
+  if (rs_is_mapped(transfer->pe)) rs_observe_bytes(transfer->pe, transfer->bytes);
   RS_HIP(rs_enqueue_transfer(transfer, groups_for(transfer->bytes), stream));
 }
 

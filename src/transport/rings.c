@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/observer.h"
 #include "transport/gpu.h"
 #include "transport/proxy.h"
 #include "transport/route.h"
@@ -155,6 +156,18 @@ static void execute(struct rs_request *request, char *bounce, rs_latch *latch) {
   refuse(request, "its kind is unknown");
 }
 
+/* Only for a request that has been carried out, and so is known to be sound. */
+static void observe(const struct rs_request *request, uint64_t began) {
+  static const char *const names[] = {"proxy: put",    "proxy: get",   "proxy: atomic",
+                                      "proxy: signal", "proxy: fence", "proxy: quiet"};
+  const unsigned kind = request->code & RS_REQUEST_KIND_MASK;
+  if (kind < RS_REQUEST_SIGNAL)
+    rs_observe_bytes(request->pe, request->bytes * (request->code & RS_REQUEST_STRIDED ? request->strided.count : 1));
+  if (kind == RS_REQUEST_SIGNAL || request->code & RS_REQUEST_SIGNALLED)
+    rs_observe_bytes(request->pe, sizeof request->signal.value);
+  rs_observe_end(names[kind], began);
+}
+
 static uint32_t sequence_at(const struct ring *ring, uint32_t index) {
   /* Pairs with the kernel's release of `sequence`: we must see the whole request or none of it, and must not reuse a
    * slot that the kernel is still reading. */
@@ -169,7 +182,9 @@ static uint32_t take_requests(struct ring *ring, uint32_t mask, uint32_t most) {
     struct slot_note *note = &ring->notes[index];
     note->is_held = ring->slots[index].code & RS_REQUEST_ANSWER;
     if (note->is_held) ring->owed[ring->owed_count++] = ring->head;
+    const uint64_t began = rs_is_observed() ? rs_observe_begin() : 0;
     execute(&ring->slots[index], ring->bounce + (size_t)index * RS_BOUNCE_BYTES, note->is_held ? &note->latch : NULL);
+    if (began) observe(&ring->slots[index], began);
   }
   return taken;
 }

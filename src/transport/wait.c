@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "common/observer.h"
 #include "common/stall.h"
 #include "transport/net.h"
 
@@ -32,7 +33,7 @@ static void report(const struct rs_wait *wait, uint64_t waited) {
   rs_warn("waiting %.0f s for %s", (double)waited / (double)RS_SECOND, text.chars);
 }
 
-void rs_wait_pause(struct rs_wait *wait) {
+static void pause_once(struct rs_wait *wait) {
   const bool is_networked = rs_net_is_used();
   if (wait->spins < SPINS && !is_oversubscribed()) {
     wait->spins += is_networked ? NETWORK_SPIN_COST : 1;
@@ -58,6 +59,12 @@ void rs_wait_pause(struct rs_wait *wait) {
   } else if (!is_networked || !(wait->has_served = drive_network())) {
     sched_yield();
   }
+}
+
+void rs_wait_pause(struct rs_wait *wait) {
+  const uint64_t began = rs_is_observed() ? rs_now() : 0;
+  pause_once(wait);
+  if (began) rs_observed_call.waited += rs_now() - began;
 }
 
 void rs_wait_for_latch(const rs_latch *latch, rs_describer *describe, const void *subject) {

@@ -1,0 +1,62 @@
+/* Counts and times this PE's calls, for ROC_SHMEM_STATS and ROC_SHMEM_TRACE. Any thread may call these. */
+#ifndef RS_OBSERVER_H
+#define RS_OBSERVER_H
+
+#include <stdatomic.h>
+
+#include "common/message.h"
+
+/* All calls of one name. Times are in nanoseconds. */
+struct rs_tally {
+  char name[64];
+  uint64_t calls, bytes, time, waited;
+};
+
+struct rs_event {
+  uint64_t began, time, waited, bytes;
+  uint32_t tally;
+  int32_t pe; /* negative unless the call had one target */
+  int32_t thread, is_proxy;
+};
+
+/* A copy of what has been seen. */
+struct rs_observations {
+  struct rs_tally *tallies;
+  size_t tally_count;
+  uint64_t *traffic; /* bytes by target PE */
+};
+
+extern atomic_bool rs_observer_is_on;
+static inline bool rs_is_observed(void) {
+  return RS_UNLIKELY(atomic_load_explicit(&rs_observer_is_on, memory_order_relaxed));
+}
+
+/* The latest `event_room` calls are kept as events too. */
+void rs_observer_start(size_t event_room);
+void rs_observer_stop(void);
+/* Hands over the events of a stopped observer, in no set order, and forgets everything else. */
+struct rs_event *rs_observer_close(size_t *count, uint64_t *dropped);
+struct rs_observations rs_observer_read(void);
+void rs_observations_free(const struct rs_observations *observations);
+/* Zeroes the tallies and the traffic. Events stay. */
+void rs_observer_reset(void);
+
+/* These bracket a call on one thread. The first returns the time, for the second. */
+uint64_t rs_observe_begin(void);
+void rs_observe_end(const char *name, uint64_t began);
+
+/* What the thread's present call has done so far. */
+struct rs_observed_call {
+  uint64_t bytes, waited;
+  int pe;
+};
+extern RS_THREAD_LOCAL struct rs_observed_call rs_observed_call;
+
+/* `pe` is the world's number for the target, or negative for a collective. */
+static inline void rs_observe_bytes(int pe, size_t bytes) {
+  if (!rs_is_observed()) return;
+  rs_observed_call.pe = pe;
+  rs_observed_call.bytes += bytes;
+}
+
+#endif
