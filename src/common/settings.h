@@ -29,6 +29,8 @@ enum rs_tristate { RS_AUTO, RS_ON, RS_OFF };
   X(hang_report, HANG_REPORT, SECONDS, PE, "60", 0, 0, "", "seconds in one wait before it is reported; 0 for never") \
   X(timeout, TIMEOUT, SECONDS, PE, "0", 0, 0, "", "seconds in one wait before the job reports and ends; 0 for never") \
   X(link_timeout, LINK_TIMEOUT, SECONDS, PE, "27", 0, 0, "", "seconds that another host may stay silent before the job ends; 0 for ever") \
+  X(bootstrap_timeout, BOOTSTRAP_TIMEOUT, SECONDS, PE, "120", 0, 0, "", "seconds for all ranks to join a job that starts from a unique id; 0 for ever") \
+  X(bootstrap_interface, BOOTSTRAP_SOCKET_IFNAME, TEXT, PE, "", 0, 0, "", "how the name starts of the interface at which the maker of a unique id listens") \
   X(check, CHECK, FLAG, JOB, "off", 0, 0, "", "check every host call against the allocations, and collectives against each other") \
   X(stats, STATS, FLAG, PE, "off", 0, 0, "", "count host calls and proxy traffic, and print them at finalize; PE 0 decides") \
   X(trace, TRACE, TEXT, PE, "", 0, 0, "", "a file for a timeline of the same, which Perfetto opens; PE 0 decides, and writes it") \

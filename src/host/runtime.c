@@ -57,7 +57,10 @@ static void introduce(void) {
 
 static void start(const struct rs_init_options *options) {
   rs_settings_read();
-  rs_bootstrap_with_mpi(options->mpi_comm);
+  if (options->unique_id)
+    rs_bootstrap_with_id(options->unique_id, options->rank, options->size);
+  else
+    rs_bootstrap_with_mpi(options->mpi_comm);
   rs_topology_discover(options->uses_hip || rs_units_exist() || rs_settings.heap == RS_HEAP_DEVICE);
   rs_memory_open();
   rs_heap_open();
@@ -85,6 +88,7 @@ static void stop_threads(void) {
 
 static void close_network(void) {
   rs_net_begin_closing();
+  if (rs_bootstrap.leave) rs_bootstrap.leave();
   meet_to_close();
   rs_net_drain();
   stop_threads();

@@ -1,4 +1,5 @@
 // One spelling of the HIP API. The including header defines RS_API, RS_APIX and RS_CONSTANT to spell its names.
+#include <roc_shmem/api/embedding.hpp>
 #include <roc_shmem/api/forms.hpp>
 
 namespace rocshmem {
@@ -8,6 +9,7 @@ namespace rocshmem {
 namespace {
 #include <roc_shmem/api/atomics.inc>
 #include <roc_shmem/api/collectives.inc>
+#include <roc_shmem/api/embedding.inc>
 #include <roc_shmem/api/rma.inc>
 #include <roc_shmem/api/runtime.inc>
 #include <roc_shmem/api/streams.inc>

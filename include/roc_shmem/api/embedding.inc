@@ -1,0 +1,22 @@
+// Starting on an MPI communicator, or from a unique id with no MPI at all.
+
+using RS_API(uniqueid_t) = detail::UniqueId;
+using RS_API(init_attr_t) = detail::InitAttributes;
+constexpr unsigned RS_CONSTANT(INIT_WITH_MPI_COMM) = RS_INIT_WITH_MPI_COMM;
+constexpr unsigned RS_CONSTANT(INIT_WITH_UNIQUEID) = RS_INIT_WITH_UNIQUEID;
+
+// One process makes the id, hands it to all ranks, and lives until they have finalized. An id starts one job.
+inline int RS_API(get_uniqueid)(detail::UniqueId *uid) { return roc_shmem_host_get_unique_id(__func__, uid); }
+
+inline int RS_API(set_attr_uniqueid_args)(int rank, int nranks, const detail::UniqueId *uid,
+                                          detail::InitAttributes *attr) {
+  const int error = roc_shmem_host_check_id_arguments(__func__, rank, nranks, uid, attr);
+  if (!error) *attr = {rank, nranks, *uid, nullptr};
+  return error;
+}
+
+inline int RS_API(init_attr)(unsigned flags, const detail::InitAttributes *attr) {
+  if (!attr) return roc_shmem_host_init_by(__func__, flags, nullptr);
+  const rs_init_options options = {true, attr->mpi_comm, attr->uid.data(), attr->rank, attr->nranks};
+  return roc_shmem_host_init_by(__func__, flags, &options);
+}

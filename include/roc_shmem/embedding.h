@@ -1,0 +1,26 @@
+/* The part of the untyped host core that frameworks use: starting without mpirun, and modules loaded at run time. */
+#ifndef ROC_SHMEM_EMBEDDING_H
+#define ROC_SHMEM_EMBEDDING_H
+
+#include <roc_shmem/host.h>
+
+#define ROC_SHMEM_UNIQUE_ID_BYTES 128
+enum rs_init_method { RS_INIT_WITH_MPI_COMM, RS_INIT_WITH_UNIQUEID };
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* These three return nonzero, having said why, for an argument that makes no sense. */
+int roc_shmem_host_get_unique_id(const char *call, void *id);
+int roc_shmem_host_check_id_arguments(const char *call, int rank, int size, const void *id, const void *attributes);
+/* Init with those fields of `options` that the method uses. Null stands for null attributes. */
+int roc_shmem_host_init_by(const char *call, unsigned method, const struct rs_init_options *options);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

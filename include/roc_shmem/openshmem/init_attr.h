@@ -1,0 +1,36 @@
+/* Starting on an MPI communicator, or from a unique id with no MPI at all. Part of <shmemx.h>. */
+#ifndef ROC_SHMEM_OPENSHMEM_INIT_ATTR_H
+#define ROC_SHMEM_OPENSHMEM_INIT_ATTR_H
+
+#include <roc_shmem/embedding.h>
+
+#define SHMEMX_UNIQUE_ID_BYTES ROC_SHMEM_UNIQUE_ID_BYTES
+#define SHMEMX_INIT_WITH_MPI_COMM ((unsigned)RS_INIT_WITH_MPI_COMM)
+#define SHMEMX_INIT_WITH_UNIQUEID ((unsigned)RS_INIT_WITH_UNIQUEID)
+
+typedef struct {
+  uint8_t bytes[SHMEMX_UNIQUE_ID_BYTES];
+} shmemx_uniqueid_t;
+
+typedef struct {
+  int32_t rank, nranks;
+  shmemx_uniqueid_t uid;
+  void *mpi_comm; /* the address of an MPI_Comm, or null for MPI_COMM_WORLD */
+} shmemx_init_attr_t;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* One process makes the id, hands it to all ranks, and lives until they have finalized. An id starts one job. */
+int shmemx_get_uniqueid(shmemx_uniqueid_t *uid);
+int shmemx_set_attr_uniqueid_args(int rank, int nranks, const shmemx_uniqueid_t *uid, shmemx_init_attr_t *attr);
+int shmemx_init_attr(unsigned flags, const shmemx_init_attr_t *attr);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,208 @@
+/* Jobs of plain processes that start from a unique id. This process is the launcher, and never joins one. */
+#include <mpi.h>
+#include <shmemx.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "support/check.h"
+
+enum { RANKS = 4, KILLED = 128 + SIGKILL };
+
+struct process {
+  pid_t pid;
+  FILE *errors;
+};
+
+static shmemx_uniqueid_t new_id(void) {
+  shmemx_uniqueid_t id;
+  CHECK_EQUAL(shmemx_get_uniqueid(&id), 0);
+  return id;
+}
+
+static void join(const shmemx_uniqueid_t *id, int rank, int size) {
+  shmemx_init_attr_t attributes;
+  CHECK_EQUAL(shmemx_set_attr_uniqueid_args(rank, size, id, &attributes), 0);
+  CHECK_EQUAL(shmemx_init_attr(SHMEMX_INIT_WITH_UNIQUEID, &attributes), 0);
+  CHECK_EQUAL(shmem_my_pe(), rank);
+  CHECK_EQUAL(shmem_n_pes(), size);
+}
+
+/* Returns a pid of zero in the child. */
+static struct process start_process(void) {
+  struct process process = {.errors = tmpfile()};
+  CHECK(process.errors && (process.pid = fork()) >= 0);
+  if (process.pid == 0) {
+    dup2(fileno(process.errors), STDERR_FILENO);
+    alarm(60);
+  }
+  return process;
+}
+
+static struct process start_rank(const shmemx_uniqueid_t *id, int rank, int size, void (*body)(void)) {
+  const struct process process = start_process();
+  if (process.pid) return process;
+  join(id, rank, size);
+  body();
+  shmem_finalize();
+  exit(0);
+}
+
+static void expect_end(struct process process, int expected, const char *message) {
+  char errors[4096] = "";
+  int status;
+  CHECK_EQUAL(waitpid(process.pid, &status, 0), process.pid);
+  CHECK(pread(fileno(process.errors), errors, sizeof errors - 1, 0) >= 0);
+  fclose(process.errors);
+  status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  CHECK_THAT(status == expected && strstr(errors, message), "it ended with %d, not %d and \"%s\", after: %s", status,
+             expected, message, errors);
+}
+
+static void communicate(void) {
+  const int me = shmem_my_pe(), size = shmem_n_pes();
+  int *words = shmem_calloc(2, sizeof *words), has_mpi;
+  shmem_int_p(&words[0], me + 100, (me + 1) % size);
+  shmem_int_atomic_add(&words[1], me + 1, 0);
+  shmem_barrier_all();
+  CHECK_EQUAL(words[0], (me + size - 1) % size + 100);
+  CHECK_EQUAL(shmem_int_g(&words[1], 0), size * (size + 1) / 2);
+  shmem_free(words);
+  MPI_Initialized(&has_mpi);
+  CHECK(!has_mpi);
+}
+
+static void start_job(struct process ranks[RANKS], void (*body)(void)) {
+  const shmemx_uniqueid_t id = new_id();
+  for (int rank = 0; rank < RANKS; rank++) ranks[rank] = start_rank(&id, rank, RANKS, body);
+}
+
+/* As frameworks do it: rank 0 makes the id, and hands it on. */
+static void start_job_from_rank_0(struct process ranks[RANKS], void (*body)(void)) {
+  shmemx_uniqueid_t id;
+  int ends[2];
+  CHECK_EQUAL(pipe(ends), 0);
+  if ((ranks[0] = start_process()).pid == 0) {
+    id = new_id();
+    CHECK_EQUAL(write(ends[1], &id, sizeof id), sizeof id);
+    join(&id, 0, RANKS);
+    body();
+    exit(0);
+  }
+  close(ends[1]);
+  CHECK_EQUAL(read(ends[0], &id, sizeof id), sizeof id);
+  close(ends[0]);
+  for (int rank = 1; rank < RANKS; rank++) ranks[rank] = start_rank(&id, rank, RANKS, body);
+}
+
+static void four_processes(void) {
+  struct process ranks[RANKS];
+  start_job_from_rank_0(ranks, communicate);
+  for (int rank = 0; rank < RANKS; rank++) expect_end(ranks[rank], 0, "");
+}
+
+static void two_jobs_in_turn(void) {
+  const shmemx_uniqueid_t ids[2] = {new_id(), new_id()};
+  struct process ranks[2];
+  for (int rank = 0; rank < 2; rank++) {
+    if ((ranks[rank] = start_process()).pid) continue;
+    for (int job = 0; job < 2; job++) {
+      join(&ids[job], rank ^ job, 2);
+      communicate();
+      shmem_finalize();
+    }
+    exit(0);
+  }
+  for (int rank = 0; rank < 2; rank++) expect_end(ranks[rank], 0, "");
+  expect_end(start_rank(&ids[0], 0, 2, communicate), 1, "an id starts only one job");
+}
+
+static void wrong_id(void) {
+  enum { FIRST_SECRET_BYTE = 40 };
+  const shmemx_uniqueid_t id = new_id();
+  shmemx_uniqueid_t wrong = id;
+  wrong.bytes[FIRST_SECRET_BYTE] ^= 1;
+  const struct process first = start_rank(&id, 0, 2, communicate);
+  expect_end(start_rank(&wrong, 1, 2, communicate), 1, "refused this id");
+  expect_end(start_rank(&id, 1, 2, communicate), 0, "");
+  expect_end(first, 0, "");
+}
+
+static void missing_ranks(void) {
+  setenv("ROC_SHMEM_BOOTSTRAP_TIMEOUT", "2", 1);
+  const shmemx_uniqueid_t id = new_id();
+  const struct process ranks[] = {start_rank(&id, 0, RANKS, communicate), start_rank(&id, 2, RANKS, communicate)};
+  unsetenv("ROC_SHMEM_BOOTSTRAP_TIMEOUT");
+  for (int i = 0; i < 2; i++) expect_end(ranks[i], 1, "ranks 1, 3 of 4 never came");
+}
+
+static void expect_quarrel(int rank, int size, const char *message) {
+  const shmemx_uniqueid_t id = new_id();
+  const struct process ranks[] = {start_rank(&id, 0, 3, communicate), start_rank(&id, rank, size, communicate)};
+  for (int i = 0; i < 2; i++) expect_end(ranks[i], 1, message);
+}
+
+static void ranks_disagree(void) {
+  expect_quarrel(0, 3, "two processes say that they are rank 0");
+  expect_quarrel(1, 2, "says that the job has");
+}
+
+static int victim;
+
+/* The child stands for a data loader, which must not keep the job alive. */
+static void victim_dies(void) {
+  shmem_barrier_all();
+  if (shmem_my_pe() == victim && fork() == 0) {
+    sleep(3);
+    _exit(0);
+  }
+  if (shmem_my_pe() == victim) raise(SIGKILL);
+  alarm(2);
+  shmem_barrier_all();
+}
+
+static void killed_peer(void) {
+  struct process ranks[RANKS];
+  for (victim = 0; victim <= 2; victim += 2) {
+    start_job_from_rank_0(ranks, victim_dies);
+    for (int rank = 0; rank < RANKS; rank++)
+      expect_end(ranks[rank], rank == victim ? KILLED : 1,
+                 rank == victim ? ""
+                 : victim       ? "PE 2 died"
+                                : "made its id has gone");
+  }
+}
+
+static void one_exits(void) {
+  if (shmem_my_pe() == 1) shmem_global_exit(7);
+  shmem_barrier_all();
+}
+
+static void global_exit(void) {
+  struct process ranks[RANKS];
+  start_job(ranks, one_exits);
+  for (int rank = 0; rank < RANKS; rank++) expect_end(ranks[rank], 7, "");
+}
+
+static void bad_arguments(void) {
+  shmemx_uniqueid_t id = new_id();
+  shmemx_init_attr_t attributes = {.nranks = 1};
+  CHECK(shmemx_get_uniqueid(NULL));
+  CHECK(shmemx_set_attr_uniqueid_args(2, 2, &id, &attributes));
+  CHECK(shmemx_set_attr_uniqueid_args(0, 2, &id, NULL));
+  CHECK(shmemx_init_attr(SHMEMX_INIT_WITH_UNIQUEID, &attributes));
+  CHECK(shmemx_init_attr(SHMEMX_INIT_WITH_UNIQUEID, NULL));
+  CHECK(shmemx_init_attr(9, &attributes));
+  setenv("ROC_SHMEM_BOOTSTRAP_SOCKET_IFNAME", "no-such-interface", 1);
+  CHECK(shmemx_get_uniqueid(&id));
+  setenv("ROC_SHMEM_BOOTSTRAP_SOCKET_IFNAME", "lo", 1);
+}
+
+int main(int argc, char **argv) {
+  const struct test_case cases[] = {TEST_CASE(four_processes), TEST_CASE(two_jobs_in_turn), TEST_CASE(wrong_id),
+                                    TEST_CASE(missing_ranks),  TEST_CASE(ranks_disagree),   TEST_CASE(killed_peer),
+                                    TEST_CASE(global_exit),    TEST_CASE(bad_arguments)};
+  setenv("ROC_SHMEM_BOOTSTRAP_SOCKET_IFNAME", "lo", 1);
+  setenv("UCX_NET_DEVICES", "lo", 1);
+  RUN_CASES(cases, argc, argv);
+}
