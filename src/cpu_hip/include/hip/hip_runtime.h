@@ -8,6 +8,8 @@
 /* HIP programs count on getting these, with their names in the global namespace as well as in std. */
 #include <math.h>
 #include <stdlib.h>
+#include <algorithm>
+#include <array>
 #include <cassert>
 #include <climits>
 #include <cmath>
@@ -15,6 +17,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
+#include <limits>
+#include <thread>
 
 #include "hip_cpu_atomics.h"
 #include "hip_cpu_device.h"
