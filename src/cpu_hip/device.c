@@ -8,6 +8,9 @@
 
 enum { CLOCK_KHZ = 1000000, WALL_CLOCK_KHZ = 100000 };
 
+/* Memory is coherent, so there is nothing to flush, but programs store to this register without testing for one. */
+static unsigned flush_register;
+
 static hipError_t check_device(int device) {
   CPU_TRY(cpu_start());
   return device == 0 ? hipSuccess : hipErrorInvalidDevice;
@@ -69,6 +72,8 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
       .managedMemory = 1,
       .concurrentKernels = 1,
       .cooperativeLaunch = 1,
+      .hdpMemFlushCntl = &flush_register,
+      .hdpRegFlushCntl = &flush_register,
   };
   return hipSuccess;
 }

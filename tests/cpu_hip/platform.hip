@@ -880,7 +880,8 @@ void role_describe() {
   CHECK(count == 1 && device.warpSize == attribute(hipDeviceAttributeWarpSize) && device.warpSize == warpSize);
   CHECK(hipDeviceGetPCIBusId(address, sizeof address, 0) == hipSuccess && strlen(address) == 12);
   OK(hipDeviceGetAttribute(reinterpret_cast<int *>(&pointer), hipDeviceAttributeHdpMemFlushCntl, 0));
-  CHECK(!pointer);
+  CHECK(pointer && pointer == device.hdpMemFlushCntl);
+  *device.hdpMemFlushCntl = 1;
   printf("integrated=%d bar=%d wave=%d groups=%d.\n", attribute(hipDeviceAttributeIntegrated),
          attribute(hipDeviceAttributeIsLargeBar), device.warpSize, device.multiProcessorCount);
 }
