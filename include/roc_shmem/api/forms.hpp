@@ -15,6 +15,9 @@
 #endif
 #include <mpi.h>
 
+// Programs written for AMD's header use std::string without including it.
+#include <string>
+
 // Every function is a template, so that an unused one costs only its parsing and a 16-bit float type need only be
 // complete where it is used. A family is a macro of (HEAD, N, T): the template head, the name's type prefix, and
 // the element type. The generic form is the one whose head declares T.
