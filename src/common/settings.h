@@ -35,6 +35,7 @@ enum rs_tristate { RS_AUTO, RS_ON, RS_OFF };
   X(stats, STATS, FLAG, PE, "off", 0, 0, "", "count host calls and proxy traffic, and print them at finalize; PE 0 decides") \
   X(trace, TRACE, TEXT, PE, "", 0, 0, "", "a file for a timeline of the same, which Perfetto opens; PE 0 decides, and writes it") \
   X(trace_events, TRACE_EVENTS, COUNT, PE, "200000", 1, 1 << 26, "", "how many of its latest events each PE keeps for the trace; PE 0 decides") \
+  X(chaos, CHAOS, COUNT, JOB, "0", 0, INT64_MAX, "", "a seed for delaying and reordering all that the standard allows; 0 for off") \
   X(debug, DEBUG, FLAG, PE, "off", 0, 0, "", "say what init chose; also SHMEM_DEBUG") \
   X(version, VERSION, FLAG, PE, "off", 0, 0, "", "print the version at init; also SHMEM_VERSION") \
   X(info, INFO, FLAG, PE, "off", 0, 0, "", "print these settings at init; also SHMEM_INFO")

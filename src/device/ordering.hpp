@@ -29,7 +29,8 @@ RS_DEVICE void quiet_context(uint32_t context) {
 RS_DEVICE void fence_context(uint32_t context) {
   arch::release();
   if (!state.uses_proxy) return;
-  const bool spans_routes = arch::load<arch::device>(&state.contexts[context].uses_owners);
+  const bool spans_routes =
+      arch::load<arch::device>(&state.contexts[context].uses_owners) || state.posts_fences == RS_AWAITS_FENCES;
   if (spans_routes || state.posts_fences)
     submit<Thread>({context, all_pes, RS_REQUEST_FENCE | (spans_routes ? uint32_t{RS_REQUEST_ANSWER} : 0u)}, Nothing(),
                    Nothing(), spans_routes);

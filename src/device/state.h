@@ -141,6 +141,9 @@ struct rs_device_team {
   char work[3][RS_WORK_BYTES];
 };
 
+/* As `posts_fences`: the proxy may also hold back requests to mapped peers, which a plain store would overtake. */
+enum { RS_AWAITS_FENCES = 2 };
+
 /* Each translation unit has a copy. An empty one has no PEs, so its first call leaves the fast path. */
 struct rs_device_state {
   int32_t n_pes, my_pe;

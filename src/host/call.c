@@ -10,8 +10,8 @@ struct rs_fast_path rs_fast_path;
 
 void rs_fast_path_update(void) {
   const bool is_discrete = rs_gpu.is_open && !rs_gpu.is_coherent;
-  const bool is_usable = rs_phase == RS_RUNNING && !rs_settings.check && !rs_is_observed() && !rs_units_are_waiting() &&
-                         (!is_discrete || rs_gpu.is_visible);
+  const bool is_usable = rs_phase == RS_RUNNING && !rs_settings.check && !rs_settings.chaos && !rs_is_observed() &&
+                         !rs_units_are_waiting() && (!is_discrete || rs_gpu.is_visible);
   if (is_usable && !rs_fast_path.n_pes) {
     rs_fast_path.byte_limit = is_discrete ? RS_CPU_COPY_LIMIT - 1 : SIZE_MAX;
     rs_fast_path.has_heap_atomics = rs_atomics_rule == RS_ATOMICS_COHERENT;

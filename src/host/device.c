@@ -57,9 +57,12 @@ static void make_tables(struct rs_device_state *state) {
       rs_fatal(
           "this GPU gives registered host memory an address of its own, so kernels cannot use a host heap; set "
           "ROC_SHMEM_HEAP=device");
-    table_in(offsets, MAPPED_TABLE)[pe] = table_in(offsets, TRANSFER_TABLE)[pe] = offset;
-    table_in(offsets, WORLD_ATOMIC_TABLE)[pe] = gpu_may_update(false) ? offset : RS_UNMAPPED;
-    table_in(offsets, SHARED_ATOMIC_TABLE)[pe] = gpu_may_update(true) ? offset : RS_UNMAPPED;
+    table_in(offsets, MAPPED_TABLE)[pe] = offset;
+    /* Only what passes through the proxy can be held back. */
+    const int64_t direct = rs_settings.chaos ? RS_UNMAPPED : offset;
+    table_in(offsets, TRANSFER_TABLE)[pe] = direct;
+    table_in(offsets, WORLD_ATOMIC_TABLE)[pe] = gpu_may_update(false) ? direct : RS_UNMAPPED;
+    table_in(offsets, SHARED_ATOMIC_TABLE)[pe] = gpu_may_update(true) ? direct : RS_UNMAPPED;
   }
   device.has_registered_heaps = !rs_gpu.holds_heap;
   for (size_t i = 0; i < entries; i++) state->uses_proxy |= offsets[i] == RS_UNMAPPED;
@@ -113,7 +116,7 @@ const struct rs_device_state *rs_device_start(void) {
   state->heap = rs_memory.heap.base;
   state->heap_bytes = rs_memory.heap.bytes;
   state->max_contexts = (uint32_t)rs_settings.max_contexts;
-  state->posts_fences = rs_net_may_reorder();
+  state->posts_fences = rs_settings.chaos ? RS_AWAITS_FENCES : rs_net_may_reorder();
   state->native_bitwise = rs_links_carry_bitwise_atomics();
   const uint32_t contexts =
       RS_FIRST_USER_CONTEXT + (uint32_t)rs_max(state->max_contexts, (size_t)rs_settings.max_host_contexts);

@@ -126,13 +126,19 @@ void rs_memory_open(void) {
         "ROC_SHMEM_HEAP is \"device\", but the GPU of PE %d has no large BAR, which a device heap needs in a job of "
         "%d nodes; enable it in the firmware, or use ROC_SHMEM_HEAP=host",
         first_place(has_small_bar), rs_memory.nodes);
+  if (rs_gpu.holds_heap && rs_settings.chaos && first_place(has_small_bar) >= 0)
+    rs_fatal(
+        "ROC_SHMEM_CHAOS needs a heap that the CPU can address, and the GPU of PE %d has no large BAR; use "
+        "ROC_SHMEM_HEAP=host",
+        first_place(has_small_bar));
   for (int pe = 0; pe < rs_job.n_pes && rs_gpu.holds_heap; pe++)
     if (rs_is_mapped(pe)) rs_gpu_flush_for(rs_topology.places[pe].bus_id);
 
   if (first_place(is_discrete) < 0)
     rs_atomics_rule = RS_ATOMICS_COHERENT;
   else
-    rs_atomics_rule = rs_memory.nodes == 1 && first_place(has_no_gpu) < 0 ? RS_ATOMICS_BY_GPUS : RS_ATOMICS_BY_OWNER;
+    rs_atomics_rule = rs_memory.nodes == 1 && first_place(has_no_gpu) < 0 && !rs_settings.chaos ? RS_ATOMICS_BY_GPUS
+                                                                                                : RS_ATOMICS_BY_OWNER;
 }
 
 void rs_memory_unmap_heaps(void) {

@@ -5,6 +5,7 @@
 #include "host/device.h"
 #include "host/globals.h"
 #include "host/transfer.h"
+#include "transport/chaos.h"
 #include "transport/proxy.h"
 #include "transport/route.h"
 
@@ -102,7 +103,7 @@ void roc_shmem_host_get_strided(const char *call, rs_context_handle context, voi
 }
 
 static bool is_for_gpus(const struct rs_context *context, rs_address address) {
-  if (rs_atomics_rule == RS_ATOMICS_COHERENT || rs_segment_of(address) != RS_HEAP) return false;
+  if (rs_atomics_rule == RS_ATOMICS_COHERENT || rs_segment_of(address) != RS_HEAP || rs_settings.chaos) return false;
   return rs_atomics_rule == RS_ATOMICS_BY_GPUS ||
          ((uintptr_t)context->team->handle & RS_HANDLE_SHARED_DOMAIN && rs_gpu.is_open);
 }
@@ -169,6 +170,7 @@ void *roc_shmem_host_pointer(const char *call, rs_team_handle handle, const void
   const struct rs_team *team = rs_team_of(handle);
   rs_address address;
   if (!team || pe < 0 || pe >= team->shape.size || !rs_find_address(pointer, 1, &address)) return NULL;
+  if (rs_settings.chaos) rs_chaos_expect_stores();
   return rs_resolve_peer(team->members[pe].pe, address);
 }
 

@@ -14,6 +14,7 @@
 #include "host/topology.h"
 #include "host/units.h"
 #include "host/watchdog.h"
+#include "transport/chaos.h"
 #include "transport/proxy.h"
 #include "transport/route.h"
 
@@ -108,6 +109,7 @@ static void stop(void) {
   rs_device_release_heaps();
   rs_memory_unmap_heaps();
   close_network();
+  rs_chaos_close();
   rs_device_stop();
   rs_contexts_close();
   rs_teams_close();

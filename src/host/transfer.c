@@ -3,10 +3,12 @@
 #include <stdlib.h>
 
 #include "host/context.h"
+#include "transport/chaos.h"
 #include "transport/gpu.h"
 #include "transport/route.h"
 
 #define STAGING_BYTES (4 * RS_MIB)
+_Static_assert(STAGING_BYTES >= RS_CHAOS_BYTES, "a signal waits for one held put, so only the last chunk may be held");
 
 static void route(bool is_put, struct rs_flow *flow, const struct rs_transfer *transfer, rs_latch *latch) {
   (is_put ? rs_route_put : rs_route_get)(flow, transfer, latch);
@@ -34,7 +36,8 @@ static bool needs_hip(const struct rs_transfer *transfer, const char *mapped) {
 
 static inline void transfer_any(bool is_put, struct rs_flow *flow, const struct rs_transfer *transfer,
                                 rs_latch *latch) {
-  char *mapped = rs_resolve_peer(transfer->pe, transfer->remote);
+  /* A HIP copy would overtake what is being held back. */
+  char *mapped = rs_chaos_governs(flow) ? NULL : rs_resolve_peer(transfer->pe, transfer->remote);
   if (!rs_gpu.is_open || !needs_hip(transfer, mapped)) {
     route(is_put, flow, transfer, latch);
     return;

@@ -12,6 +12,8 @@ struct rs_flow {
   uint64_t *last; /* by PE, the last message that held something of it; zero once known to be done */
   int *pes;       /* those for which that is not zero */
   atomic_int count;
+  enum { RS_FLOW_OF_HOST, RS_FLOW_OF_KERNELS, RS_FLOW_OF_LIBRARY } source;
+  _Atomic(struct rs_hold *) hold; /* what ROC_SHMEM_CHAOS keeps back */
 };
 
 /* Returns this PE's card; see rs_ucx_open. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/thread.h"
+#include "transport/chaos.h"
 #include "transport/net.h"
 #include "transport/rings.h"
 #include "transport/wait.h"
@@ -69,7 +70,7 @@ static uint64_t sleep_time(uint64_t now, uint64_t worked, uint64_t minded, bool 
   proxy.is_minding = now - minded < MINDING_TIME;
   uint64_t time = proxy.is_minding || proxy.has_open_batch ? BATCH_TIME : stands_by ? STANDBY_SLEEP : IDLE_SLEEP;
   if (rs_rings_are_open()) time = rs_min(time, rs_min(20 * RS_MICROSECOND + (now - worked) / 64, RING_SLEEP));
-  return time;
+  return rs_settings.chaos ? rs_min(time, RS_CHAOS_TICK) : time;
 }
 
 static void serve(void) {
@@ -78,6 +79,7 @@ static void serve(void) {
   unsigned polls_seen = 0;
   while (atomic_load_explicit(&proxy.is_running, memory_order_relaxed)) {
     const struct rs_ring_activity rings = rs_rings_are_open() ? rs_rings_serve() : (struct rs_ring_activity){0};
+    if (rs_settings.chaos) rs_chaos_tick();
     const uint64_t now = rs_now();
     if (atomic_load_explicit(&proxy.has_open_batch, memory_order_relaxed)) {
       proxy.has_open_batch = false;

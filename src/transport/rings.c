@@ -41,6 +41,8 @@ static struct {
 void rs_rings_open(const struct rs_ring_memory *memory) {
   rings.memory = *memory;
   rings.flows = rs_allocate(memory->contexts, sizeof *rings.flows);
+  for (uint32_t i = 0; i < memory->contexts; i++)
+    rings.flows[i].source = i == RS_LIBRARY_CONTEXT ? RS_FLOW_OF_LIBRARY : RS_FLOW_OF_KERNELS;
   memset(memory->mailbox, 0, sizeof *memory->mailbox);
   for (size_t r = 0; r < RS_RINGS; r++) {
     struct ring *ring = &rings.ring[r];
@@ -230,7 +232,8 @@ struct rs_ring_activity rs_rings_serve(void) {
   if (quiet) {
     for (size_t r = 0; r < RS_RINGS; r++) quiet->heads[r] = rings.ring[r].head;
     for (uint32_t i = 0; i < rings.memory.contexts; i++)
-      if (!rs_flow_is_idle(&rings.flows[i])) rs_route_quiet(&rings.flows[i], RS_ALL_PES, &quiet->latch);
+      if (!rs_flow_is_idle(&rings.flows[i]) || rings.flows[i].hold)
+        rs_route_quiet(&rings.flows[i], RS_ALL_PES, &quiet->latch);
     rings.quiet = NULL;
     atomic_fetch_sub_explicit(&quiet->latch, 1, memory_order_release);
   }

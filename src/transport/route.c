@@ -1,5 +1,6 @@
 #include "transport/route.h"
 
+#include "transport/chaos.h"
 #include "transport/gpu.h"
 
 enum rs_atomics_rule rs_atomics_rule;
@@ -18,6 +19,10 @@ static char *reach(int pe, rs_address address, size_t block, size_t count, ptrdi
 }
 
 void rs_route_put(struct rs_flow *flow, const struct rs_transfer *put, rs_latch *latch) {
+  if (rs_chaos_governs(flow)) {
+    rs_chaos_put(flow, put, latch);
+    return;
+  }
   char *remote = reach(put->pe, put->remote, put->block, put->count, put->remote_stride);
   if (remote)
     rs_move_blocks(remote, put->remote_stride, put->local, put->local_stride, put->block, put->count);
@@ -26,6 +31,10 @@ void rs_route_put(struct rs_flow *flow, const struct rs_transfer *put, rs_latch 
 }
 
 void rs_route_get(struct rs_flow *flow, const struct rs_transfer *get, rs_latch *latch) {
+  if (rs_chaos_governs(flow)) {
+    rs_chaos_get(flow, get, latch);
+    return;
+  }
   const char *remote = reach(get->pe, get->remote, get->block, get->count, get->remote_stride);
   if (remote)
     rs_move_blocks(get->local, get->local_stride, remote, get->remote_stride, get->block, get->count);
@@ -34,6 +43,10 @@ void rs_route_get(struct rs_flow *flow, const struct rs_transfer *get, rs_latch 
 }
 
 void rs_route_atomic(struct rs_flow *flow, const struct rs_atomic *atomic, rs_latch *latch) {
+  if (rs_chaos_governs(flow)) {
+    rs_chaos_atomic(flow, atomic, latch);
+    return;
+  }
   char *word = reach(atomic->pe, atomic->remote, atomic->width, 1, 0);
   const bool is_owners_job = rs_atomics_rule == RS_ATOMICS_BY_OWNER && rs_segment_of(atomic->remote) == RS_HEAP &&
                              atomic->op != RS_ATOMIC_FETCH && atomic->pe != rs_job.pe;
@@ -46,6 +59,10 @@ void rs_route_atomic(struct rs_flow *flow, const struct rs_atomic *atomic, rs_la
 }
 
 void rs_route_signal(struct rs_flow *flow, int pe, rs_address signal, uint64_t value, enum rs_signal_op op) {
+  if (rs_chaos_governs(flow)) {
+    rs_chaos_signal(flow, pe, signal, value, op);
+    return;
+  }
   rs_flush_writes();
   /* A signal is atomic only against the same operator, so a set can be a store under every rule. */
   if (op == RS_SIGNAL_SET)
@@ -56,6 +73,7 @@ void rs_route_signal(struct rs_flow *flow, int pe, rs_address signal, uint64_t v
 }
 
 void rs_route_fence(struct rs_flow *flow, rs_latch *latch) {
+  if (rs_chaos_governs(flow)) rs_chaos_fence(flow);
   rs_flush_writes();
   if (rs_flow_is_idle(flow)) return;
   rs_net_fence();
@@ -64,6 +82,7 @@ void rs_route_fence(struct rs_flow *flow, rs_latch *latch) {
 }
 
 void rs_route_quiet(struct rs_flow *flow, int targets, rs_latch *latch) {
+  if (rs_chaos_governs(flow)) rs_chaos_quiet(flow, targets);
   rs_flush_writes();
   if (!rs_flow_is_idle(flow)) rs_net_quiet(flow, targets, latch);
 }
