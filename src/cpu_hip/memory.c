@@ -131,10 +131,21 @@ static bool map_device_memory(char *start, size_t length, int file, uint64_t off
   return key < 0 || pkey_mprotect(start, length, access, key) == 0;
 }
 
+/* Large regions start on a 2 MiB boundary, so that the alignments a device heap can offer do not depend on luck. */
+static char *map_aligned(size_t length) {
+  const size_t boundary = (size_t)2 << 20, slack = length >= boundary && length <= SIZE_MAX - boundary ? boundary : 0;
+  char *room = mmap(NULL, length + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (room == MAP_FAILED || !slack) return room;
+  const size_t before = -(uintptr_t)room % boundary;
+  if (before) munmap(room, before);
+  munmap(room + before + length, slack - before);
+  return room + before;
+}
+
 /* Maps and records a new region. `file` and `offset` locate imported memory. */
 static hipError_t map_region(struct cpu_region region, int file, uint64_t offset, void **pointer) {
   const size_t length = mapped_length(region.size);
-  region.start = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  region.start = map_aligned(length);
   CPU_REQUIRE(region.start != MAP_FAILED, hipErrorOutOfMemory);
   if (region.kind == CPU_REGION_DEVICE) {
     file = device_file;
