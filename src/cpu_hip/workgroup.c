@@ -279,7 +279,7 @@ static void number_items(struct group *group, dim3 block) {
   group->wave = group->waves_end = group->waves;
   for (unsigned first = 0; first < group->live; first += wave_size) {
     const unsigned count = group->live - first < wave_size ? group->live - first : wave_size;
-    const uint64_t lanes = UINT64_MAX >> (64 - count);
+    const uint64_t lanes = count < 64 ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
     *group->waves_end++ = (struct wave){.live = lanes, .ready = lanes, .items = &group->items[first]};
   }
 }

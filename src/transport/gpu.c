@@ -26,7 +26,8 @@ int rs_gpu_count(void) {
   static atomic_int count = -1;
   int found = count;
   if (found < 0 && rs_hip_tried(hipGetDeviceCount(&found)) != hipSuccess) found = 0;
-  return count = found;
+  count = found;
+  return found;
 }
 
 static bool has_attribute(hipDeviceAttribute_t attribute, int device) {
