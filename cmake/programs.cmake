@@ -20,14 +20,16 @@ function(rs_program name)
 endfunction()
 
 # rs_job(<name> <program> PES <n> [ROUTE ipc|ucx|mixed|cluster] [ENV <name=value>...] [ARGS <argument>...]
-#        [LABELS <label>...] [TIMEOUT <seconds>] [STATUS <n>|failure] [PRINTS <extended regex>...] [KERNELS])
+#        [LABELS <label>...] [TIMEOUT <seconds>] [STATUS <n>|failure] [PRINTS <extended regex>...] [KERNELS]
+#        [BESIDE <shell command>] [THROUGH <command>...])
 #
 # A test that runs a job; tests/support/run-job describes the routes. The job must end with STATUS (default 0) and print
 # a line for each PRINTS. KERNELS marks a job that launches kernels: it is skipped where nothing can run them.
+# BESIDE runs on the cluster's bridge during the job, and THROUGH is a command that takes the whole test as arguments.
 function(rs_job name program)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "KERNELS" "PES;ROUTE;TIMEOUT;STATUS" "ENV;ARGS;LABELS;PRINTS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "KERNELS" "PES;ROUTE;TIMEOUT;STATUS;BESIDE" "ENV;ARGS;LABELS;PRINTS;THROUGH")
   set(options "")
-  foreach(option PES ROUTE STATUS PRINTS)
+  foreach(option PES ROUTE STATUS PRINTS BESIDE)
     string(TOLOWER ${option} flag)
     foreach(value IN LISTS arg_${option})
       list(APPEND options --${flag} "${value}")
@@ -40,8 +42,14 @@ function(rs_job name program)
   if(NOT arg_TIMEOUT)
     set(arg_TIMEOUT 180)
   endif()
-  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/support/run-job ${options} -- $<TARGET_FILE:${program}>
-                                ${arg_ARGS})
+  add_test(NAME ${name} COMMAND ${arg_THROUGH} ${PROJECT_SOURCE_DIR}/tests/support/run-job ${options} --
+                                $<TARGET_FILE:${program}> ${arg_ARGS})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_ENV}" LABELS "${arg_LABELS}" TIMEOUT ${arg_TIMEOUT}
                                           SKIP_RETURN_CODE 77)
+endfunction()
+
+# rs_skipped_test(<name> <reason>): stands for a test that needs a tool which this machine lacks.
+function(rs_skipped_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
 endfunction()

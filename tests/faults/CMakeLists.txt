@@ -1,0 +1,132 @@
+rs_program(faults_mistakes mistakes.c)
+rs_program(faults_kernel_unchecked kernel_mistakes.hip)
+rs_program(faults_kernel_checked kernel_mistakes.hip)
+target_compile_definitions(faults_kernel_checked PRIVATE ROC_SHMEM_CHECK)
+
+# The library's own objects, linked again: on the cpu platform its HIP calls are bound inside it, beyond interposing.
+set(wrapped ucp_worker_create ucp_ep_create ucp_am_send_nbx hipExtMallocWithFlags
+            hipIpcOpenMemHandle hipStreamSynchronize)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+get_target_property(kernel_objects roc_shmem SOURCES)
+add_library(faults_library SHARED failing_calls.c)
+add_dependencies(faults_library roc_shmem)
+target_link_libraries(faults_library PUBLIC roc_shmem_headers PRIVATE ${kernel_objects} roc_shmem_objects)
+if(ROC_SHMEM_PLATFORM STREQUAL "cpu")
+  target_link_libraries(faults_library PRIVATE roc_shmem_cpu_hip)
+endif()
+target_link_options(faults_library PRIVATE ${wrapped})
+set_target_properties(faults_library PROPERTIES LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_executable(faults_failures failures.c)
+target_link_libraries(faults_failures PRIVATE faults_library)
+
+# fault(<program> <case> [NAME <name>] [ROUTES <route>...] <rs_job's arguments>): two PEs, by default on one node and on
+# two, which must end with status 1 unless STATUS says otherwise. In a pattern, "." stands for a semicolon.
+function(fault program case)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "KERNELS" "NAME;STATUS;BESIDE" "ROUTES;ENV;PRINTS;LABELS;THROUGH")
+  if(NOT arg_NAME)
+    set(arg_NAME ${case})
+  endif()
+  if(NOT DEFINED arg_STATUS)
+    set(arg_STATUS 1)
+  endif()
+  if(NOT arg_ROUTES)
+    set(arg_ROUTES ipc cluster)
+  endif()
+  if(arg_KERNELS)
+    set(kernels KERNELS)
+  endif()
+  foreach(route IN LISTS arg_ROUTES)
+    # Otherwise mpirun gives the PEs of a failed job a second between signals.
+    rs_job(faults.${program}.${arg_NAME}.${route} faults_${program} PES 2 ROUTE ${route} ARGS ${case} TIMEOUT 60
+           STATUS ${arg_STATUS} ENV OMPI_MCA_odls_base_sigkill_timeout=0 ${arg_ENV} PRINTS ${arg_PRINTS}
+           LABELS ${arg_LABELS} THROUGH ${arg_THROUGH} BESIDE ${arg_BESIDE} ${kernels})
+  endforeach()
+endfunction()
+
+# Hangs.
+set(hang ENV ROC_SHMEM_TIMEOUT=1 LABELS faults PRINTS "ending the job: a wait outlasted ROC_SHMEM_TIMEOUT, 1 s")
+set(condition "waiting [0-9]+ s for allocation 1 \\+ 16 >= 5. it is 4")
+set(team "waiting [0-9]+ s for a team of 2 PEs. not arrived:")
+fault(mistakes waits_for_ever ${hang} "PE 0: shmem_long_wait_until: ${condition}" "PE 1: shmem_barrier_all: ${team} PE 0$")
+fault(mistakes skips_a_reduction ${hang} "PE 0: shmem_long_sum_reduce: ${team} PE 1$")
+fault(mistakes keeps_a_lock ${hang} "PE 0: shmem_set_lock: waiting [0-9]+ s for the lock at allocation 1 \\+ 0"
+      "PE 1: shmem_finalize: ${team} PE 0$")
+fault(kernel_unchecked hangs ${hang} "PE 0: roc_shmem_long_wait_until: workgroup 2 ${condition}"
+      "PE 1: roc_shmem_barrier_all: workgroup 2 ${team} PE 0$" KERNELS)
+fault(mistakes is_only_slow STATUS 0 ENV ROC_SHMEM_HANG_REPORT=300ms LABELS faults
+      PRINTS "PE 0: shmem_long_wait_until: waiting [0-9]+ s for allocation 1 \\+ 0 != 0. it is 0")
+
+# Check mode. Either PE may be the first to speak.
+set(check ENV ROC_SHMEM_CHECK=1 PRINTS)
+function(disagreement what first second)
+  fault(mistakes differs_in_${what} ${check}
+        "disagree on the ${what} of a collective: (PE 0 calls ${first}, but PE 1 calls ${second}|PE 1 calls ${second}, but PE 0 calls ${first})$")
+endfunction()
+disagreement(kind "shmem_barrier_all" "shmem_long_sum_reduce of 4 elements")
+disagreement(count "shmem_long_sum_reduce of 3 elements" "shmem_long_sum_reduce of 4 elements")
+disagreement(type "shmem_long_sum_reduce of 4 elements" "shmem_double_sum_reduce of 4 elements")
+disagreement(root "shmem_long_broadcast of 4 elements from root 0" "shmem_long_broadcast of 4 elements from root 1")
+fault(mistakes overruns ${check} "shmem_long_put: 64 bytes at allocation 1 \\+ 8 overrun that allocation of 64 bytes")
+fault(mistakes uses_after_free ${check} "shmem_long_g: 0x[0-9a-f]+ is in no live allocation: a use after free")
+
+# Mistakes that are always caught.
+fault(mistakes frees_twice PRINTS "shmem_free: 0x[0-9a-f]+ is not allocated: a double free")
+fault(mistakes misaligns_an_atomic PRINTS "shmem_long_atomic_add: 0x[0-9a-f]+4 is misaligned for an atomic of 8 bytes")
+fault(mistakes uses_a_stale_context PRINTS "shmem_ctx_long_p: the context handle 0x[0-9a-f]+ is stale")
+fault(mistakes uses_a_stale_team PRINTS "shmem_team_sync: the team handle 0x[0-9a-f]+ is stale")
+fault(mistakes names_no_pe PRINTS "shmem_long_p: PE 2 is out of range. it must be from 0 to 1")
+fault(mistakes names_the_stack PRINTS "shmem_long_p: 0x[0-9a-f]+ is not symmetric")
+
+# Kernels. Unchecked, only what reaches the proxy is caught.
+fault(kernel_checked names_no_pe KERNELS PRINTS "roc_shmem_long_p: workgroup 2: PE 2 is out of range")
+fault(kernel_checked names_private_memory KERNELS PRINTS "roc_shmem_long_p: workgroup 2: 0x[0-9a-f]+ is not symmetric")
+fault(kernel_checked leaves_the_heap KERNELS
+      PRINTS "roc_shmem_putmem: workgroup 2: 1099511627776 bytes at 0x[0-9a-f]+ run past the end of the symmetric heap")
+fault(kernel_checked misaligns_an_atomic KERNELS PRINTS "roc_shmem_long_atomic_add: workgroup 2: 0x[0-9a-f]+4 is misaligned")
+fault(kernel_checked uses_no_context KERNELS PRINTS "roc_shmem_ctx_long_p: workgroup 2: the context is invalid")
+fault(kernel_unchecked names_no_pe KERNELS PRINTS "a kernel's put .* that PE is out of range. build it with -DROC_SHMEM_CHECK")
+fault(kernel_unchecked names_private_memory ROUTES cluster KERNELS PRINTS "a kernel's put .* not in the symmetric heap")
+
+# Settings.
+fault(mistakes does_nothing NAME bad_setting ENV ROC_SHMEM_HEAP_SIZE=lots
+      PRINTS "shmem_init: ROC_SHMEM_HEAP_SIZE is \"lots\". it must be a size such as")
+fault(mistakes does_nothing NAME unknown_setting STATUS 0 ENV ROC_SHMEM_HEAP_SIEZ=2G "ROC_SHMEM_HEAP_SIZE=1.5 GB" ROC_SHMEM_DEBUG=ON
+      PRINTS "ROC_SHMEM_HEAP_SIEZ is not a setting. did you mean ROC_SHMEM_HEAP_SIZE\\?" "heap of 1.5 GiB")
+if(ROC_SHMEM_PLATFORM STREQUAL "cpu")
+  fault(mistakes does_nothing NAME chaos_without_bar ROUTES ipc
+        ENV ROC_SHMEM_CHAOS=1 ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=no-large-bar
+        PRINTS "ROC_SHMEM_CHAOS needs a heap that the CPU can address")
+endif()
+
+# Deaths. The launcher names the cause, unless the survivor is quicker. The cluster cleans up after any job, so it is
+# the other routes that show that nothing is left.
+set(death STATUS failure PRINTS "rank 1 .*signal 9|lost PE 1")
+foreach(case killed_in_init killed_in_a_transfer killed_in_a_collective killed_in_finalize)
+  fault(failures ${case} ${death} ROUTES ipc ucx THROUGH ${CMAKE_CURRENT_SOURCE_DIR}/leaves-nothing)
+  fault(failures ${case} ${death} ROUTES cluster)
+endforeach()
+
+# Failed calls.
+fault(failures ucx_fails_in_init PRINTS "PE 1: shmem_init: ucp_worker_create failed: Out of memory")
+fault(failures ucx_cannot_connect ROUTES ucx cluster PRINTS "PE 1: .*UCX cannot reach PE 0 \\(Destination is unreachable\\)")
+fault(failures ucx_cannot_send ROUTES ucx cluster PRINTS "PE 1: .*lost PE 0: Input/output error")
+if(NOT ROC_SHMEM_PLATFORM STREQUAL "nvidia")
+  set(gpu KERNELS ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=discrete)
+  fault(failures hip_fails_in_init ${gpu} PRINTS "PE 1: shmem_init: the GPU cannot supply .* of fine-grained memory")
+  fault(failures hip_fails_in_a_transfer ${gpu} PRINTS "PE 1: shmem_long_put: hipStreamSynchronize.* failed: ")
+  fault(failures ipc_falls_back STATUS 0 ROUTES ipc ${gpu}
+        PRINTS "PE 1: shmem_init: cannot map the memory of PE 0 \\(hipIpcOpenMemHandle: .*through UCX")
+endif()
+
+# Links and floods.
+fault(failures floods_a_stopped_pe STATUS 0 LABELS faults)
+find_program(NFT nft PATHS /usr/sbin /sbin)
+if(NFT)
+  set(cut ${CMAKE_CURRENT_SOURCE_DIR}/cut-link)
+  fault(failures trades_for_ever NAME link_cut ROUTES cluster BESIDE ${cut} ENV ROC_SHMEM_LINK_TIMEOUT=3 LABELS faults
+        PRINTS "the link is down" "lost PE [01]: no answer for [0-9]+ s")
+  fault(failures outlasts_a_pause STATUS 0 ROUTES cluster BESIDE "${cut} 2" LABELS faults
+        PRINTS "the link is down" "came through a pause")
+else()
+  rs_skipped_test(faults.failures.links "nft is not installed")
+endif()

@@ -1,0 +1,48 @@
+/* Linked into a copy of the library with --wrap, so that a test can make one of its calls of UCX or HIP fail. */
+#include <hip/hip_runtime_api.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <string.h>
+#include <ucp/api/ucp.h>
+
+#include "failing_calls.h"
+
+static _Atomic(const char *) failing = "";
+
+void make_fail(const char *function) { failing = function; }
+static bool fails(const char *wrapper) { return !strcmp(failing, wrapper + strlen("__wrap_")); }
+
+__typeof__(ucp_worker_create) __real_ucp_worker_create;
+__typeof__(ucp_ep_create) __real_ucp_ep_create;
+__typeof__(ucp_am_send_nbx) __real_ucp_am_send_nbx;
+__typeof__(hipExtMallocWithFlags) __real_hipExtMallocWithFlags;
+__typeof__(hipIpcOpenMemHandle) __real_hipIpcOpenMemHandle;
+__typeof__(hipStreamSynchronize) __real_hipStreamSynchronize;
+
+ucs_status_t __wrap_ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *parameters,
+                                      ucp_worker_h *worker) {
+  if (!strcmp(failing, THE_PROCESS)) raise(SIGKILL);
+  return fails(__func__) ? UCS_ERR_NO_MEMORY : __real_ucp_worker_create(context, parameters, worker);
+}
+
+ucs_status_t __wrap_ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *parameters, ucp_ep_h *endpoint) {
+  return fails(__func__) ? UCS_ERR_UNREACHABLE : __real_ucp_ep_create(worker, parameters, endpoint);
+}
+
+ucs_status_ptr_t __wrap_ucp_am_send_nbx(ucp_ep_h endpoint, unsigned id, const void *header, size_t header_bytes,
+                                        const void *buffer, size_t count, const ucp_request_param_t *parameters) {
+  if (fails(__func__)) return UCS_STATUS_PTR(UCS_ERR_IO_ERROR);
+  return __real_ucp_am_send_nbx(endpoint, id, header, header_bytes, buffer, count, parameters);
+}
+
+hipError_t __wrap_hipExtMallocWithFlags(void **pointer, size_t bytes, unsigned flags) {
+  return fails(__func__) ? hipErrorOutOfMemory : __real_hipExtMallocWithFlags(pointer, bytes, flags);
+}
+
+hipError_t __wrap_hipIpcOpenMemHandle(void **pointer, hipIpcMemHandle_t handle, unsigned flags) {
+  return fails(__func__) ? hipErrorInvalidValue : __real_hipIpcOpenMemHandle(pointer, handle, flags);
+}
+
+hipError_t __wrap_hipStreamSynchronize(hipStream_t stream) {
+  return fails(__func__) ? hipErrorLaunchFailure : __real_hipStreamSynchronize(stream);
+}

@@ -1,0 +1,119 @@
+/* Mistakes of a host program on two PEs. None of the cases may return; CMakeLists.txt has the message for each. */
+#include <shmem.h>
+#include <unistd.h>
+
+#include "support/check.h"
+
+static int me;
+static long *block; /* allocation 1, of eight longs */
+
+static void waits_for_ever(void) {
+  block[2] = 4;
+  if (me == 0) shmem_long_wait_until(&block[2], SHMEM_CMP_GE, 5);
+  shmem_barrier_all();
+}
+
+static void skips_a_reduction(void) {
+  if (me == 0) shmem_long_sum_reduce(SHMEM_TEAM_WORLD, block, block + 1, 1);
+  pause();
+}
+
+static void keeps_a_lock(void) {
+  if (me == 1) shmem_set_lock(block);
+  shmem_barrier_all();
+  if (me == 0) shmem_set_lock(block);
+  shmem_finalize();
+}
+
+static void differs_in_kind(void) {
+  if (me == 0)
+    shmem_barrier_all();
+  else
+    shmem_long_sum_reduce(SHMEM_TEAM_WORLD, block, block + 4, 4);
+}
+
+static void differs_in_count(void) { shmem_long_sum_reduce(SHMEM_TEAM_WORLD, block, block + 4, 3 + (size_t)me); }
+
+static void differs_in_type(void) {
+  if (me == 0)
+    shmem_long_sum_reduce(SHMEM_TEAM_WORLD, block, block + 4, 4);
+  else
+    shmem_double_sum_reduce(SHMEM_TEAM_WORLD, (double *)block, (double *)block + 4, 4);
+}
+
+static void differs_in_root(void) { shmem_long_broadcast(SHMEM_TEAM_WORLD, block, block + 4, 4, me); }
+
+static void overruns(void) {
+  const long source[8] = {0};
+  shmem_long_put(block + 1, source, 8, 1 - me);
+}
+
+static void uses_after_free(void) {
+  shmem_free(block);
+  shmem_long_g(block, 1 - me);
+}
+
+static void frees_twice(void) {
+  shmem_free(block);
+  shmem_free(block);
+}
+
+static void misaligns_an_atomic(void) { shmem_long_atomic_add((long *)((char *)block + 4), 1, 1 - me); }
+
+static void uses_a_stale_context(void) {
+  shmem_ctx_t stale, successor;
+  CHECK_EQUAL(shmem_ctx_create(0, &stale), 0);
+  shmem_ctx_destroy(stale);
+  CHECK_EQUAL(shmem_ctx_create(0, &successor), 0);
+  shmem_ctx_long_p(stale, block, 1, 1 - me);
+}
+
+static void uses_a_stale_team(void) {
+  shmem_team_t stale, successor;
+  CHECK_EQUAL(shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, 2, NULL, 0, &stale), 0);
+  shmem_team_destroy(stale);
+  CHECK_EQUAL(shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, 2, NULL, 0, &successor), 0);
+  shmem_team_sync(stale);
+}
+
+static void names_no_pe(void) { shmem_long_p(block, 1, 2); }
+
+static void names_the_stack(void) {
+  long local = 0;
+  shmem_long_p(&local, 1, 1 - me);
+}
+
+/* These two are no mistakes, and end well. */
+static void is_only_slow(void) {
+  if (me == 0) shmem_long_wait_until(block, SHMEM_CMP_NE, 0);
+  if (me == 1) {
+    sleep(2);
+    shmem_long_p(block, 1, 0);
+  }
+  shmem_finalize();
+  exit(0);
+}
+
+static void does_nothing(void) {
+  shmem_finalize();
+  exit(0);
+}
+
+int main(int argc, char **argv) {
+  static const struct test_case cases[] = {TEST_CASE(waits_for_ever),      TEST_CASE(skips_a_reduction),
+                                           TEST_CASE(keeps_a_lock),        TEST_CASE(differs_in_kind),
+                                           TEST_CASE(differs_in_count),    TEST_CASE(differs_in_type),
+                                           TEST_CASE(differs_in_root),     TEST_CASE(overruns),
+                                           TEST_CASE(uses_after_free),     TEST_CASE(frees_twice),
+                                           TEST_CASE(misaligns_an_atomic), TEST_CASE(uses_a_stale_context),
+                                           TEST_CASE(uses_a_stale_team),   TEST_CASE(names_no_pe),
+                                           TEST_CASE(names_the_stack),     TEST_CASE(is_only_slow),
+                                           TEST_CASE(does_nothing)};
+  CHECK_EQUAL(argc, 2);
+  shmem_init();
+  me = shmem_my_pe();
+  block = shmem_calloc(8, sizeof *block);
+  RUN_CASES(cases, argc, argv);
+  fprintf(stderr, "the mistake went unnoticed\n");
+  return 2;
+}
