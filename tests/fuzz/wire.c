@@ -1,0 +1,46 @@
+/* Whatever the decoder accepts must lie wholly inside the message and inside a segment. */
+#include "transport/wire.h"
+#include "require.h"
+
+static _Alignas(8) char heap[4096], control[100], region[512];
+
+static bool is_open(const char *block, size_t bytes) {
+  return rs_span_holds((struct rs_span){heap, sizeof heap}, block, bytes) ||
+         rs_span_holds((struct rs_span){control, sizeof control}, block, bytes) ||
+         rs_span_holds((struct rs_span){region, sizeof region}, block, bytes);
+}
+
+static void check(const struct rs_wire_operation *operation, struct rs_span message) {
+  const struct rs_wire_record *record = &operation->record;
+  if (record->kind == RS_WIRE_PUT || record->kind == RS_WIRE_REPLY)
+    REQUIRE(rs_span_holds(message, operation->data, record->bytes));
+  if (record->kind == RS_WIRE_REPLY) return;
+  const size_t block = operation->strides.block;
+  REQUIRE(block && record->bytes % block == 0);
+  const uintptr_t last =
+      (uintptr_t)operation->memory + (record->bytes / block - 1) * (uintptr_t)operation->strides.stride;
+  REQUIRE(is_open(operation->memory, block) && is_open((const char *)last, block));
+  if (record->kind >= RS_WIRE_ATOMIC) REQUIRE((block == 4 || block == 8) && (uintptr_t)operation->memory % block == 0);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+  if (!rs_job.n_pes) {
+    rs_address address;
+    rs_job = (struct rs_job){.n_pes = 2, .key = 7};
+    rs_segments[RS_HEAP] = (struct rs_span){heap, sizeof heap};
+    rs_segments[RS_CONTROL] = (struct rs_span){control, sizeof control};
+    REQUIRE(rs_region_open((struct rs_span){region, sizeof region}, &address));
+  }
+  struct rs_wire_header header;
+  if (!rs_wire_read_header(data, bytes, &header))
+    REQUIRE(header.key == 7 && header.source < 2 && header.bytes == bytes);
+  /* The same bytes again as records, so that the search need not find a header first. */
+  struct rs_wire_operation operation;
+  for (const char *cursor = (const char *)data, *end = cursor + bytes; cursor < end;) {
+    const char *before = cursor;
+    if (rs_wire_read_record(&cursor, end, &operation)) break;
+    REQUIRE(cursor > before && cursor <= end);
+    check(&operation, (struct rs_span){(char *)data, bytes});
+  }
+  return 0;
+}

@@ -1,0 +1,87 @@
+/* The forms that a setting may take, and where it is looked for. */
+#include "common/settings.h"
+#include "support/check.h"
+
+#define GIB ((int64_t)1 << 30)
+#define SECOND ((int64_t)RS_SECOND)
+enum { REFUSED = -1 };
+
+static void expect(const char *name, const char *text, int64_t expected) {
+  const struct rs_setting *setting = rs_setting_table;
+  while (strcmp(setting->name, name) != 0) CHECK(++setting < rs_setting_table + rs_setting_count);
+  struct rs_text problem = {0};
+  int64_t value;
+  if (!rs_setting_parse(setting, text, &value, &problem)) value = REFUSED;
+  CHECK_THAT(value == expected, "%s=\"%s\" gives %lld", name, text, (long long)value);
+  CHECK_EQUAL(problem.length > 0, expected == REFUSED);
+}
+
+#define EXPECT_ALL(name, expected, ...)                                             \
+  do {                                                                              \
+    const char *const texts[] = {__VA_ARGS__};                                      \
+    for (size_t i = 0; i < RS_LENGTH(texts); i++) expect(name, texts[i], expected); \
+  } while (0)
+
+static void sizes(void) {
+  EXPECT_ALL("HEAP_SIZE", 2 * GIB, "2G", "2g", "2GiB", "2gb", " 2 G ", "2048M", "2097152k", "2147483648", "2.0G",
+             "2.G");
+  EXPECT_ALL("HEAP_SIZE", 3 * GIB / 2, "1.5 GB", "1536MiB", "1610612736 bytes");
+  EXPECT_ALL("HEAP_SIZE", 103, ".1k");
+  EXPECT_ALL("HEAP_SIZE", 2048 * GIB, "2T");
+  EXPECT_ALL("HEAP_SIZE", REFUSED, "", "G", ".", "-1", "2X", "2GG", "2 G B", "1,5G", "1.2.3", "0x10", "1e9", "3T",
+             "9999999999999999999T", "18446744073709551617");
+}
+
+static void times(void) {
+  EXPECT_ALL("TIMEOUT", 120 * SECOND, "120", "120s", "120 sec", "2m", "2MIN", "120000ms");
+  EXPECT_ALL("TIMEOUT", 1800 * SECOND, "0.5h");
+  EXPECT_ALL("TIMEOUT", REFUSED, "soon", "-1", "5 days", "99999999999h");
+}
+
+static void flags(void) {
+  EXPECT_ALL("CHECK", 1, "1", "true", "ON", "Yes", "y", " on ");
+  EXPECT_ALL("CHECK", 0, "0", "FALSE", "off", "no", "N");
+  EXPECT_ALL("CHECK", REFUSED, "2", "10", "onn", "o", "on|off", "");
+}
+
+static void counts_and_choices(void) {
+  EXPECT_ALL("RING_SLOTS", 2, "2", " 002 ");
+  EXPECT_ALL("RING_SLOTS", 1 << 20, "1048576");
+  EXPECT_ALL("RING_SLOTS", REFUSED, "1", "1048577", "2.5", "4k", "four");
+  EXPECT_ALL("HEAP", RS_HEAP_DEVICE, "device", "DEVICE ");
+  EXPECT_ALL("HEAP", REFUSED, "dev", "devices", "true");
+  EXPECT_ALL("RDMA", RS_ON, "on", "1", "true");
+  EXPECT_ALL("RDMA", RS_OFF, "off", "0", "no");
+}
+
+static void defaults_are_valid(void) {
+  clearenv();
+  rs_settings_read();
+  CHECK_EQUAL(rs_settings.hang_report, 60 * SECOND);
+  CHECK(rs_settings.link_timeout > 20 * SECOND && rs_settings.link_timeout < 30 * SECOND);
+  CHECK(!rs_settings.check && !rs_settings.chaos && !rs_settings.timeout);
+  CHECK_EQUAL(rs_settings.gpu, -1);
+}
+
+static void our_names_come_first(void) {
+  static const char *const rising[][2] = {{"SMA_SYMMETRIC_SIZE", "1gigabyte"},
+                                          {"SHMEM_SYMMETRIC_SIZE", "2G"},
+                                          {"ROCSHMEM_HEAP_SIZE", "3G"},
+                                          {"ROC_SHMEM_HEAP_SIZE", "4G"}};
+  clearenv();
+  for (size_t i = 0; i < RS_LENGTH(rising); i++) {
+    setenv(rising[i][0], rising[i][1], 1);
+    rs_settings_read();
+    CHECK_EQUAL(rs_settings.heap_size, (int64_t)(i + 1) * GIB);
+  }
+}
+
+int main(int argc, char **argv) {
+  static const struct test_case cases[] = {TEST_CASE(sizes),
+                                           TEST_CASE(times),
+                                           TEST_CASE(flags),
+                                           TEST_CASE(counts_and_choices),
+                                           TEST_CASE(defaults_are_valid),
+                                           TEST_CASE(our_names_come_first)};
+  RUN_CASES(cases, argc, argv);
+}
