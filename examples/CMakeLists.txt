@@ -9,6 +9,7 @@ endfunction()
 
 set(solved "identical to the serial solution")
 rs_example(jacobi ${solved} 50 21)
+rs_example(halo3d ${solved} 9 5)
 rs_example(ring correct 20)
 rs_example(allreduce correct 1000 5)
 rs_example(moe correct 30)

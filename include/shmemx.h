@@ -3,6 +3,7 @@
 #define ROC_SHMEM_SHMEMX_H
 
 #include <roc_shmem/openshmem/init_attr.h>
+#include <roc_shmem/openshmem/layouts.h>
 #include <shmem.h>
 
 #endif

@@ -95,6 +95,18 @@ struct Blocks {
   ptrdiff_t remote_stride, local_stride;
 };
 
+template <class Group>
+RS_DEVICE void delegate_blocks(const Route &route, Direction direction, const char *remote, const char *local,
+                               const Blocks &blocks, rs_completion completion) {
+  delegate<Group>(
+      {route.context, route.pe, uint32_t{direction} | RS_REQUEST_STRIDED, heap_offset(remote), blocks.block}, local,
+      completion, [&](rs_request *slot) {
+        arch::store(&slot->strided.count, (uint64_t)blocks.count);
+        arch::store(&slot->strided.remote, (int64_t)blocks.remote_stride);
+        arch::store(&slot->strided.local, (int64_t)blocks.local_stride);
+      });
+}
+
 template <class Group, Direction direction>
 RS_DEVICE void transfer_blocks(const Route &route, const char *remote, char *local, const Blocks &blocks,
                                rs_completion completion) {
@@ -108,13 +120,7 @@ RS_DEVICE void transfer_blocks(const Route &route, const char *remote, char *loc
   Group::sync();
   const int64_t offset = route.transfer_offset();
   if (!is_mapped(offset) && proxy_can_reach(local)) {
-    delegate<Group>(
-        {route.context, route.pe, uint32_t{direction} | RS_REQUEST_STRIDED, heap_offset(remote), blocks.block}, local,
-        completion, [&](rs_request *slot) {
-          arch::store(&slot->strided.count, (uint64_t)blocks.count);
-          arch::store(&slot->strided.remote, (int64_t)blocks.remote_stride);
-          arch::store(&slot->strided.local, (int64_t)blocks.local_stride);
-        });
+    delegate_blocks<Group>(route, direction, remote, local, blocks, completion);
   } else if (!std::is_same<Group, Thread>::value && blocks.block >= 512) {
     each(Group(), 0, 1);
   } else {

@@ -42,6 +42,8 @@ enum {
   RS_REQUEST_STAGED = 1 << 9,     /* the local side is `payload` if it fits, else the slot's bounce buffer */
   RS_REQUEST_STRIDED = 1 << 10,   /* `strided` applies, and `bytes` is one block */
   RS_REQUEST_SIGNALLED = 1 << 11, /* `signal` follows the put */
+  RS_REQUEST_LISTED = 1 << 12,    /* the bounce buffer holds packed data, and ends with `strided.count` listed runs */
+  RS_REQUEST_ATTACHED = 1 << 13,  /* remote addresses are in a region, and its owner checks them */
   RS_REQUEST_OP_SHIFT = 16
 };
 
@@ -68,6 +70,13 @@ struct RS_ALIGNED(64) rs_request {
 };
 static_assert(sizeof(struct rs_request) == 64, "a request is one cache line");
 
+/* The first run of a list is the last in memory. */
+struct rs_listed_run {
+  uint64_t remote;
+  int64_t stride;
+  uint32_t block, count;
+};
+
 enum rs_report_kind {
   RS_REPORT_WAIT,      /* `address` does not yet compare with `operand` as `detail` asks; it holds `value` */
   RS_REPORT_TEAM_WAIT, /* team number `operand` has not finished exchange number `value` */
@@ -80,7 +89,8 @@ enum rs_report_kind {
   RS_REPORT_BAD_CONTEXT,
   RS_REPORT_LOCK_SHARED, /* two lanes of a wavefront asked for the lock at `address` */
   RS_REPORT_OVERFLOW,    /* a member sends `operand` elements where `value` are expected */
-  RS_REPORT_OVERLAP      /* dest and source share `address` */
+  RS_REPORT_OVERLAP,     /* dest and source share `address` */
+  RS_REPORT_REFUSAL      /* a call returned an error: `detail`, `operand` and `value` are its rs_verdict */
 };
 
 /* A kernel cannot read a string of the host's, so it hands this kind of name back as it is. */
@@ -88,6 +98,8 @@ enum rs_report_kind {
 
 /* A kernel's word to the host: a fault, or every RS_REPORT_TICKS that it is still waiting. */
 enum { RS_WAIT_REPORTS = 64, RS_REPORT_TICKS = 1 << 24 };
+/* Each cause of a refusal has a place of its own among the waits', so that one does not hide another. */
+#define RS_REFUSAL_REPORT(cause) (RS_WAIT_REPORTS - (unsigned)(cause))
 struct RS_ALIGNED(64) rs_report {
   uint32_t version; /* odd while the rest is being written */
   uint32_t kind, type, detail;

@@ -5,6 +5,7 @@
 #include "host/collective.h"
 #include "host/device.h"
 #include "host/heap.h"
+#include "host/layout.h"
 #include "host/values.h"
 #include "host/watchdog.h"
 
@@ -111,7 +112,10 @@ void rs_reports_read(void) {
     if (!read_report(mailbox, place, &report)) continue;
     rs_call = name_in(&report);
     if (place == RS_WAIT_REPORTS) end_for(&report);
-    judge_wait(&report, &seen.reported_until[place]);
+    if (report.kind == RS_REPORT_REFUSAL)
+      rs_refuse((struct rs_verdict){(enum rs_cause)report.detail, report.operand, report.value});
+    else
+      judge_wait(&report, &seen.reported_until[place]);
     rs_call = NULL;
   }
 }

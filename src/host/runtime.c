@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/settings.h"
+#include "host/attach.h"
 #include "host/bootstrap.h"
 #include "host/call.h"
 #include "host/collective.h"
@@ -106,6 +107,7 @@ static void stop(void) {
   rs_inspection_finish();
   set_phase(RS_FINALIZED);
   rs_units_detach();
+  rs_attachments_close();
   rs_device_release_heaps();
   rs_memory_unmap_heaps();
   close_network();

@@ -3,6 +3,7 @@
 #include "host/call.h"
 #include "host/collective.h"
 #include "host/device.h"
+#include "host/layout.h"
 #include "host/topology.h"
 #include "host/units.h"
 
@@ -67,6 +68,34 @@ void roc_shmem_host_stream_get(const char *call, void *dest, const void *source,
   RS_ENTER(call);
   enqueue_transfer(&(struct rs_stream_transfer){false, dest, source, rs_checked_product(count, size), NULL, 0, 0, pe},
                    stream);
+}
+
+void rs_layout_enqueue(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan, void *stream) {
+  struct rs_layout_transfer data = *transfer;
+  data.pe = plan->pe;
+  data.remote_items.layout = rs_layout_for_gpu(data.remote_items.layout);
+  data.local_items.layout = rs_layout_for_gpu(data.local_items.layout);
+  RS_HIP(rs_enqueue_layout_transfer(&data, groups_for(rs_node_size(&plan->remote.top)), stream));
+}
+
+int roc_shmem_host_stream_layout_transfer(const char *call, const struct rs_layout_transfer *transfer, void *stream) {
+  RS_ENTER(call);
+  require_gpu();
+  struct rs_layout_plan plan;
+  const struct rs_verdict verdict = rs_layout_plan(rs_context_of(RS_CONTEXT_DEFAULT), transfer, &plan);
+  if (verdict.cause) return rs_refuse(verdict);
+  if (transfer->signals) check_signal(transfer->signal);
+  const size_t bytes = rs_node_size(&plan.remote.top);
+  if (bytes) {
+    check_in_heap((void *)(transfer->remote + (uint64_t)rs_node_low(&plan.remote.top)), 1);
+    check_gpu_can_reach((void *)((uintptr_t)transfer->local + (uint64_t)rs_node_low(&plan.local.top)), 1);
+    if (plan.mapped) rs_observe_bytes(plan.pe, bytes);
+    rs_layout_enqueue(transfer, &plan, stream);
+  }
+  if (transfer->signals)
+    roc_shmem_host_stream_put(call, NULL, NULL, 0, 1, transfer->signal, transfer->value, transfer->op, transfer->pe,
+                              stream);
+  return RS_ACCEPTED;
 }
 
 void roc_shmem_host_stream_wait(const char *call, uint64_t *signal, int comparison, uint64_t value, void *stream) {

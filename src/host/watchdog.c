@@ -65,13 +65,15 @@ static void watch(void) {
   const struct rs_control_header *header = (const struct rs_control_header *)rs_segments[RS_CONTROL].base;
   for (;;) {
     const struct timespec deadline = rs_timespec(rs_now() + PERIOD);
-    if (sem_clockwait(&watchdog.stop, CLOCK_MONOTONIC, &deadline) == 0) return;
+    if (sem_clockwait(&watchdog.stop, CLOCK_MONOTONIC, &deadline) == 0) break;
     const uint64_t notice = __atomic_load_n(&header->notice, __ATOMIC_ACQUIRE);
     if (notice & NOTICE_EXIT) follow_exit((uint8_t)notice);
     rs_reports_read();
     if (rs_timed_out || notice & NOTICE_TIMEOUT) end_for_timeout(rs_timed_out);
     rs_net_heartbeat();
   }
+  /* The last kernel may have had a call refused. */
+  rs_reports_read();
 }
 
 void rs_watchdog_start(void) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/observer.h"
+#include "transport/chaos.h"
 #include "transport/gpu.h"
 #include "transport/proxy.h"
 #include "transport/route.h"
@@ -91,8 +92,16 @@ static void check_range(const struct rs_request *request, uint64_t offset, size_
   if (extent > limit - lowest) refuse(request, "it runs past the end of the symmetric heap");
 }
 
+static void check_remote(const struct rs_request *request, uint64_t address, size_t block, size_t count,
+                         int64_t stride) {
+  if (!(request->code & RS_REQUEST_ATTACHED))
+    check_range(request, address, block, count, stride);
+  else if (rs_segment_of(address) < RS_SEGMENTS)
+    refuse(request, "its handle did not come from an attach");
+}
+
 static void check_word(const struct rs_request *request, uint64_t offset, size_t width) {
-  check_range(request, offset, width, 1, 0);
+  check_remote(request, offset, width, 1, 0);
   if ((width != 4 && width != 8) || offset % width) refuse(request, "the address is misaligned");
 }
 
@@ -117,6 +126,22 @@ static struct rs_transfer transfer_of(struct rs_request *request, char *bounce) 
   return transfer;
 }
 
+/* Replies come in order, so only the last run needs the latch, unless the others would be held back. */
+static void transfer_listed(const struct rs_request *request, char *bounce, struct rs_flow *flow, rs_latch *latch) {
+  const bool is_put = (request->code & RS_REQUEST_KIND_MASK) == RS_REQUEST_PUT;
+  const struct rs_listed_run *run = (const struct rs_listed_run *)(bounce + RS_BOUNCE_BYTES);
+  if (request->strided.count > RS_BOUNCE_BYTES / sizeof *run) refuse(request, "it overfills its bounce buffer");
+  for (const struct rs_listed_run *last = run - request->strided.count; run-- != last;) {
+    const size_t bytes = (size_t)run->block * run->count;
+    if (!bytes || bytes > (size_t)((const char *)last - bounce)) refuse(request, "it overfills its bounce buffer");
+    check_remote(request, run->remote, run->block, run->count, run->stride);
+    const struct rs_transfer transfer = {request->pe, run->remote, bounce,    run->block,
+                                         run->count,  run->stride, run->block};
+    (is_put ? rs_route_put : rs_route_get)(flow, &transfer, run == last || rs_chaos_governs(flow) ? latch : NULL);
+    bounce += bytes;
+  }
+}
+
 static void send_signal(const struct rs_request *request, struct rs_flow *flow) {
   const unsigned op = request->code >> RS_REQUEST_OP_SHIFT;
   if (op > RS_SIGNAL_ADD) refuse(request, "its signal operator is unknown");
@@ -131,6 +156,10 @@ static void execute(struct rs_request *request, char *bounce, rs_latch *latch) {
   if (kind < RS_REQUEST_FENCE && (unsigned)request->pe >= (unsigned)rs_job.n_pes)
     refuse(request, "that PE is out of range");
   struct rs_flow *flow = &rings.flows[request->context];
+  if (request->code & RS_REQUEST_LISTED && kind <= RS_REQUEST_GET) {
+    transfer_listed(request, bounce, flow, latch);
+    return;
+  }
   struct rs_transfer transfer;
   switch (kind) {
     case RS_REQUEST_PUT:

@@ -1,6 +1,7 @@
 // One spelling of the HIP API. The including header defines RS_API, RS_APIX and RS_CONSTANT to spell its names.
 #include <roc_shmem/api/embedding.hpp>
 #include <roc_shmem/api/forms.hpp>
+#include <roc_shmem/api/layout_calls.hpp>
 
 namespace rocshmem {
 #include <roc_shmem/api/constants.inc>
@@ -10,6 +11,7 @@ namespace {
 #include <roc_shmem/api/atomics.inc>
 #include <roc_shmem/api/collectives.inc>
 #include <roc_shmem/api/embedding.inc>
+#include <roc_shmem/api/layouts.inc>
 #include <roc_shmem/api/rma.inc>
 #include <roc_shmem/api/runtime.inc>
 #include <roc_shmem/api/streams.inc>

@@ -4,6 +4,7 @@
 
 #include <hip/hip_runtime_api.h>
 #include <roc_shmem/device/state.h>
+#include <roc_shmem/layouts.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -25,6 +26,8 @@ struct rs_stream_transfer {
 
 /* `groups` is how many workgroups may share the work. */
 hipError_t rs_enqueue_transfer(const struct rs_stream_transfer *transfer, unsigned groups, hipStream_t stream);
+/* The data of a checked transfer to symmetric memory, without its signal. */
+hipError_t rs_enqueue_layout_transfer(const struct rs_layout_transfer *transfer, unsigned groups, hipStream_t stream);
 hipError_t rs_enqueue_wait(const char *call, uint64_t *signal, int comparison, uint64_t value, hipStream_t stream);
 hipError_t rs_enqueue_quiet(hipStream_t stream);
 hipError_t rs_enqueue_collective(const char *call, const struct rs_collective *collective,

@@ -11,7 +11,7 @@ typedef enum cudaMemoryType hipMemoryType;
 typedef enum cudaMemcpyKind hipMemcpyKind;
 typedef enum cudaStreamCaptureMode hipStreamCaptureMode;
 typedef enum cudaStreamCaptureStatus hipStreamCaptureStatus;
-typedef struct cudaPointerAttributes hipPointerAttribute_t;
+typedef void *hipDeviceptr_t;
 typedef struct cudaDeviceProp hipDeviceProp_t;
 
 #define hipError_t cudaError_t
@@ -57,7 +57,6 @@ typedef struct cudaDeviceProp hipDeviceProp_t;
 #define hipMemcpyHostToDevice cudaMemcpyHostToDevice
 #define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
 #define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
-#define hipPointerGetAttributes cudaPointerGetAttributes
 #define hipMemoryTypeUnregistered cudaMemoryTypeUnregistered
 #define hipMemoryTypeHost cudaMemoryTypeHost
 #define hipMemoryTypeDevice cudaMemoryTypeDevice
@@ -99,12 +98,36 @@ typedef struct cudaDeviceProp hipDeviceProp_t;
 #define hipHostMallocDefault cudaHostAllocDefault
 #define hipHostMallocCoherent cudaHostAllocDefault
 #define hipHostMallocMapped cudaHostAllocMapped
+#define hipHostMallocPortable cudaHostAllocPortable
 #define hipHostMalloc(...) CUDA_HIP_HOST_MALLOC(__VA_ARGS__, cudaHostAllocDefault, )
 #define CUDA_HIP_HOST_MALLOC(pointer, bytes, flags, ...) cudaHostAlloc((void **)(pointer), bytes, flags)
 
 /* System-scope accesses are coherent on all device memory, so there is only one kind. */
 #define hipDeviceMallocFinegrained 1u
 #define hipExtMallocWithFlags(pointer, bytes, flags) ((void)(flags), cudaMalloc(pointer, bytes))
+
+typedef struct {
+  hipMemoryType type;
+  unsigned allocationFlags;
+} hipPointerAttribute_t;
+
+static inline cudaError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *pointer) {
+  struct cudaPointerAttributes found;
+  const cudaError_t error = cudaPointerGetAttributes(&found, pointer);
+  attributes->type = error == cudaSuccess ? found.type : cudaMemoryTypeUnregistered;
+  attributes->allocationFlags = attributes->type == cudaMemoryTypeDevice ? hipDeviceMallocFinegrained : 0;
+  return error;
+}
+
+/* Only the driver has this, and programs do not link the driver. */
+static inline cudaError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *size, hipDeviceptr_t pointer) {
+  void *function = NULL;
+  const cudaError_t error =
+      cudaGetDriverEntryPointByVersion("cuMemGetAddressRange", &function, 12000, cudaEnableDefault, NULL);
+  if (error != cudaSuccess) return error;
+  return function && !((int (*)(void **, size_t *, void *))function)(base, size, pointer) ? cudaSuccess
+                                                                                          : cudaErrorInvalidValue;
+}
 
 #define hipGraphInstantiate(executable, graph, failed_node, log, log_bytes) \
   cudaGraphInstantiateWithFlags(executable, graph, 0)

@@ -1,0 +1,131 @@
+/* The face exchange of a 3-D block of doubles, by layouts and by MPI_Put with the same subarray datatypes. Each PE
+ * sends all six faces to the next one, and the exchange ends when every PE has its halo. Prints
+ * name,bytes,implementation,nanoseconds. */
+#include <mpi.h>
+#include <shmemx.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FACES = 6, SAMPLES = 15 };
+
+static struct {
+  int side, next;
+  size_t cells;
+  MPI_Datatype edge_types[FACES], halo_types[FACES];
+  shmemx_layout_t edges[FACES], halos[FACES];
+  MPI_Win window;
+} halo;
+
+static void require(int condition, const char *otherwise) {
+  if (condition) return;
+  fprintf(stderr, "halo: %s\n", otherwise);
+  shmem_global_exit(1);
+}
+
+static void make_plane(int axis, int position, MPI_Datatype *type, shmemx_layout_t *layout) {
+  const int n = halo.side;
+  int sizes[] = {n + 2, n + 2, n + 2}, lengths[] = {n, n, n}, starts[] = {1, 1, 1};
+  lengths[axis] = 1;
+  starts[axis] = position;
+  MPI_Type_create_subarray(3, sizes, lengths, starts, MPI_ORDER_C, MPI_DOUBLE, type);
+  MPI_Type_commit(type);
+  require(shmemx_layout_from_mpi(*type, layout) == 0, "a face has no layout");
+}
+
+static void by_layouts(double *grid) {
+  for (int f = 0; f < FACES; f++) shmemx_put_layout_nbi(grid, 1, halo.halos[f], grid, 1, halo.edges[f], halo.next);
+  shmem_barrier_all();
+}
+
+static void put_faces(double *grid) {
+  for (int f = 0; f < FACES; f++)
+    MPI_Put(grid, 1, halo.edge_types[f], halo.next, 0, 1, halo.halo_types[f], halo.window);
+}
+
+static void by_mpi_fence(double *grid) {
+  put_faces(grid);
+  MPI_Win_fence(0, halo.window);
+}
+
+static void by_mpi_flush(double *grid) {
+  put_faces(grid);
+  MPI_Win_flush(halo.next, halo.window);
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void fill(double *grid) {
+  for (size_t i = 0; i < halo.cells; i++) grid[i] = (double)i + 0.5 * shmem_my_pe();
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static int compare(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double *samples) {
+  qsort(samples, SAMPLES, sizeof *samples, compare);
+  return samples[SAMPLES / 2];
+}
+
+/* Nanoseconds for one exchange. */
+static double measure(void (*exchange)(double *), double *grid) {
+  const int repeats = 2 + 2048 / (halo.side * halo.side);
+  exchange(grid);
+  const double start = MPI_Wtime();
+  for (int i = 0; i < repeats; i++) exchange(grid);
+  return (MPI_Wtime() - start) / repeats * 1e9;
+}
+
+static void run(int side) {
+  halo.side = side;
+  halo.cells = (size_t)(side + 2) * (size_t)(side + 2) * (size_t)(side + 2);
+  for (int f = 0; f < FACES; f++) {
+    make_plane(f / 2, f % 2 ? side : 1, &halo.edge_types[f], &halo.edges[f]);
+    make_plane(f / 2, f % 2 ? 0 : side + 1, &halo.halo_types[f], &halo.halos[f]);
+  }
+  const size_t bytes = halo.cells * sizeof(double);
+  double *ours = shmem_malloc(bytes), *theirs;
+  require(ours != NULL, "the symmetric heap is too small");
+  MPI_Win_allocate((MPI_Aint)bytes, sizeof(double), MPI_INFO_NULL, MPI_COMM_WORLD, &theirs, &halo.window);
+  fill(ours);
+  fill(theirs);
+
+  /* They take turns, so that a busy machine slows all alike. MPI gets the better of its two ways to synchronize. */
+  double our_times[SAMPLES], fence_times[SAMPLES], flush_times[SAMPLES];
+  for (int sample = 0; sample < SAMPLES; sample++) {
+    our_times[sample] = measure(by_layouts, ours);
+    MPI_Win_fence(0, halo.window);
+    fence_times[sample] = measure(by_mpi_fence, theirs);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, halo.window);
+    MPI_Win_lock_all(0, halo.window);
+    flush_times[sample] = measure(by_mpi_flush, theirs);
+    MPI_Win_unlock_all(halo.window);
+  }
+  const double our_time = median(our_times), fence_time = median(fence_times), flush_time = median(flush_times);
+  require(memcmp(ours, theirs, bytes) == 0, "the two exchanges disagree");
+
+  const size_t sent = FACES * (size_t)side * (size_t)side * sizeof(double);
+  if (shmem_my_pe() == 0)
+    printf("halo,%zu,roc_shmem,%.0f\nhalo,%zu,mpi,%.0f\n", sent, our_time, sent,
+           fence_time < flush_time ? fence_time : flush_time);
+  MPI_Win_free(&halo.window);
+  shmem_free(ours);
+  for (int f = 0; f < FACES; f++) {
+    MPI_Type_free(&halo.edge_types[f]);
+    MPI_Type_free(&halo.halo_types[f]);
+    shmemx_layout_destroy(halo.edges[f]);
+    shmemx_layout_destroy(halo.halos[f]);
+  }
+}
+
+int main(int argc, char **argv) {
+  /* Debian's Open MPI switches off the only component that makes windows over tcp. */
+  setenv("OMPI_MCA_osc", "^ucx", 0);
+  MPI_Init(&argc, &argv);
+  shmem_init();
+  halo.next = (shmem_my_pe() + 1) % shmem_n_pes();
+  for (int side = 8; side <= 128; side *= 2) run(side);
+  shmem_finalize();
+  MPI_Finalize();
+}

@@ -1,0 +1,185 @@
+/* The untyped host core of layouts and attached memory, and the lists that every spelling of their calls is made from.
+ * Users' binaries hold these structures, so they only ever grow. */
+#ifndef ROC_SHMEM_LAYOUTS_H
+#define ROC_SHMEM_LAYOUTS_H
+
+#include <roc_shmem/operations.h>
+#include <roc_shmem/types.h>
+
+/* The address of a layout, or a number below RS_ELEMENT_LIMIT that stands for one element of so many bytes. */
+typedef const struct rs_layout *rs_layout_handle;
+enum { RS_ELEMENT_LIMIT = 4096 };
+#define RS_LAYOUT_OF(T) ((rs_layout_handle)sizeof(char[sizeof(T) < RS_ELEMENT_LIMIT ? (int)sizeof(T) : -1]))
+
+enum rs_order { RS_ORDER_C, RS_ORDER_FORTRAN };
+
+/* Why a call was refused: the status that it returns. */
+enum rs_refusal {
+  RS_ACCEPTED,
+  RS_REFUSED_ARGUMENT,
+  RS_REFUSED_UNEQUAL,
+  RS_REFUSED_OVERLAP,
+  RS_REFUSED_OVERFLOW,
+  RS_REFUSED_RANGE,
+  RS_REFUSED_STALE,
+  RS_REFUSED_MEMORY
+};
+
+enum {
+  RS_ATTACHED_DEVICE = 1,
+  RS_ATTACHED_COARSE = 2,
+  RS_ATTACHED_HIDDEN = 4 /* from its owner's CPU, which therefore cannot serve it */
+};
+
+struct rs_attachment {
+  uint64_t address, bytes; /* of its region */
+  int32_t pe;
+  uint16_t flags, job;
+  int32_t pid, fd; /* of its owner's directory */
+  /* For the kernels of PE `mapper`; either pointer may be null. */
+  int32_t mapper, unused;
+  char *mapped;
+  const uint64_t *current; /* holds `address` until the memory is detached */
+};
+
+struct rs_items {
+  size_t count;
+  rs_layout_handle layout;
+};
+
+struct rs_layout_transfer {
+  bool is_put, is_attached;
+  enum rs_completion completion;
+  uintptr_t remote; /* a symmetric address, or an offset into the attachment */
+  struct rs_items remote_items;
+  char *local;
+  struct rs_items local_items;
+  int pe;
+  const struct rs_attachment *attachment;
+  bool signals;
+  uint64_t *signal;
+  uint64_t value;
+  int op;
+};
+
+/* X(name, (parameters), arguments...) for the calls that only the host makes. */
+#define RS_LAYOUT_CALLS(X)                                                                                             \
+  X(layout_contiguous, (size_t count, rs_layout_handle item, rs_layout_handle * layout), count, item, layout)          \
+  X(layout_vector, (size_t count, size_t length, ptrdiff_t stride, rs_layout_handle item, rs_layout_handle * layout),  \
+    count, length, stride, item, layout)                                                                               \
+  X(layout_hvector, (size_t count, size_t length, ptrdiff_t stride, rs_layout_handle item, rs_layout_handle * layout), \
+    count, length, stride, item, layout)                                                                               \
+  X(layout_indexed,                                                                                                    \
+    (size_t count, const size_t *lengths, const ptrdiff_t *starts, rs_layout_handle item, rs_layout_handle *layout),   \
+    count, lengths, starts, item, layout)                                                                              \
+  X(layout_hindexed,                                                                                                   \
+    (size_t count, const size_t *lengths, const ptrdiff_t *starts, rs_layout_handle item, rs_layout_handle *layout),   \
+    count, lengths, starts, item, layout)                                                                              \
+  X(layout_indexed_block,                                                                                              \
+    (size_t count, size_t length, const ptrdiff_t *starts, rs_layout_handle item, rs_layout_handle *layout), count,    \
+    length, starts, item, layout)                                                                                      \
+  X(layout_hindexed_block,                                                                                             \
+    (size_t count, size_t length, const ptrdiff_t *starts, rs_layout_handle item, rs_layout_handle *layout), count,    \
+    length, starts, item, layout)                                                                                      \
+  X(layout_struct,                                                                                                     \
+    (size_t count, const size_t *lengths, const ptrdiff_t *starts, const rs_layout_handle *items,                      \
+     rs_layout_handle *layout),                                                                                        \
+    count, lengths, starts, items, layout)                                                                             \
+  X(layout_subarray,                                                                                                   \
+    (int dimensions, const size_t *sizes, const size_t *lengths, const size_t *starts, int order,                      \
+     rs_layout_handle item, rs_layout_handle *layout),                                                                 \
+    dimensions, sizes, lengths, starts, order, item, layout)                                                           \
+  X(layout_resized, (rs_layout_handle item, ptrdiff_t lower_bound, ptrdiff_t extent, rs_layout_handle * layout), item, \
+    lower_bound, extent, layout)                                                                                       \
+  X(layout_query, (rs_layout_handle layout, size_t * size, ptrdiff_t * lower_bound, ptrdiff_t * extent), layout, size, \
+    lower_bound, extent)                                                                                               \
+  X(layout_destroy, (rs_layout_handle layout), layout)                                                                 \
+  X(attach, (void *buffer, size_t bytes, struct rs_attachment *attachment), buffer, bytes, attachment)                 \
+  X(attachment_map, (struct rs_attachment * attachment), attachment)                                                   \
+  X(detach, (const struct rs_attachment *attachment), attachment)
+
+#define RS_LAYOUT_BUFFERS                                                                               \
+  void *dest, size_t dest_count, rs_layout_handle dest_layout, const void *source, size_t source_count, \
+      rs_layout_handle source_layout
+#define RS_LAYOUT_SIGNAL uint64_t *sig_addr, uint64_t signal, int sig_op
+#define RS_ATTACHED_PLACE const struct rs_attachment *attachment, size_t offset
+#define RS_NO_SIGNAL false, NULL, 0, 0
+#define RS_LAYOUT_PUT(completion, ...)                                                   \
+  {                                                                                      \
+    true, false, completion, (uintptr_t)dest, {dest_count, dest_layout}, (char *)source, \
+        {source_count, source_layout}, pe, NULL, __VA_ARGS__                             \
+  }
+#define RS_LAYOUT_GET(completion)                                                             \
+  {                                                                                           \
+    false, false, completion, (uintptr_t)source, {source_count, source_layout}, (char *)dest, \
+        {dest_count, dest_layout}, pe, NULL, RS_NO_SIGNAL                                     \
+  }
+#define RS_ATTACHED_TRANSFER(is_put, completion, count, layout, local, local_count, local_layout)                 \
+  {                                                                                                               \
+    is_put, true, completion, offset, {count, layout}, (char *)local, {local_count, local_layout}, 0, attachment, \
+        RS_NO_SIGNAL                                                                                              \
+  }
+
+/* X(name, (parameters), the initializer of an rs_layout_transfer...). The first list also has forms on streams. */
+#define RS_SYMMETRIC_LAYOUT_TRANSFERS(X, nbi, completion)                                  \
+  X(put_layout##nbi, (RS_LAYOUT_BUFFERS, int pe), RS_LAYOUT_PUT(completion, RS_NO_SIGNAL)) \
+  X(get_layout##nbi, (RS_LAYOUT_BUFFERS, int pe), RS_LAYOUT_GET(completion))               \
+  X(put_layout_signal##nbi, (RS_LAYOUT_BUFFERS, RS_LAYOUT_SIGNAL, int pe),                 \
+    RS_LAYOUT_PUT(completion, true, sig_addr, signal, sig_op))
+#define RS_ATTACHED_TRANSFERS(X, nbi, completion)                                                                 \
+  X(attached_put##nbi, (RS_ATTACHED_PLACE, const void *source, size_t bytes),                                     \
+    RS_ATTACHED_TRANSFER(true, completion, bytes, RS_LAYOUT_OF(char), source, bytes, RS_LAYOUT_OF(char)))         \
+  X(attached_get##nbi, (void *dest, RS_ATTACHED_PLACE, size_t bytes),                                             \
+    RS_ATTACHED_TRANSFER(false, completion, bytes, RS_LAYOUT_OF(char), dest, bytes, RS_LAYOUT_OF(char)))          \
+  X(attached_put_layout##nbi,                                                                                     \
+    (RS_ATTACHED_PLACE, size_t dest_count, rs_layout_handle dest_layout, const void *source, size_t source_count, \
+     rs_layout_handle source_layout),                                                                             \
+    RS_ATTACHED_TRANSFER(true, completion, dest_count, dest_layout, source, source_count, source_layout))         \
+  X(attached_get_layout##nbi,                                                                                     \
+    (void *dest, size_t dest_count, rs_layout_handle dest_layout, RS_ATTACHED_PLACE, size_t source_count,         \
+     rs_layout_handle source_layout),                                                                             \
+    RS_ATTACHED_TRANSFER(false, completion, source_count, source_layout, dest, dest_count, dest_layout))
+#define RS_LAYOUT_TRANSFERS(X)                           \
+  RS_SYMMETRIC_LAYOUT_TRANSFERS(X, , RS_BLOCKING)        \
+  RS_SYMMETRIC_LAYOUT_TRANSFERS(X, _nbi, RS_NONBLOCKING) \
+  RS_ATTACHED_TRANSFERS(X, , RS_BLOCKING)                \
+  RS_ATTACHED_TRANSFERS(X, _nbi, RS_NONBLOCKING)
+
+/* X(name, (parameters), operator, operand, expected). The old value goes to `old`, unless that is null. */
+#define RS_ATTACHED_UPDATE(X, name, T, op) X(name, (RS_ATTACHED_PLACE, T value, T * old), op, value, 0)
+#define RS_ATTACHED_ATOMICS_OF(X, N, T)                                                                             \
+  X(N##_attached_atomic_fetch, (RS_ATTACHED_PLACE, T * old), RS_ATOMIC_FETCH, 0, 0)                                 \
+  X(N##_attached_atomic_compare_swap, (RS_ATTACHED_PLACE, T cond, T value, T * old), RS_ATOMIC_COMPARE_SWAP, value, \
+    cond)                                                                                                           \
+  RS_ATTACHED_UPDATE(X, N##_attached_atomic_swap, T, RS_ATOMIC_SWAP)                                                \
+  RS_ATTACHED_UPDATE(X, N##_attached_atomic_add, T, RS_ATOMIC_ADD)                                                  \
+  RS_ATTACHED_UPDATE(X, N##_attached_atomic_and, T, RS_ATOMIC_AND)                                                  \
+  RS_ATTACHED_UPDATE(X, N##_attached_atomic_or, T, RS_ATOMIC_OR)                                                    \
+  RS_ATTACHED_UPDATE(X, N##_attached_atomic_xor, T, RS_ATOMIC_XOR)
+#define RS_ATTACHED_ATOMICS(X)                \
+  RS_ATTACHED_ATOMICS_OF(X, int32, int32_t)   \
+  RS_ATTACHED_ATOMICS_OF(X, int64, int64_t)   \
+  RS_ATTACHED_ATOMICS_OF(X, uint32, uint32_t) \
+  RS_ATTACHED_ATOMICS_OF(X, uint64, uint64_t)
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+#define RS_DECLARE_CORE(name, parameters, ...) int roc_shmem_host_##name(const char *call, RS_UNWRAP parameters);
+RS_LAYOUT_CALLS(RS_DECLARE_CORE)
+/* `datatype` is the address of an MPI_Datatype. */
+int roc_shmem_host_layout_from_mpi(const char *call, const void *datatype, rs_layout_handle *layout);
+int roc_shmem_host_layout_transfer(const char *call, rs_context_handle context,
+                                   const struct rs_layout_transfer *transfer);
+int roc_shmem_host_stream_layout_transfer(const char *call, const struct rs_layout_transfer *transfer, void *stream);
+int roc_shmem_host_attached_atomic(const char *call, rs_context_handle context, RS_ATTACHED_PLACE, enum rs_atomic_op op,
+                                   size_t width, uint64_t operand, uint64_t expected, void *old);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

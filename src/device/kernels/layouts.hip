@@ -1,0 +1,26 @@
+// The helper kernel for transfers with layouts.
+#define RS_IS_LIBRARY_UNIT true
+#include <roc_shmem/device/collectives.hpp>
+#include <roc_shmem/device/layouts.hpp>
+
+#include "kernels.h"
+#include "launch.hpp"
+
+using namespace rocshmem::detail;
+using namespace rocshmem::detail::device;
+
+namespace {
+
+__global__ void __launch_bounds__(helper_threads) layout_kernel(rs_layout_transfer call) {
+  const rs_view remote = rs_view_of(call.remote_items), local = rs_view_of(call.local_items);
+  call.is_attached = false;
+  move_stretch<Workgroup>({call.pe, RS_DEFAULT_CONTEXT, false}, call, remote, local,
+                          Stretch{0, rs_node_size(&remote.top)}.part(blockIdx.x, gridDim.x));
+  complete<Workgroup>(RS_DEFAULT_CONTEXT);
+}
+
+}  // namespace
+
+hipError_t rs_enqueue_layout_transfer(const rs_layout_transfer *transfer, unsigned groups, hipStream_t stream) {
+  return launch(layout_kernel, groups, helper_threads, stream, *transfer);
+}

@@ -1,0 +1,225 @@
+// Transfers with layouts, and access to attached memory, in kernels.
+#ifndef ROC_SHMEM_DEVICE_LAYOUTS_HPP
+#define ROC_SHMEM_DEVICE_LAYOUTS_HPP
+
+#include <roc_shmem/device/layout.h>
+
+#include <roc_shmem/device/rma.hpp>
+
+namespace rocshmem::detail::device {
+namespace {
+
+// Data as a view describes it. The base is a number, since it may be an address of the network's.
+struct Side {
+  uint64_t base;
+  rs_view view;
+};
+
+// A range of positions.
+struct Stretch {
+  uint64_t begin, end;
+
+  RS_DEVICE Stretch part(unsigned index, unsigned parts) const {
+    const uint64_t each = ((end - begin + parts - 1) / parts + sizeof(Vector) - 1) / sizeof(Vector) * sizeof(Vector);
+    return {lesser(begin + index * each, end), lesser(begin + (index + 1) * each, end)};
+  }
+};
+
+template <class Visit>
+RS_DEVICE void each_run(const Side &a, const Side &b, Stretch stretch, Visit visit) {
+  RS_UNROLL(1)
+  while (stretch.begin < stretch.end) {
+    rs_run in_a = rs_view_seek(&a.view, stretch.begin, stretch.end - stretch.begin);
+    rs_run in_b = rs_view_seek(&b.view, stretch.begin, stretch.end - stretch.begin);
+    stretch.begin += rs_runs_match(&in_a, &in_b);
+    visit((char *)(a.base + (uint64_t)in_a.offset), (char *)(b.base + (uint64_t)in_b.offset),
+          Blocks{in_a.block, in_a.count, in_a.stride, in_b.stride});
+  }
+}
+
+// Below this many bytes, a crew has more lanes than it can use.
+constexpr uint64_t crew_bytes = 256;
+
+// Lanes share each long block, or else take a block each. If even the runs are short, each walks a part of its own.
+template <class Crew>
+RS_DEVICE void copy_stretch(const Side &dest, const Side &source, Stretch stretch) {
+  const bool is_alone = lesser(dest.view.grain, source.view.grain) < crew_bytes;
+  each_run(dest, source, is_alone ? stretch.part(Crew::rank(), Crew::size()) : stretch,
+           [&](char *to, const char *from, const Blocks &blocks) {
+             const bool shares_blocks = !is_alone && blocks.block >= crew_bytes, takes_all = is_alone || shares_blocks;
+             RS_UNROLL(1)
+             for (size_t i = takes_all ? 0 : Crew::rank(); i < blocks.count; i += takes_all ? 1 : Crew::size()) {
+               char *block = to + (ptrdiff_t)i * blocks.remote_stride;
+               const char *data = from + (ptrdiff_t)i * blocks.local_stride;
+               if (shares_blocks)
+                 copy<Crew>(block, data, blocks.block);
+               else
+                 copy<Thread, 1>(block, data, blocks.block);
+             }
+           });
+}
+
+// Lists as many of the remote runs as fit a bounce buffer beside their data. Returns where they end.
+template <class Crew>
+RS_DEVICE uint64_t list_runs(const Side &remote, Stretch stretch, rs_request *slot, char *bounce) {
+  uint64_t room = RS_BOUNCE_BYTES, count = 0;
+  RS_UNROLL(1)
+  while (stretch.begin < stretch.end && room >= sizeof(rs_listed_run) + sizeof(Vector)) {
+    room -= sizeof(rs_listed_run);
+    const rs_run run = rs_view_seek(&remote.view, stretch.begin, lesser(stretch.end - stretch.begin, room));
+    count++;
+    if (Crew::rank() == 0)
+      *((rs_listed_run *)(bounce + RS_BOUNCE_BYTES) - count) = {remote.base + (uint64_t)run.offset, run.stride,
+                                                                (uint32_t)run.block, (uint32_t)run.count};
+    room -= run.block * run.count;
+    stretch.begin += run.block * run.count;
+  }
+  if (Crew::rank() == 0) arch::store(&slot->strided.count, count);
+  return stretch.begin;
+}
+
+template <class Crew>
+RS_DEVICE void stage_stretch(const Route &route, bool is_put, uint32_t flags, const Side &remote, const Side &local,
+                             Stretch stretch) {
+  const uint32_t code = flags | RS_REQUEST_LISTED | (is_put ? uint32_t{outward} : uint32_t{inward} | RS_REQUEST_ANSWER);
+  RS_UNROLL(1)
+  for (uint64_t end = 0; stretch.begin < stretch.end; stretch.begin = end) {
+    const auto packed = [&](char *bounce) {
+      return Side{(uintptr_t)bounce - stretch.begin, rs_view_of({end, RS_LAYOUT_OF(char)})};
+    };
+    submit<Crew>(
+        {route.context, route.pe, code},
+        [&](rs_request *slot, char *bounce) {
+          end = list_runs<Crew>(remote, stretch, slot, bounce);
+          if (Crew::rank() == 0) arch::store(&slot->bytes, end - stretch.begin);
+          if (is_put) copy_stretch<Crew>(packed(bounce), local, {stretch.begin, end});
+        },
+        [&](rs_request *, char *bounce) {
+          if (!is_put) copy_stretch<Crew>(local, packed(bounce), {stretch.begin, end});
+        });
+  }
+}
+
+RS_DEVICE bool is_mapped_here(const rs_attachment &attachment) { return attachment.mapper == state.my_pe; }
+
+RS_DEVICE bool is_stale(const rs_attachment &attachment) {
+  return is_mapped_here(attachment) && attachment.current && arch::load(attachment.current) != attachment.address;
+}
+
+// Moves one stretch of a transfer that has been checked.
+template <class Group>
+RS_DEVICE void move_stretch(const Route &route, const rs_layout_transfer &call, const rs_view &remote_view,
+                            const rs_view &local_view, Stretch stretch) {
+  using Crew = typename Group::Crew;
+  const Side local = {(uintptr_t)call.local, local_view};
+  const Stretch own = stretch.part(Group::crew(), Group::crews());
+  const int64_t offset = call.is_attached ? (int64_t)call.attachment->mapped : route.transfer_offset();
+  // Where the proxy holds requests back, a signal waits for all staged puts but only for the last delegated one.
+  const bool may_delegate = !call.signals || state.posts_fences != RS_AWAITS_FENCES;
+  Group::sync();
+  if (call.is_attached ? is_mapped_here(*call.attachment) && offset : is_mapped(offset)) {
+    const Side remote = {call.remote + (uint64_t)offset, remote_view};
+    // This unit's cache may hold what an earlier get read there.
+    if (!call.is_put) arch::acquire();
+    copy_stretch<Crew>(call.is_put ? remote : local, call.is_put ? local : remote, own);
+    // A release covers one wavefront, so each makes its own before the barrier that precedes a signal.
+    if (call.signals)
+      arch::release();
+    else
+      arch::drain();
+    if (!call.is_put && std::is_same<Group, Thread>::value) arch::give_way(true);
+  } else if (!call.is_attached && may_delegate && lesser(remote_view.grain, local_view.grain) >= RS_BOUNCE_BYTES &&
+             proxy_can_reach((char *)(local.base + (uint64_t)rs_node_low(&local_view.top)))) {
+    each_run({call.remote, remote_view}, local, stretch, [&](char *remote, char *data, const Blocks &blocks) {
+      delegate_blocks<Group>(route, call.is_put ? outward : inward, remote, data, blocks, call.completion);
+    });
+  } else {
+    const uint64_t base = call.is_attached ? call.attachment->address + call.remote : heap_offset((char *)call.remote);
+    stage_stretch<Crew>(route, call.is_put, call.is_attached ? uint32_t{RS_REQUEST_ATTACHED} : 0u, {base, remote_view},
+                        local, own);
+    // Fences and quiets skip the proxy when every heap is mapped, so nothing is left for them to complete.
+    if (call.is_attached && call.is_put) {
+      Group::sync();
+      if (Group::rank() == 0)
+        submit<Thread>({route.context, route.pe, RS_REQUEST_QUIET | RS_REQUEST_ANSWER}, Nothing(), Nothing());
+    }
+  }
+  Group::sync();
+}
+
+template <class Group>
+RS_DEVICE int refuse(const char *call, const rs_verdict &verdict) {
+  if (Group::rank() == 0)
+    report(RS_REFUSAL_REPORT(verdict.cause), {call, RS_REPORT_REFUSAL, nullptr, verdict.a, 0, (uint32_t)verdict.cause},
+           verdict.b, 0, 0);
+  return rs_refusal_for(verdict.cause);
+}
+
+RS_DEVICE bool is_in_heap(uint64_t address, uint64_t bytes) {
+  const uint64_t offset = heap_offset((char *)address);
+  return offset <= state.heap_bytes && bytes <= state.heap_bytes - offset;
+}
+
+RS_DEVICE rs_verdict judge_target(const rs_layout_transfer &call, const Route &route, const rs_node &top) {
+  if (call.is_attached && is_stale(*call.attachment)) return {RS_CAUSE_STALE, (uint64_t)route.pe, 0};
+  if ((unsigned)route.pe >= (unsigned)state.n_pes) return {RS_CAUSE_PE, (uint64_t)call.pe, 0};
+  if (call.is_attached) {
+    const bool is_direct = is_mapped_here(*call.attachment) && call.attachment->mapped;
+    return {call.attachment->flags & RS_ATTACHED_HIDDEN && !is_direct ? RS_CAUSE_HIDDEN : RS_CAUSE_NONE, 0, 0};
+  }
+  const uint64_t low = call.remote + (uint64_t)rs_node_low(&top),
+                 span = (uint64_t)(rs_node_high(&top) - rs_node_low(&top));
+  if (span && !is_in_heap(low, span)) return {RS_CAUSE_NOT_SYMMETRIC, low, span};
+  if (call.signals && !is_in_heap((uintptr_t)call.signal, sizeof(uint64_t)))
+    return {RS_CAUSE_SIGNAL, (uintptr_t)call.signal, (uint64_t)call.op};
+  return {RS_CAUSE_NONE, 0, 0};
+}
+
+RS_DEVICE Route route_to_owner(Context context, const rs_attachment &attachment) {
+  return {attachment.pe, RS_HANDLE_INDEX(context.ctx_opaque), false};
+}
+
+template <class Group>
+RS_DEVICE int layout_transfer(const char *name, Context context, const rs_layout_transfer &call) {
+  require_state();
+  rs_view remote = {}, local = {};
+  rs_verdict verdict = rs_judge_transfer(&call, &remote, &local);
+  if (verdict.cause) return refuse<Group>(name, verdict);
+  const Route route = call.is_attached ? route_to_owner(context, *call.attachment) : route_of(name, context, call.pe);
+  verdict = judge_target(call, route, remote.top);
+  if (verdict.cause) return refuse<Group>(name, verdict);
+  move_stretch<Group>(route, call, remote, local, {0, rs_node_size(&remote.top)});
+  if (call.signals) {
+    if (Group::rank() == 0) send_signal(route, {call.signal, call.value, call.op});
+    Group::sync();
+  }
+  return RS_ACCEPTED;
+}
+
+// It always waits for the owner's answer, for the same reason as a put does.
+template <class T>
+RS_DEVICE int attached_atomic(const char *name, Context context, const rs_attachment *attachment, size_t offset,
+                              rs_atomic_op op, uint64_t operand, uint64_t expected, T *old) {
+  require_state();
+  rs_verdict verdict = rs_judge_atomic(attachment, offset, sizeof(T));
+  if (!verdict.cause && is_stale(*attachment)) verdict = {RS_CAUSE_STALE, (uint64_t)attachment->pe, 0};
+  if (verdict.cause) return refuse<Thread>(name, verdict);
+  const Route route = route_to_owner(context, *attachment);
+  const uint32_t code =
+      uint32_t{RS_REQUEST_ATOMIC} | RS_REQUEST_ATTACHED | RS_REQUEST_ANSWER | (uint32_t)op << RS_REQUEST_OP_SHIFT;
+  submit<Thread>(
+      {route.context, route.pe, code, attachment->address + offset, sizeof(T)},
+      [&](rs_request *slot, char *) {
+        arch::store(&slot->atomic.operand, operand);
+        arch::store(&slot->atomic.expected, expected);
+      },
+      [&](rs_request *slot, char *) {
+        if (old) *old = (T)arch::load(&slot->atomic.fetched);
+      });
+  return RS_ACCEPTED;
+}
+
+}  // namespace
+}  // namespace rocshmem::detail::device
+
+#endif

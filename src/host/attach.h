@@ -1,0 +1,13 @@
+/* Memory that one PE exposes on its own. */
+#ifndef RS_ATTACH_H
+#define RS_ATTACH_H
+
+#include <roc_shmem/device/layout.h>
+
+/* Checks a handle as far as this PE can, and finds where its memory is mapped here: null if its owner serves it. */
+struct rs_verdict rs_attachment_locate(const struct rs_attachment *attachment, char **mapped);
+
+/* Detaches what is still attached, and unmaps other PEs' memory. */
+void rs_attachments_close(void);
+
+#endif

@@ -1,0 +1,145 @@
+/* Puts and gets with layouts on the host, to symmetric or attached memory. */
+#include "host/attach.h"
+#include "host/call.h"
+#include "host/device.h"
+#include "host/layout.h"
+#include "host/transfer.h"
+#include "transport/chaos.h"
+#include "transport/proxy.h"
+
+/* A block this long may travel apart from the messages around it. */
+#define LONG_BLOCK (8 * RS_KIB)
+
+int rs_refuse(struct rs_verdict verdict) {
+  const unsigned long long a = verdict.a, b = verdict.b;
+  switch (verdict.cause) {
+    case RS_CAUSE_NONE: break;
+    case RS_CAUSE_NULL_LAYOUT: rs_warn("a layout is null"); break;
+    case RS_CAUSE_NULL_BUFFER: rs_warn("a buffer of %llu bytes is null", a); break;
+    case RS_CAUSE_OVERFLOW: rs_warn("the size overflows: %llu items, of a layout that allows %llu", a, b); break;
+    case RS_CAUSE_UNEQUAL: rs_warn("the layouts are of unequal size: dest has %llu bytes and source %llu", a, b); break;
+    case RS_CAUSE_OVERLAP:
+      rs_warn("the layout of dest overlaps itself with a count of %llu; it is known not to up to a count of %llu", a,
+              b);
+      break;
+    case RS_CAUSE_PE: rs_warn("PE %d is out of range", (int)a); break;
+    case RS_CAUSE_SIGNAL:
+      rs_warn("the signal at %p must be an aligned symmetric word, and its operator, %d, SIGNAL_SET or SIGNAL_ADD",
+              (void *)verdict.a, (int)b);
+      break;
+    case RS_CAUSE_NOT_SYMMETRIC:
+      rs_warn("the layout spans %llu bytes at %p, which are not all symmetric", b, (void *)verdict.a);
+      break;
+    case RS_CAUSE_NO_ATTACHMENT: rs_warn("the handle is null, or did not come from an attach"); break;
+    case RS_CAUSE_OUTSIDE: rs_warn("%llu bytes at offset %lld are outside the attached range", b, (long long)a); break;
+    case RS_CAUSE_STALE: rs_warn("the handle is stale: PE %d has detached that memory", (int)a); break;
+    case RS_CAUSE_HIDDEN:
+      rs_warn(
+          "the owner's CPU cannot reach that device memory (no large BAR), so it takes only puts and gets from its own "
+          "node; for a kernel, call attachment_map first");
+      break;
+    case RS_CAUSE_COARSE:
+      rs_warn(
+          "atomics are refused on coarse-grained device memory, which is current only at kernel boundaries; attach "
+          "host or fine-grained memory");
+      break;
+    case RS_CAUSE_MISALIGNED: rs_warn("offset %llu is misaligned for an atomic of %llu bytes", a, b); break;
+  }
+  return rs_refusal_for(verdict.cause);
+}
+
+struct rs_verdict rs_layout_plan(const struct rs_context *context, const struct rs_layout_transfer *transfer,
+                                 struct rs_layout_plan *plan) {
+  struct rs_verdict verdict = rs_judge_transfer(transfer, &plan->remote, &plan->local);
+  if (verdict.cause) return verdict;
+  const int64_t low = rs_node_low(&plan->remote.top);
+  const uint64_t lowest = transfer->remote + (uint64_t)low, span = (uint64_t)(rs_node_high(&plan->remote.top) - low);
+  if (transfer->is_attached) {
+    verdict = rs_attachment_locate(transfer->attachment, &plan->mapped);
+    plan->pe = transfer->attachment->pe;
+    plan->address = transfer->attachment->address + transfer->remote;
+    if (plan->mapped) plan->mapped += lowest;
+    return verdict;
+  }
+  rs_address address = 0;
+  if (transfer->pe < 0 || transfer->pe >= context->team->shape.size)
+    return rs_verdict_of(RS_CAUSE_PE, (uint64_t)transfer->pe, 0);
+  if (transfer->signals && !rs_find_address(transfer->signal, sizeof(uint64_t), &address))
+    return rs_verdict_of(RS_CAUSE_SIGNAL, (uintptr_t)transfer->signal, (uint64_t)transfer->op);
+  if (span && !rs_find_address((void *)lowest, span, &address))
+    return rs_verdict_of(RS_CAUSE_NOT_SYMMETRIC, lowest, span);
+  plan->pe = rs_world_pe(context, transfer->pe);
+  plan->address = address - (uint64_t)low;
+  plan->mapped = rs_resolve_peer(plan->pe, address);
+  return verdict;
+}
+
+static void copy_run(char *dest, ptrdiff_t dest_stride, const char *source, ptrdiff_t source_stride, size_t block,
+                     size_t count) {
+  if (!rs_needs_hip(dest, block) && !rs_needs_hip(source, block)) {
+    rs_move_blocks(dest, dest_stride, source, source_stride, block, count);
+    return;
+  }
+  for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)
+    rs_copy_with_hip(dest + i * dest_stride, source + i * source_stride, block);
+}
+
+static void move(struct rs_flow *flow, const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan,
+                 rs_latch *latch) {
+  const int64_t low = rs_node_low(&plan->remote.top);
+  for (uint64_t position = 0, size = rs_node_size(&plan->remote.top); position < size;) {
+    struct rs_run far = rs_view_seek(&plan->remote, position, size - position);
+    struct rs_run near = rs_view_seek(&plan->local, position, size - position);
+    position += rs_runs_match(&far, &near);
+    char *local = (char *)((uintptr_t)transfer->local + (uint64_t)near.offset);
+    const struct rs_transfer run = {
+        plan->pe, plan->address + (uint64_t)far.offset, local, far.block, far.count, far.stride, near.stride};
+    if (plan->mapped && transfer->is_put)
+      copy_run(plan->mapped + (far.offset - low), far.stride, local, near.stride, far.block, far.count);
+    else if (plan->mapped)
+      copy_run(local, near.stride, plan->mapped + (far.offset - low), far.stride, far.block, far.count);
+    else if (transfer->is_put)
+      rs_transfer_put(flow, &run, latch);
+    else /* A get with a latch sends its batch at once. Replies come in order, so the last one's covers the rest. */
+      rs_transfer_get(flow, &run, position == size || far.block >= LONG_BLOCK || rs_chaos_governs(flow) ? latch : NULL);
+  }
+}
+
+/* Between the memories of discrete GPUs one kernel beats the CPU's slow reads, and a HIP copy for each block. */
+static bool try_kernel(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan) {
+  const size_t bytes = rs_node_size(&plan->remote.top);
+  const void *local = (void *)((uintptr_t)transfer->local + (uint64_t)rs_node_low(&plan->local.top));
+  if (!rs_gpu.holds_heap || !plan->mapped || transfer->is_attached || !rs_device_is_started() ||
+      !rs_needs_hip(plan->mapped, bytes) || !rs_needs_hip(local, bytes))
+    return false;
+  rs_flush_writes();
+  const struct rs_gpu_visit visit = rs_gpu_enter();
+  rs_layout_enqueue(transfer, plan, rs_gpu.stream);
+  RS_HIP(hipStreamSynchronize(rs_gpu.stream));
+  rs_gpu_leave(visit);
+  return true;
+}
+
+int roc_shmem_host_layout_transfer(const char *call, rs_context_handle handle,
+                                   const struct rs_layout_transfer *transfer) {
+  RS_ENTER(call);
+  struct rs_context *context = rs_context_of(handle);
+  struct rs_layout_plan plan;
+  const struct rs_verdict verdict = rs_layout_plan(context, transfer, &plan);
+  if (verdict.cause) return rs_refuse(verdict);
+  rs_latch latch = 0;
+  rs_observe_bytes(plan.pe, rs_node_size(&plan.remote.top));
+  /* A direct copy must not overtake what is being held back, and a signal by itself waits for only one held run. */
+  const bool is_held = rs_chaos_governs(&context->flow);
+  if (is_held && !transfer->is_attached) plan.mapped = NULL;
+  if (is_held && plan.mapped) rs_chaos_quiet(&context->flow, plan.pe);
+  if (!try_kernel(transfer, &plan))
+    move(&context->flow, transfer, &plan, transfer->completion == RS_BLOCKING ? &latch : NULL);
+  if (is_held && transfer->signals) rs_chaos_fence(&context->flow);
+  if (transfer->signals)
+    roc_shmem_host_put_signal(call, handle, NULL, NULL, 0, 1, transfer->signal, transfer->value, transfer->op,
+                              transfer->pe, RS_NONBLOCKING);
+  rs_await(&latch, plan.pe);
+  rs_proxy_mind_batches();
+  return RS_ACCEPTED;
+}
