@@ -261,9 +261,26 @@ static void beat(struct rs_channel *channel, uint64_t now) {
   if (now - channel->silent_since > patience && channel->asked <= channel->acknowledged) rs_channel_send(channel, true);
 }
 
+/* UCX connects over tcp in a blocking call, and across a dead link the lock is then held for minutes. */
+static bool lock_for_heartbeat(void) {
+  static uint64_t blocked, last_tried;
+  const uint64_t patience = 50 * RS_MILLISECOND;
+  struct timespec deadline;
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  deadline = rs_timespec((uint64_t)deadline.tv_sec * RS_SECOND + (uint64_t)deadline.tv_nsec + patience);
+  const bool is_locked = pthread_mutex_timedlock(&net.lock, &deadline) == 0;
+  const uint64_t now = rs_now();
+  /* Time during which this whole process was stopped does not count. */
+  blocked = is_locked ? 0 : blocked + rs_min(now - last_tried, 10 * patience);
+  last_tried = now;
+  if (blocked > (uint64_t)rs_settings.link_timeout)
+    rs_fatal("lost another host: no connection after %.0f s; it or the link to it is down (see ROC_SHMEM_LINK_TIMEOUT)",
+             (double)blocked / (double)RS_SECOND);
+  return is_locked;
+}
+
 void rs_net_heartbeat(void) {
-  if (!rs_settings.link_timeout || !rs_net_is_used()) return;
-  lock();
+  if (!rs_settings.link_timeout || !rs_net_is_used() || !lock_for_heartbeat()) return;
   /* Whatever arrived while this process was itself held up counts as an answer. */
   for (int rounds = 0; rounds < 16 && rs_channels_progress();) rounds++;
   const uint64_t now = rs_now();

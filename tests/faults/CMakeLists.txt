@@ -14,6 +14,9 @@ target_link_libraries(faults_library PUBLIC roc_shmem_headers PRIVATE ${kernel_o
 if(ROC_SHMEM_PLATFORM STREQUAL "cpu")
   target_link_libraries(faults_library PRIVATE roc_shmem_cpu_hip)
 endif()
+if(NOT ROC_SHMEM_PLATFORM STREQUAL "nvidia")
+  target_compile_definitions(faults_library PRIVATE HIP_CALLS_ARE_FUNCTIONS)
+endif()
 target_link_options(faults_library PRIVATE ${wrapped})
 set_target_properties(faults_library PROPERTIES LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_executable(faults_failures failures.c)
@@ -125,6 +128,8 @@ if(NFT)
   set(cut ${CMAKE_CURRENT_SOURCE_DIR}/cut-link)
   fault(failures trades_for_ever NAME link_cut ROUTES cluster BESIDE ${cut} ENV ROC_SHMEM_LINK_TIMEOUT=3 LABELS faults
         PRINTS "the link is down" "lost PE [01]: no answer for [0-9]+ s")
+  fault(failures connects_after_the_cut ROUTES cluster BESIDE ${cut} ENV ROC_SHMEM_LINK_TIMEOUT=3 LABELS faults
+        PRINTS "the link is down" "lost another host: no connection after [0-9]+ s|lost PE [01]: |cannot reach PE")
   fault(failures outlasts_a_pause STATUS 0 ROUTES cluster BESIDE "${cut} 2" LABELS faults
         PRINTS "the link is down" "came through a pause")
 else()

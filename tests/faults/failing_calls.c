@@ -15,9 +15,6 @@ static bool fails(const char *wrapper) { return !strcmp(failing, wrapper + strle
 __typeof__(ucp_worker_create) __real_ucp_worker_create;
 __typeof__(ucp_ep_create) __real_ucp_ep_create;
 __typeof__(ucp_am_send_nbx) __real_ucp_am_send_nbx;
-__typeof__(hipExtMallocWithFlags) __real_hipExtMallocWithFlags;
-__typeof__(hipIpcOpenMemHandle) __real_hipIpcOpenMemHandle;
-__typeof__(hipStreamSynchronize) __real_hipStreamSynchronize;
 
 ucs_status_t __wrap_ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *parameters,
                                       ucp_worker_h *worker) {
@@ -35,6 +32,11 @@ ucs_status_ptr_t __wrap_ucp_am_send_nbx(ucp_ep_h endpoint, unsigned id, const vo
   return __real_ucp_am_send_nbx(endpoint, id, header, header_bytes, buffer, count, parameters);
 }
 
+#ifdef HIP_CALLS_ARE_FUNCTIONS
+__typeof__(hipExtMallocWithFlags) __real_hipExtMallocWithFlags;
+__typeof__(hipIpcOpenMemHandle) __real_hipIpcOpenMemHandle;
+__typeof__(hipStreamSynchronize) __real_hipStreamSynchronize;
+
 hipError_t __wrap_hipExtMallocWithFlags(void **pointer, size_t bytes, unsigned flags) {
   return fails(__func__) ? hipErrorOutOfMemory : __real_hipExtMallocWithFlags(pointer, bytes, flags);
 }
@@ -46,3 +48,4 @@ hipError_t __wrap_hipIpcOpenMemHandle(void **pointer, hipIpcMemHandle_t handle, 
 hipError_t __wrap_hipStreamSynchronize(hipStream_t stream) {
   return fails(__func__) ? hipErrorLaunchFailure : __real_hipStreamSynchronize(stream);
 }
+#endif

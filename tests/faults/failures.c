@@ -1,4 +1,5 @@
 /* Failures that are nobody's mistake, on two PEs: PE 1 dies or stalls, the link goes, or a call of HIP or UCX fails. */
+#include <mpi.h>
 #include <shmem.h>
 #include <signal.h>
 #include <time.h>
@@ -52,6 +53,20 @@ static void trade(long round) {
 static void trades_for_ever(void) {
   start();
   for (long round = 0;; round++) trade(round);
+}
+
+/* PEs connect at their first exchange. MPI's traffic brings the cut about before that, and shows when it has come. */
+static void connects_after_the_cut(void) {
+  static long sent[WORDS], received[WORDS];
+  shmem_init();
+  for (int done = 1; done;) {
+    MPI_Request requests[2];
+    MPI_Irecv(received, WORDS, MPI_LONG, 1 - shmem_my_pe(), 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Isend(sent, WORDS, MPI_LONG, 1 - shmem_my_pe(), 0, MPI_COMM_WORLD, &requests[1]);
+    const double began = now();
+    for (done = 0; !done && now() - began < 1.5;) MPI_Testall(2, requests, &done, MPI_STATUSES_IGNORE);
+  }
+  trades_for_ever();
 }
 
 static void killed_in_init(void) {
@@ -158,11 +173,11 @@ static void floods_a_stopped_pe(void) {
 
 int main(int argc, char **argv) {
   static const struct test_case cases[] = {
-      TEST_CASE(trades_for_ever),         TEST_CASE(killed_in_init),     TEST_CASE(killed_in_a_transfer),
-      TEST_CASE(killed_in_a_collective),  TEST_CASE(killed_in_finalize), TEST_CASE(ucx_fails_in_init),
-      TEST_CASE(ucx_cannot_connect),      TEST_CASE(ucx_cannot_send),    TEST_CASE(hip_fails_in_init),
-      TEST_CASE(hip_fails_in_a_transfer), TEST_CASE(ipc_falls_back),     TEST_CASE(outlasts_a_pause),
-      TEST_CASE(floods_a_stopped_pe)};
+      TEST_CASE(trades_for_ever),      TEST_CASE(connects_after_the_cut),  TEST_CASE(killed_in_init),
+      TEST_CASE(killed_in_a_transfer), TEST_CASE(killed_in_a_collective),  TEST_CASE(killed_in_finalize),
+      TEST_CASE(ucx_fails_in_init),    TEST_CASE(ucx_cannot_connect),      TEST_CASE(ucx_cannot_send),
+      TEST_CASE(hip_fails_in_init),    TEST_CASE(hip_fails_in_a_transfer), TEST_CASE(ipc_falls_back),
+      TEST_CASE(outlasts_a_pause),     TEST_CASE(floods_a_stopped_pe)};
   CHECK_EQUAL(argc, 2);
   RUN_CASES(cases, argc, argv);
 }
