@@ -15,3 +15,6 @@ foreach(route ipc ucx)
                 "shmemx_get_layout: the layout of dest overlaps itself" "shmemx_put_layout: the size overflows"
                 "shmemx_layout_vector: the layout's size or extent overflows")
 endforeach()
+
+rs_program(layouts_late_gpu late_gpu.c)
+rs_job(layouts.late_gpu layouts_late_gpu PES 2 KERNELS LABELS layouts)
