@@ -10,12 +10,15 @@
 enum { FACES = 6, SAMPLES = 15 };
 
 static struct {
-  int side, next;
+  int side, next, previous;
   size_t cells;
   MPI_Datatype edge_types[FACES], halo_types[FACES];
   shmemx_layout_t edges[FACES], halos[FACES];
   MPI_Win window;
+  MPI_Group to, from;
 } halo;
+
+static uint64_t ready, arrived;
 
 static void require(int condition, const char *otherwise) {
   if (condition) return;
@@ -33,9 +36,19 @@ static void make_plane(int axis, int position, MPI_Datatype *type, shmemx_layout
   require(shmemx_layout_from_mpi(*type, layout) == 0, "a face has no layout");
 }
 
-static void by_layouts(double *grid) {
+static void by_barrier(double *grid) {
   for (int f = 0; f < FACES; f++) shmemx_put_layout_nbi(grid, 1, halo.halos[f], grid, 1, halo.edges[f], halo.next);
   shmem_barrier_all();
+}
+
+/* The same handshake as MPI's post and start: no face is sent before its target has room for it. */
+static void by_signals(double *grid) {
+  static uint64_t round;
+  shmem_signal_set(&ready, ++round, halo.previous);
+  shmem_signal_wait_until(&ready, SHMEM_CMP_GE, round);
+  for (int f = 0; f < FACES; f++)
+    shmemx_put_layout_signal(grid, 1, halo.halos[f], grid, 1, halo.edges[f], &arrived, 1, SHMEM_SIGNAL_ADD, halo.next);
+  shmem_signal_wait_until(&arrived, SHMEM_CMP_GE, FACES * round);
 }
 
 static void put_faces(double *grid) {
@@ -54,6 +67,14 @@ static void by_mpi_flush(double *grid) {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static void by_mpi_post(double *grid) {
+  MPI_Win_post(halo.from, 0, halo.window);
+  MPI_Win_start(halo.to, 0, halo.window);
+  put_faces(grid);
+  MPI_Win_complete(halo.window);
+  MPI_Win_wait(halo.window);
+}
+
 static void fill(double *grid) {
   for (size_t i = 0; i < halo.cells; i++) grid[i] = (double)i + 0.5 * shmem_my_pe();
   MPI_Barrier(MPI_COMM_WORLD);
@@ -63,9 +84,13 @@ static int compare(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double median(double *samples) {
-  qsort(samples, SAMPLES, sizeof *samples, compare);
-  return samples[SAMPLES / 2];
+static double best_median(double (*samples)[SAMPLES], int ways) {
+  double best = 0;
+  for (int way = 0; way < ways; way++) {
+    qsort(samples[way], SAMPLES, sizeof(double), compare);
+    if (way == 0 || samples[way][SAMPLES / 2] < best) best = samples[way][SAMPLES / 2];
+  }
+  return best;
 }
 
 /* Nanoseconds for one exchange. */
@@ -91,24 +116,26 @@ static void run(int side) {
   fill(ours);
   fill(theirs);
 
-  /* They take turns, so that a busy machine slows all alike. MPI gets the better of its two ways to synchronize. */
-  double our_times[SAMPLES], fence_times[SAMPLES], flush_times[SAMPLES];
+  /* They take turns, so that a busy machine slows all alike. Each side gets the best of its ways to synchronize. */
+  double our_times[2][SAMPLES], mpi_times[3][SAMPLES];
   for (int sample = 0; sample < SAMPLES; sample++) {
-    our_times[sample] = measure(by_layouts, ours);
+    our_times[0][sample] = measure(by_signals, ours);
+    our_times[1][sample] = measure(by_barrier, ours);
+    mpi_times[0][sample] = measure(by_mpi_post, theirs);
     MPI_Win_fence(0, halo.window);
-    fence_times[sample] = measure(by_mpi_fence, theirs);
+    mpi_times[1][sample] = measure(by_mpi_fence, theirs);
     MPI_Win_fence(MPI_MODE_NOSUCCEED, halo.window);
     MPI_Win_lock_all(0, halo.window);
-    flush_times[sample] = measure(by_mpi_flush, theirs);
+    mpi_times[2][sample] = measure(by_mpi_flush, theirs);
     MPI_Win_unlock_all(halo.window);
+    MPI_Barrier(MPI_COMM_WORLD);
   }
-  const double our_time = median(our_times), fence_time = median(fence_times), flush_time = median(flush_times);
   require(memcmp(ours, theirs, bytes) == 0, "the two exchanges disagree");
 
   const size_t sent = FACES * (size_t)side * (size_t)side * sizeof(double);
   if (shmem_my_pe() == 0)
-    printf("halo,%zu,roc_shmem,%.0f\nhalo,%zu,mpi,%.0f\n", sent, our_time, sent,
-           fence_time < flush_time ? fence_time : flush_time);
+    printf("halo,%zu,roc_shmem,%.0f\nhalo,%zu,mpi,%.0f\n", sent, best_median(our_times, 2), sent,
+           best_median(mpi_times, 3));
   MPI_Win_free(&halo.window);
   shmem_free(ours);
   for (int f = 0; f < FACES; f++) {
@@ -125,7 +152,15 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   shmem_init();
   halo.next = (shmem_my_pe() + 1) % shmem_n_pes();
+  halo.previous = (shmem_my_pe() + shmem_n_pes() - 1) % shmem_n_pes();
+  MPI_Group world;
+  MPI_Comm_group(MPI_COMM_WORLD, &world);
+  MPI_Group_incl(world, 1, &halo.next, &halo.to);
+  MPI_Group_incl(world, 1, &halo.previous, &halo.from);
   for (int side = 8; side <= 128; side *= 2) run(side);
+  MPI_Group_free(&halo.from);
+  MPI_Group_free(&halo.to);
+  MPI_Group_free(&world);
   shmem_finalize();
   MPI_Finalize();
 }
