@@ -42,7 +42,6 @@ static void open_network(void) {
 }
 
 static void introduce(void) {
-  static const char *const rules[] = {"whoever has the word mapped", "GPUs", "the owner's CPU"};
   if (rs_job.pe == 0) {
     rs_settings_warn_unknown();
     if (rs_settings.version || rs_settings.info)
@@ -54,7 +53,7 @@ static void introduce(void) {
   rs_debug("host %s, GPU %s, %d of %d PEs on this one of %d nodes, a %s heap of %s, atomics by %s", place->host_name,
            *place->bus_id ? place->bus_id : "none", rs_team_in_slot(RS_SHARED_SLOT)->shape.size, rs_job.n_pes,
            rs_memory.nodes, rs_gpu.holds_heap ? "device" : "host", rs_text_of_size(rs_memory.heap.bytes).chars,
-           rules[rs_atomics_rule]);
+           rs_atomics_agent());
 }
 
 static void start(const struct rs_init_options *options) {

@@ -44,7 +44,7 @@ static void assign_hosts(const struct greeting *greetings) {
   }
 }
 
-static bool has_several_hosts(void) {
+bool rs_has_several_hosts(void) {
   for (int pe = 0; pe < rs_job.n_pes; pe++)
     if (rs_peers[pe].host != 0) return true;
   return false;
@@ -52,7 +52,7 @@ static bool has_several_hosts(void) {
 
 static void assign_nodes(void) {
   int64_t per_node = rs_settings.pes_per_node;
-  if (rs_settings.no_ipc && has_several_hosts()) per_node = 1;
+  if (rs_settings.no_ipc && rs_has_several_hosts()) per_node = 1;
   for (int pe = 0; pe < rs_job.n_pes; pe++) {
     int node = per_node > 0 ? (int)(pe / per_node * per_node) : rs_peers[pe].host;
     while (rs_peers[node].host != rs_peers[pe].host) node++;
@@ -226,7 +226,7 @@ struct rs_text rs_network_devices(void) {
     rs_text_add(&devices, "%s%s", rs_settings.nic, access(adapter.chars, F_OK) == 0 ? ":1" : "");
   } else if (getenv("UCX_NET_DEVICES")) {
     return devices;
-  } else if (!has_several_hosts()) {
+  } else if (!rs_has_several_hosts()) {
     rs_text_add(&devices, "lo");
   } else if (rs_gpu.is_open) {
     devices = nearest_adapter();

@@ -22,6 +22,7 @@ extern struct rs_topology rs_topology;
 void rs_topology_discover(bool wants_gpu);
 void rs_topology_forget(void);
 
+bool rs_has_several_hosts(void);
 /* How many PEs use this PE's GPU, itself included. */
 int rs_gpu_sharers(void);
 /* Whether and, or and xor reach every heap that this PE's GPU has mapped. PCIe drops them without a word. */

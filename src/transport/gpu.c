@@ -30,7 +30,7 @@ int rs_gpu_count(void) {
   return found;
 }
 
-static bool has_attribute(hipDeviceAttribute_t attribute, int device) {
+bool rs_gpu_has_attribute(hipDeviceAttribute_t attribute, int device) {
   int value = 0;
   return rs_hip_tried(hipDeviceGetAttribute(&value, attribute, device)) == hipSuccess && value;
 }
@@ -38,8 +38,8 @@ static bool has_attribute(hipDeviceAttribute_t attribute, int device) {
 void rs_gpu_open(int device) {
   RS_HIP(hipSetDevice(device));
   rs_gpu.device = device;
-  rs_gpu.is_coherent = has_attribute(hipDeviceAttributeIntegrated, device);
-  rs_gpu.is_visible = rs_gpu.is_coherent || has_attribute(hipDeviceAttributeIsLargeBar, device);
+  rs_gpu.is_coherent = rs_gpu_has_attribute(hipDeviceAttributeIntegrated, device);
+  rs_gpu.is_visible = rs_gpu.is_coherent || rs_gpu_has_attribute(hipDeviceAttributeIsLargeBar, device);
   int lowest, highest;
   RS_HIP(hipDeviceGetStreamPriorityRange(&lowest, &highest));
   RS_HIP(hipStreamCreateWithPriority(&rs_gpu.stream, hipStreamNonBlocking, highest));

@@ -23,6 +23,7 @@ extern struct rs_gpu rs_gpu;
 
 /* How many GPUs HIP finds. The first call starts HIP. */
 int rs_gpu_count(void);
+bool rs_gpu_has_attribute(hipDeviceAttribute_t attribute, int device);
 /* Makes `device` this PE's GPU, and the calling thread's. */
 void rs_gpu_open(int device);
 /* Opens the current device, if there is one and none is open. */

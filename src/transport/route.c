@@ -5,6 +5,11 @@
 
 enum rs_atomics_rule rs_atomics_rule;
 
+const char *rs_atomics_agent(void) {
+  static const char *const agents[] = {"whoever has the word mapped", "GPUs", "the owner's CPU"};
+  return agents[rs_atomics_rule];
+}
+
 /* Where the CPU can reach the address, or null. A PE's own regions count, since it has no channel to itself. */
 static char *reach(int pe, rs_address address, size_t block, size_t count, ptrdiff_t stride) {
   if (RS_LIKELY(rs_segment_of(address) < RS_SEGMENTS || pe != rs_job.pe)) return rs_resolve_peer(pe, address);

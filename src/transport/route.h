@@ -14,6 +14,8 @@ enum rs_atomics_rule {
   RS_ATOMICS_BY_OWNER  /* its owner's CPU, for all callers but contexts of the shared team */
 };
 extern enum rs_atomics_rule rs_atomics_rule;
+/* The rule in words, to follow "atomics by". */
+const char *rs_atomics_agent(void);
 
 void rs_route_put(struct rs_flow *flow, const struct rs_transfer *transfer, rs_latch *latch);
 void rs_route_get(struct rs_flow *flow, const struct rs_transfer *transfer, rs_latch *latch);

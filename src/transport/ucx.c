@@ -281,7 +281,7 @@ int rs_ucx_arm(void) {
 const char *rs_ucx_transports(void) { return ucx.transports.chars; }
 
 void rs_ucx_close(void) {
-  for (int pe = 0; pe < rs_job.n_pes; pe++)
+  for (int pe = 0; ucx.endpoints && pe < rs_job.n_pes; pe++)
     if (ucx.endpoints[pe].heap_key) ucp_rkey_destroy(ucx.endpoints[pe].heap_key);
   /* All traffic has been acknowledged, so the endpoints can go with the worker; closing them in turn would need
    * peers that may have exited. */

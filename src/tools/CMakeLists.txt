@@ -1,0 +1,18 @@
+# roc_shmem-info reads the library's own tables, which only the static library lets it see.
+add_library(roc_shmem_info_parts STATIC job.c machine.c report.c)
+roc_shmem_hip_sources(roc_shmem_info_parts checks.hip)
+target_include_directories(roc_shmem_info_parts PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(roc_shmem_info_parts PUBLIC _GNU_SOURCE)
+target_link_libraries(roc_shmem_info_parts PUBLIC roc_shmem::static)
+
+set(facts PLATFORM="${ROC_SHMEM_PLATFORM}" GPU_TARGETS="${wrapper_gpu_targets}")
+if(NOT ROC_SHMEM_PLATFORM STREQUAL "nvidia")
+  list(APPEND facts HIP_NAMES_ARCHITECTURES)
+endif()
+set_source_files_properties(machine.c PROPERTIES COMPILE_DEFINITIONS "${facts}")
+target_include_directories(roc_shmem_info_parts SYSTEM PRIVATE ${UCX_INCLUDE_DIR})
+
+add_executable(roc_shmem-info info.c)
+target_link_libraries(roc_shmem-info PRIVATE roc_shmem_info_parts)
+set_target_properties(roc_shmem-info PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${prefix}/bin INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS roc_shmem-info RUNTIME DESTINATION bin)

@@ -1,0 +1,109 @@
+/* What init chose: the heap, each PE's place, and the route between each pair of PEs. */
+#include <stdlib.h>
+
+#include "common/settings.h"
+#include "host/collective.h"
+#include "host/memory.h"
+#include "host/topology.h"
+#include "tools/info.h"
+#include "tools/report.h"
+#include "transport/gpu.h"
+#include "transport/route.h"
+#include "transport/ucx.h"
+
+enum route route_between(int from, int to) {
+  return from == to ? ROUTE_SELF : rs_peers[from].node == rs_peers[to].node ? ROUTE_IPC : ROUTE_UCX;
+}
+
+const char *name_of_route(enum route route) { return (const char *const[]){"self", "ipc", "ucx"}[route]; }
+
+bool every_pe_has_gpu(void) {
+  for (int pe = 0; pe < rs_job.n_pes; pe++)
+    if (!*rs_topology.places[pe].bus_id) return false;
+  return true;
+}
+
+static const char *reason_for_route(int from, int to) {
+  const int64_t per_node = rs_settings.pes_per_node;
+  if (route_between(from, to) == ROUTE_IPC) return "they share a host and have mapped each other's memory";
+  if (rs_peers[from].host != rs_peers[to].host) return "they are on different hosts";
+  if (per_node > 0 && from / per_node != to / per_node) return "ROC_SHMEM_PES_PER_NODE puts them on different nodes";
+  if (rs_settings.no_ipc && rs_has_several_hosts()) return "ROC_SHMEM_DISABLE_MIXED_IPC is set";
+  return "they share a host, but one could not map the memory of its node, and has said why";
+}
+
+/* A job of one PE opens no network, so it shows what a larger one would find. */
+static struct rs_text own_transports(void) {
+  struct rs_text transports = {0};
+  if (rs_job.n_pes == 1)
+    free(rs_ucx_open(&(struct rs_ucx_options){.devices = *rs_settings.nic ? rs_network_devices().chars : NULL}).base);
+  rs_text_add(&transports, "%s", rs_ucx_transports());
+  if (rs_job.n_pes == 1) rs_ucx_close();
+  return transports;
+}
+
+static void describe_pes(void) {
+  const struct rs_text mine = own_transports();
+  struct rs_text *transports = rs_team_allgather(rs_world(), &mine, sizeof mine);
+  report_begin_table("pes");
+  for (int pe = 0; pe < rs_job.n_pes; pe++) {
+    report_begin_row();
+    report_number("pe", pe);
+    report_text("host", "%s", rs_topology.places[pe].host_name);
+    report_text("gpu", "%s", rs_topology.places[pe].bus_id);
+    report_text("ucx_transports", "%s", transports[pe].chars);
+    report_end_row();
+  }
+  report_end_table();
+  free(transports);
+}
+
+/* What carries a route. Only the PE at its start can tell. */
+struct carrier {
+  char name[16];
+};
+
+static const char *carrier_to(int pe) {
+  if (!rs_is_mapped(pe)) return rs_ucx_has_rdma(pe) ? "RDMA" : "messages";
+  if (!rs_gpu.holds_heap) return "host memory";
+  return link_between(rs_topology.places[rs_job.pe].bus_id, rs_topology.places[pe].bus_id);
+}
+
+static void describe_routes_from(int from, const struct carrier *carriers) {
+  for (int first = 0, last; first < rs_job.n_pes; first = last + 1) {
+    last = first;
+    if (first == from) continue;
+    while (last + 1 < rs_job.n_pes && last + 1 != from && !strcmp(carriers[last + 1].name, carriers[first].name) &&
+           !strcmp(reason_for_route(from, last + 1), reason_for_route(from, first)))
+      last++;
+    report_begin_row();
+    report_number("from", from);
+    report_range("to", first, last);
+    report_text("route", "%s", name_of_route(route_between(from, first)));
+    report_text("over", "%s", carriers[first].name);
+    report_text("why", "%s", reason_for_route(from, first));
+    report_end_row();
+  }
+}
+
+static void describe_routes(void) {
+  const size_t n_pes = (size_t)rs_job.n_pes;
+  struct carrier *mine = rs_allocate(n_pes, sizeof *mine);
+  for (int pe = 0; pe < rs_job.n_pes; pe++) snprintf(mine[pe].name, sizeof mine->name, "%s", carrier_to(pe));
+  struct carrier *all = rs_team_allgather(rs_world(), mine, n_pes * sizeof *mine);
+  report_begin_table("routes");
+  for (int from = 0; from < rs_job.n_pes; from++) describe_routes_from(from, all + (size_t)from * n_pes);
+  report_end_table();
+  free(all);
+  free(mine);
+}
+
+void describe_job(void) {
+  report_number("n_pes", rs_job.n_pes);
+  report_number("nodes", rs_memory.nodes);
+  report_text("heap", "%s", rs_gpu.holds_heap ? "device" : "host");
+  report_number("heap_bytes", (long long)rs_memory.heap.bytes);
+  report_text("atomics_by", "%s", rs_atomics_agent());
+  describe_pes();
+  describe_routes();
+}
