@@ -18,6 +18,9 @@ int roc_shmem_host_check_id_arguments(const char *call, int rank, int size, cons
 /* Init with those fields of `options` that the method uses. Null stands for null attributes. */
 int roc_shmem_host_init_by(const char *call, unsigned method, const struct rs_init_options *options);
 
+/* Fills the copy of the device state that hipModuleGetGlobal found, unless it gave an `error`. */
+int roc_shmem_host_attach_module(const char *call, int error, void *state, size_t bytes, void *stream);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

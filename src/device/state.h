@@ -6,8 +6,11 @@
 #include <assert.h>
 #include <roc_shmem/device/team.h>
 #include <roc_shmem/operations.h>
+#include <roc_shmem/version.h>
 
 #define RS_LAYOUT_VERSION 1
+/* The symbol of the state in a module that is linked against the bitcode. */
+#define RS_MODULE_STATE "roc_shmem_state_layout_" RS_SPELL(RS_LAYOUT_VERSION)
 #define RS_ALIGNED(bytes) __attribute__((aligned(bytes)))
 
 /* In a table of offsets from this PE's heap to the others': no direct route. Real offsets are even. */

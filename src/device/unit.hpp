@@ -61,7 +61,12 @@ struct Wave : Thread {
 
 namespace device {
 
+#ifdef RS_IS_MODULE_UNIT
+// A module has no host code to register its copy, so hipmodule_init finds it by name.
+__constant__ __attribute__((used)) rs_device_state state __asm__(RS_MODULE_STATE);
+#else
 static __constant__ __attribute__((used)) rs_device_state state;
+#endif
 
 namespace {
 

@@ -1,12 +1,14 @@
-/* Checks the arguments of the calls that start a job from attributes. */
+/* What frameworks call: starting a job from attributes, and giving modules the device state. */
 #include <roc_shmem/embedding.h>
 #include <string.h>
 
 #include "common/settings.h"
 #include "host/call.h"
+#include "host/device.h"
 #include "host/hub.h"
+#include "host/units.h"
 
-/* These calls come before init, where RS_ENTER would refuse them. */
+/* For calls that come before init, where RS_ENTER would refuse them. */
 #define NAME_CALL(call)                                                           \
   __attribute__((cleanup(rs_leave))) const struct rs_entry entry_ = {rs_call, 0}; \
   rs_call = call
@@ -45,5 +47,15 @@ int roc_shmem_host_init_by(const char *call, unsigned method, const struct rs_in
   else if (roc_shmem_host_check_id_arguments(call, used.rank, used.size, used.unique_id, options))
     return 1;
   roc_shmem_host_init(call, &used);
+  return 0;
+}
+
+int roc_shmem_host_attach_module(const char *call, int error, void *state, size_t bytes, void *stream) {
+  RS_ENTER(call);
+  if (rs_hip_tried((hipError_t)error) != hipSuccess || bytes > sizeof(struct rs_device_state))
+    return REFUSE("the module has no %s (%s); link it against this library's librocshmem_device_<gfx>.bc",
+                  RS_MODULE_STATE, error ? hipGetErrorString((hipError_t)error) : "it is a later version's");
+  if (!rs_device_is_started()) rs_units_attach(true);
+  RS_HIP(hipMemcpyAsync(state, rs_device_start(), bytes, hipMemcpyHostToDevice, stream ? stream : hipStreamPerThread));
   return 0;
 }

@@ -1,4 +1,4 @@
-// Starting on an MPI communicator, or from a unique id with no MPI at all.
+// Starting on an MPI communicator or from a unique id, and modules that are linked against the bitcode.
 
 using RS_API(uniqueid_t) = detail::UniqueId;
 using RS_API(init_attr_t) = detail::InitAttributes;
@@ -19,4 +19,14 @@ inline int RS_API(init_attr)(unsigned flags, const detail::InitAttributes *attr)
   if (!attr) return roc_shmem_host_init_by(__func__, flags, nullptr);
   const rs_init_options options = {true, attr->mpi_comm, attr->uid.data(), attr->rank, attr->nranks};
   return roc_shmem_host_init_by(__func__, flags, &options);
+}
+
+// Gives a loaded hipModule_t the library's state, in stream order; null stands for hipStreamPerThread. It is a template
+// because only the amd platform has modules.
+template <class Module>
+inline int RS_API(hipmodule_init)(Module module, hipStream_t stream = nullptr) {
+  void *state = nullptr;
+  size_t bytes = 0;
+  const hipError_t error = hipModuleGetGlobal(&state, &bytes, module, RS_MODULE_STATE);
+  return roc_shmem_host_attach_module(__func__, error, state, bytes, stream);
 }

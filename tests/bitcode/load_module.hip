@@ -1,0 +1,45 @@
+// load_module FOLDER: loads the generated kernel for this GPU from the folder, runs it, and checks what it moved.
+#include <rocshmem/rocshmem.hpp>
+#include <string>
+
+#include "arena.h"
+#include "support/kernels.hpp"
+
+using namespace rocshmem;
+
+static hipModule_t load(const std::string &stem) {
+  int device;
+  hipDeviceProp_t properties;
+  hipModule_t module;
+  CHECK_HIP(hipGetDevice(&device));
+  CHECK_HIP(hipGetDeviceProperties(&properties, device));
+  const std::string architecture(properties.gcnArchName, strcspn(properties.gcnArchName, ":"));
+  CHECK_HIP(hipModuleLoad(&module, (stem + architecture + ".co").c_str()));
+  printf("loaded %s code\n", architecture.c_str());
+  return module;
+}
+
+int main(int argc, char **argv) {
+  CHECK_EQUAL(argc, 2);
+  rocshmem_init();
+  const int me = rocshmem_my_pe(), n_pes = rocshmem_n_pes();
+  Arena *arena = (Arena *)rocshmem_calloc(1, sizeof(Arena)), result;
+  const hipModule_t module = load(std::string(argv[1]) + "/generated_");
+  CHECK(rocshmem_hipmodule_init(hipModule_t(nullptr)) != ROCSHMEM_SUCCESS);
+  CHECK_EQUAL(rocshmem_hipmodule_init(module), ROCSHMEM_SUCCESS);
+
+  hipFunction_t kernel;
+  void *arguments[] = {&arena};
+  CHECK_HIP(hipModuleGetFunction(&kernel, module, "exchange"));
+  CHECK_HIP(hipModuleLaunchKernel(kernel, 1, 1, 1, threads, 1, 1, 0, hipStreamPerThread, arguments, nullptr));
+  CHECK_HIP(hipStreamSynchronize(hipStreamPerThread));
+  rocshmem_getmem(&result, arena, sizeof result, me);
+  for (int i = 0; i < threads; i++) {
+    CHECK_EQUAL(result.seen[i], 2 * value_of((me + n_pes - 1) % n_pes, i));
+    CHECK_EQUAL(result.got[i], value_of((me + 1) % n_pes, i));
+    CHECK_EQUAL(result.got_later[i], result.got[i]);
+  }
+  CHECK_EQUAL(result.count, me == 0 ? n_pes * threads : 0);
+  CHECK_HIP(hipModuleUnload(module));
+  rocshmem_finalize();
+}
