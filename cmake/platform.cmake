@@ -1,5 +1,6 @@
 # Chooses the platform, and describes its HIP runtime:
 #   hip_compiler     what roc_shmem-hipcc drives
+#   hip_package      the Debian package of the runtime
 #   hip_definitions, hip_include_dirs, hip_libraries     for host code that calls HIP
 
 set(GPU_TARGETS "" CACHE STRING "GPU architectures, such as gfx90a;gfx942")
@@ -36,6 +37,7 @@ if(ROC_SHMEM_PLATFORM STREQUAL "amd")
   set(hip_definitions __HIP_PLATFORM_AMD__)
   set(hip_include_dirs ${HIP_INCLUDE_DIR})
   set(hip_libraries ${HIP_LIBRARY})
+  set(hip_package libamdhip64-dev)
 elseif(ROC_SHMEM_PLATFORM STREQUAL "cpu")
   set(hip_compiler ${CMAKE_CXX_COMPILER})
   set(platform_headers ${PROJECT_SOURCE_DIR}/src/cpu_hip/include/hip)
@@ -48,6 +50,7 @@ elseif(ROC_SHMEM_PLATFORM STREQUAL "nvidia")
   set(hip_compiler ${CUDAToolkit_NVCC_EXECUTABLE})
   set(hip_include_dirs ${CUDAToolkit_INCLUDE_DIRS})
   set(hip_libraries ${CUDA_cudart_LIBRARY})
+  set(hip_package nvidia-cuda-toolkit)
   set(platform_headers ${PROJECT_SOURCE_DIR}/src/cuda_hip/include/hip)
 else()
   message(FATAL_ERROR "ROC_SHMEM_PLATFORM is '${ROC_SHMEM_PLATFORM}'; it must be amd, cpu or nvidia")

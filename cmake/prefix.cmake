@@ -19,6 +19,11 @@ endfunction()
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*)
 foreach(header IN LISTS headers)
   rs_publish(${PROJECT_SOURCE_DIR}/include/${header} ${header})
+  # Open MPI has headers of these names. Compilers search /usr/include and /usr/local/include after its folder whatever
+  # the flags say, so ours also have a folder that is no system one under any prefix.
+  if(header MATCHES "^(mpp/)?p?shmemx?\\.h$")
+    rs_publish(${PROJECT_SOURCE_DIR}/include/${header} roc_shmem/standard/${header})
+  endif()
 endforeach()
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/device ${PROJECT_SOURCE_DIR}/src/device/*.h*)
 foreach(header IN LISTS headers)

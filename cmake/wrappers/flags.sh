@@ -7,7 +7,7 @@ gpu_targets=${GPU_TARGETS:-@wrapper_gpu_targets@}
 read -ra gpu_targets <<<"${gpu_targets//[,;]/ }"
 read -ra compile_flags <<<"@wrapper_compile_flags@ @wrapper_sanitize_flags@"
 read -ra link_flags <<<"@wrapper_link_flags@ -lm -lpthread"
-compile_flags=("-I$prefix/include" "-I$prefix/include/roc_shmem/platform" "${compile_flags[@]}")
+compile_flags=("-I$prefix/include"{/roc_shmem/standard,,/roc_shmem/platform} "${compile_flags[@]}")
 link_flags=("-L$prefix/lib" "-Wl,-rpath,$prefix/lib" -lroc_shmem "${link_flags[@]}")
 
 # Sets `arguments` to the user's, and `launcher` to what runs the command or shows it.

@@ -1,0 +1,31 @@
+# `cpack -G DEB`: one package with the libraries, headers and commands.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The roc_shmem project" CACHE STRING "The package's Maintainer field")
+set(CPACK_PACKAGE_DESCRIPTION "OpenSHMEM 1.6 on the host and in HIP kernels, built for the ${ROC_SHMEM_PLATFORM} platform.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+
+# The platforms' packages hold the same files.
+set(CPACK_DEBIAN_PACKAGE_NAME roc-shmem-${ROC_SHMEM_PLATFORM})
+set(CPACK_DEBIAN_PACKAGE_PROVIDES roc-shmem)
+set(CPACK_DEBIAN_PACKAGE_CONFLICTS roc-shmem)
+set(CPACK_DEBIAN_PACKAGE_REPLACES roc-shmem)
+
+# dpkg-shlibdeps finds the shared libraries. The rest is what the wrappers call and the headers include.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc, g++, libopenmpi-dev, openmpi-bin")
+# For the static library.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libucx-dev)
+if(ROC_SHMEM_PLATFORM STREQUAL "amd")
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", hipcc, libamdhip64-dev")
+  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", librocm-smi64-1")
+elseif(ROC_SHMEM_PLATFORM STREQUAL "nvidia")
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", nvidia-cuda-toolkit")
+else()
+  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", libboost-context-dev")
+endif()
+
+include(CPack)

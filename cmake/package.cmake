@@ -1,0 +1,25 @@
+# What other projects find the library by: CMake packages and a pkg-config file. Each locates the prefix from its own
+# place, so the build tree and a moved installation serve as well as the original.
+
+include(CMakePackageConfigHelpers)
+set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
+
+set(static_libraries ${UCP_LIBRARY} ${UCS_LIBRARY} ${ROC_SHMEM_BOOST_CONTEXT} stdc++ ${CMAKE_DL_LIBS})
+set(static_link_flags ${static_libraries})
+list(TRANSFORM static_link_flags PREPEND -l REGEX "^[^/]")
+list(JOIN static_link_flags " " static_link_flags)
+
+set(folder ${prefix}/lib/cmake/roc_shmem)
+configure_file(${templates}/roc_shmemConfig.cmake.in ${folder}/roc_shmemConfig.cmake @ONLY)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/roc_shmemHip.cmake ${folder}/roc_shmemHip.cmake COPYONLY)
+write_basic_package_version_file(${folder}/roc_shmemConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+
+file(STRINGS ${PROJECT_SOURCE_DIR}/include/rocshmem/rocshmem.hpp amd_version REGEX "^#define ROCSHMEM_VERSION ")
+string(REGEX MATCH "[0-9.]+" amd_version "${amd_version}")
+foreach(file rocshmemConfig.cmake rocshmemConfigVersion.cmake)
+  configure_file(${templates}/${file}.in ${prefix}/lib/cmake/rocshmem/${file} @ONLY)
+endforeach()
+
+configure_file(${templates}/roc_shmem.pc.in ${prefix}/lib/pkgconfig/roc_shmem.pc @ONLY)
+install(DIRECTORY ${prefix}/lib/cmake ${prefix}/lib/pkgconfig DESTINATION lib)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/roc-shmem RENAME copyright)
