@@ -6,38 +6,34 @@
 
 using namespace rocshmem;
 
-namespace {
+static char *buffer;
+static int next_pe() { return (roc_shmem_my_pe() + 1) % roc_shmem_n_pes(); }
 
-char *buffer;
-int next_pe() { return (roc_shmem_my_pe() + 1) % roc_shmem_n_pes(); }
-
-void host() {
+static void host() {
   for (int i = 0; i < 10; i++) roc_shmem_putmem(buffer, buffer + 1000, 100, next_pe());
   roc_shmem_long_atomic_add((long *)(buffer + 2000), 1, next_pe());
   if (roc_shmem_my_pe() == 0) usleep(300000);
   roc_shmem_barrier_all();
 }
 
-void dump() {
+static void dump() {
   roc_shmem_getmem(buffer + 1000, buffer, 11, next_pe());
   roc_shmem_reset_stats();
   roc_shmem_getmem(buffer + 1000, buffer, 7, next_pe());
   roc_shmem_dump_stats();
 }
 
-__global__ void send(char *data, int pe) {
+static __global__ void send(char *data, int pe) {
   for (int i = 0; i < 3; i++) roc_shmem_putmem(data, data + 1000, 200, pe);
   roc_shmem_quiet();
 }
 
-void kernel() {
+static void kernel() {
   send<<<1, 1>>>(buffer, next_pe());
   CHECK_EQUAL(hipDeviceSynchronize(), hipSuccess);
 }
 
-void exits() { exit(0); }
-
-}  // namespace
+static void exits() { exit(0); }
 
 int main(int argc, char **argv) {
   const test_case cases[] = {TEST_CASE(host), TEST_CASE(dump), TEST_CASE(kernel), TEST_CASE(exits)};
