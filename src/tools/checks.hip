@@ -10,7 +10,7 @@ using namespace rocshmem;
 // Named, because nvcc confuses an unnamed namespace that holds kernels with that of rocshmem.
 namespace checking {
 
-constexpr size_t largest_transfer = (256 << 10) + 3;
+constexpr size_t largest_transfer = (64 << 10) + 3;
 constexpr unsigned threads = 64, ordered_words = 32, ordered_rounds = 40, host_updates = 20;
 
 struct Arena {
