@@ -7,6 +7,7 @@ rs_job(attach.ucx attach PES 2 ROUTE ucx ENV ROC_SHMEM_HEAP=device ${job})
 rs_job(attach.alone attach PES 1 ENV ROC_SHMEM_HEAP=device ${job})
 rs_job(attach.discrete attach PES 3 ROUTE mixed ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=discrete ${job})
 rs_job(attach.no_large_bar attach PES 2 ROUTE ipc ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=no-large-bar ${job})
+rs_job(attach.chaos attach PES 2 ROUTE ipc ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CHAOS=1 ${job})
 rs_job(attach.stale_on_another_node attach PES 2 ROUTE ucx KERNELS LABELS attach ARGS stale_on_another_node
        STATUS failure PRINTS "PE 1: refused an access from PE 0: its handle is stale")
 

@@ -40,6 +40,7 @@ __host__ __device__ static int update(Pinned *p, size_t wide, size_t narrow) {
   uint32_t last = 0;
   const int status = roc_shmem_int64_attached_atomic_swap(h, wide, -10, nullptr);
   if (status) return status;
+  roc_shmem_fence();
   roc_shmem_int64_attached_atomic_add(h, wide, 22, &old[0]);
   roc_shmem_int64_attached_atomic_compare_swap(h, wide, 11, 99, &old[1]);
   roc_shmem_int64_attached_atomic_compare_swap(h, wide, 12, 14, &old[2]);
@@ -47,6 +48,7 @@ __host__ __device__ static int update(Pinned *p, size_t wide, size_t narrow) {
   roc_shmem_int64_attached_atomic_or(h, wide, 3, &old[4]);
   roc_shmem_int64_attached_atomic_xor(h, wide, 9, &old[5]);
   roc_shmem_uint32_attached_atomic_swap(h, narrow, 0x01020304, nullptr);
+  roc_shmem_fence();
   roc_shmem_uint32_attached_atomic_fetch(h, narrow, &last);
   for (int i = 0; i < 6; i++) p->olds[i] = old[i];
   p->olds[6] = last;
