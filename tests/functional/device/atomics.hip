@@ -13,17 +13,17 @@ ANYWHERE constexpr T wide(int small) {
 
 // Each takes `word` through a sequence of operations that leaves it at wide(seed). An operation that returns nothing is
 // ordered before the next by a fence, and one that does not block is completed by a quiet. P is the names' prefix.
-#define EXTENDED_SEQUENCE(P)                                 \
-  P##atomic_set(word, wide<T>(-3), pe);                      \
-  roc_shmem_fence();                                         \
-  EXPECT(P##atomic_fetch(word, pe) == wide<T>(-3), true);    \
-  EXPECT(P##atomic_swap(word, wide<T>(5), pe), wide<T>(-3)); \
-  P##atomic_swap_nbi(&fetched[0], word, wide<T>(seed), pe);  \
-  roc_shmem_quiet();                                         \
-  P##atomic_fetch_nbi(&fetched[1], word, pe);                \
-  roc_shmem_quiet();                                         \
-  EXPECT(fetched[0], wide<T>(5));                            \
-  EXPECT(fetched[1], wide<T>(seed));
+#define EXTENDED_SEQUENCE(P)                                         \
+  P##atomic_set(word, wide<T>(-3), pe);                              \
+  roc_shmem_fence();                                                 \
+  EXPECT(P##atomic_fetch(word, pe) == wide<T>(-3), true);            \
+  EXPECT(P##atomic_swap(word, wide<T>(5), pe) == wide<T>(-3), true); \
+  P##atomic_swap_nbi(&fetched[0], word, wide<T>(seed), pe);          \
+  roc_shmem_quiet();                                                 \
+  P##atomic_fetch_nbi(&fetched[1], word, pe);                        \
+  roc_shmem_quiet();                                                 \
+  EXPECT(fetched[0] == wide<T>(5), true);                            \
+  EXPECT(fetched[1] == wide<T>(seed), true);
 
 #define STANDARD_SEQUENCE(P)                                                    \
   EXPECT(P##atomic_fetch_add(word, T(-2), pe), 0);                              \

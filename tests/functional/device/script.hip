@@ -40,11 +40,13 @@ size_t Script::source_count(const Call &call, int member) const {
 }
 
 Bytes Script::source_of(const Call &call, int member, uint64_t seed) const {
-  Bytes source(source_count(call, member) * element_.size);
+  const size_t bytes = source_count(call, member) * element_.size;
   uint64_t random = seed << 48 ^ call.dest << 8 ^ member;
+  if (!is_reduction(call.kind)) return random_bytes(random, bytes);
+  Bytes source(bytes);
   random = next_random(&random);
   for (size_t at = 0; at < source.size(); at += element_.size) {
-    element_.make(&source[at], next_random(&random), is_reduction(call.kind) ? call.detail : ROC_SHMEM_MAX);
+    element_.make(&source[at], next_random(&random), call.detail);
   }
   return source;
 }
@@ -129,6 +131,7 @@ void Script::check(bool spoiled) const {
     if (spoiled && call.source != call.dest && source_bytes) {
       expected[call.source] = expected[call.source + source_bytes - 1] = guard_byte;
     }
+    if (memcmp(&actual[call.dest], &expected[call.dest], call.source + call.capacity - call.dest) == 0) continue;
     for (size_t at = call.dest; at < call.source + call.capacity; at++) {
       CHECK_THAT(actual[at] == expected[at] || at % element_.size >= element_.significant,
                  "member %d of %d, step %zu (kind %d, count %zu, detail %d): byte %zu of %s is %#x, not %#x", member_,

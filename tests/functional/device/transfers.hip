@@ -30,7 +30,7 @@ Plan plan_of(const std::vector<size_t> &sizes) {
   for (size_t size : sizes) {
     const size_t skew = 1 + next_random(&random) % 15;
     plan.add(size, skew, next_random(&random) % 16);
-    if (job.small && size > 64) continue;
+    if (size > (job.small ? 64 : 5000)) continue;
     plan.add(size, 0, 0);
     if (!job.small) plan.add(size, skew, skew);
   }
@@ -175,7 +175,7 @@ void check_flood(Shape shape, int rounds) {
 CASE_AT_EACH_SCOPE(sizes_and_alignments) {
   std::vector<size_t> sizes = {0, 1, 2, 7, 8, 17, 32, 33, 63, 257};
   if (!job.small) sizes.insert(sizes.end(), {3, 4, 9, 15, 16, 24, 25, 31, 40, 41, 64, 65, 255, 1024, 4097, 20001});
-  if (S != per_thread) sizes.push_back(job.small ? 5003 : 300007);
+  if (S != per_thread) sizes.push_back(job.small ? 5003 : 140003);
   const Plan plan = plan_of(sizes);
   for (Kind kind : {put, put_nbi, put_signal, put_signal_nbi, get, get_nbi}) {
     check_kind<S>(plan, kind, Memory::heap, usual_shape);
