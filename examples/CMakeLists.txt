@@ -19,7 +19,7 @@ rs_job(example.jacobi.cluster jacobi PES 4 ROUTE cluster KERNELS LABELS examples
 rs_job(example.jacobi.fewer_rows_than_pes jacobi PES 5 ROUTE ucx KERNELS LABELS examples ARGS 3 4 PRINTS ${solved})
 rs_job(example.jacobi.usage jacobi PES 1 KERNELS LABELS examples ARGS 12x STATUS 1 PRINTS "usage: jacobi")
 
-foreach(source first_put.c first_kernel.hip stream_sum.hip)
+foreach(source first_put.c first_kernel.hip stream_sum.hip hang.hip missing_fence.c)
   cmake_path(GET source STEM name)
   rs_program(${name} tutorial/${source})
 endforeach()
@@ -27,3 +27,7 @@ rs_job(tutorial.first_put first_put PES 4 ROUTE cluster LABELS examples PRINTS "
 rs_job(tutorial.first_kernel first_kernel PES 3 ROUTE mixed KERNELS LABELS examples
        PRINTS "^PE 0 received 2$" "^PE 1 received 0$" "^PE 2 received 1$")
 rs_job(tutorial.stream_sum stream_sum PES 4 KERNELS LABELS examples PRINTS "^PE 3 has the sum 10$")
+rs_job(tutorial.hang hang PES 2 KERNELS LABELS examples ENV ROC_SHMEM_TIMEOUT=1 STATUS failure
+       PRINTS "PE 0: roc_shmem_long_wait_until: workgroup 0 waiting .* > 2. it is 2")
+rs_job(tutorial.missing_fence missing_fence PES 2 LABELS examples ENV ROC_SHMEM_CHAOS=1
+       PRINTS "^[1-9][0-9]* of 100 rounds read stale data")
