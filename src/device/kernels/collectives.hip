@@ -17,35 +17,34 @@ namespace {
 
 // Chooses the arithmetic at run time. One kernel for each type and operator would be two hundred kernels.
 struct AnyCombiner {
-  const rs_collective &call;
-
-  RS_DEVICE unsigned size() const { return (unsigned)call.size; }
+  rs_type type;
+  int op;
 
   template <class T>
   RS_DEVICE Vector arithmetic(Vector a, Vector b) const {
-    return call.detail == RS_OP_SUM ? Combiner<RS_OP_SUM, T>()(a, b) : Combiner<RS_OP_PROD, T>()(a, b);
+    return op == RS_OP_SUM ? Combiner<RS_OP_SUM, T>()(a, b) : Combiner<RS_OP_PROD, T>()(a, b);
   }
   template <class T>
   RS_DEVICE Vector ordered(Vector a, Vector b) const {
-    return call.detail == RS_OP_MIN ? Combiner<RS_OP_MIN, T>()(a, b) : Combiner<RS_OP_MAX, T>()(a, b);
+    return op == RS_OP_MIN ? Combiner<RS_OP_MIN, T>()(a, b) : Combiner<RS_OP_MAX, T>()(a, b);
   }
   template <class T>
   RS_DEVICE Vector real(Vector a, Vector b) const {
-    return call.detail == RS_OP_MIN || call.detail == RS_OP_MAX ? ordered<T>(a, b) : arithmetic<T>(a, b);
+    return op == RS_OP_MIN || op == RS_OP_MAX ? ordered<T>(a, b) : arithmetic<T>(a, b);
   }
   template <class T>
   RS_DEVICE Vector integer(Vector a, Vector b) const {
-    const bool needs_sign = call.type == type_of<T> && (call.detail == RS_OP_MIN || call.detail == RS_OP_MAX);
+    const bool needs_sign = type == type_of<T> && (op == RS_OP_MIN || op == RS_OP_MAX);
     return needs_sign ? ordered<T>(a, b) : real<Word<sizeof(T)>>(a, b);
   }
 
   RS_DEVICE Vector operator()(Vector a, Vector b) const {
-    if (call.detail == RS_OP_AND) return Combiner<RS_OP_AND, uint32_t>()(a, b);
-    if (call.detail == RS_OP_OR) return Combiner<RS_OP_OR, uint32_t>()(a, b);
-    if (call.detail == RS_OP_XOR) return Combiner<RS_OP_XOR, uint32_t>()(a, b);
+    if (op == RS_OP_AND) return Combiner<RS_OP_AND, uint32_t>()(a, b);
+    if (op == RS_OP_OR) return Combiner<RS_OP_OR, uint32_t>()(a, b);
+    if (op == RS_OP_XOR) return Combiner<RS_OP_XOR, uint32_t>()(a, b);
 #define RS_COMPLEX_CASE(name, T, ...) \
   case type_of<T>: return arithmetic<T>(a, b);
-    switch (call.type) {
+    switch (type) {
       RS_ARCH_COMPLEX_TYPES(RS_COMPLEX_CASE, )
       case RS_FLOAT: return real<float>(a, b);
       case RS_DOUBLE: return real<double>(a, b);
@@ -62,17 +61,22 @@ struct AnyCombiner {
   }
 };
 
-// Out of line, or its hundred cases would stand at each place that folds.
-struct SharedCombiner : AnyCombiner {
-  __device__ __attribute__((noinline)) Vector operator()(Vector a, Vector b) const {
-    return AnyCombiner::operator()(a, b);
-  }
+// Out of line, or its hundred cases would stand at each place that folds. Everything it takes fits in registers.
+__device__ __attribute__((noinline)) Vector combine_any(rs_type type, int op, Vector a, Vector b) {
+  return AnyCombiner{type, op}(a, b);
+}
+
+struct SharedCombiner {
+  const rs_collective &call;
+
+  RS_DEVICE unsigned size() const { return (unsigned)call.size; }
+  RS_DEVICE Vector operator()(Vector a, Vector b) const { return combine_any(call.type, call.detail, a, b); }
 };
 
 template <rs_collective_kind kind>
 __global__ void __launch_bounds__(helper_threads) whole_kernel(const char *name, rs_collective call) {
   call.kind = kind;
-  Collective<kind>{name, call}.template run<Workgroup>(SharedCombiner{{call}});
+  Collective<kind>{name, call}.template run<Workgroup>(SharedCombiner{call});
 }
 
 template <rs_collective_kind kind>
@@ -82,7 +86,7 @@ __global__ void __launch_bounds__(helper_threads) phase_kernel(const char *name,
   if (phase < 0) collective.check();
   // A kernel's boundaries do not always reach beyond its own GPU.
   arch::acquire();
-  collective.template run_phase<Workgroup>(SharedCombiner{{call}}, phase, {blockIdx.x, gridDim.x});
+  collective.template run_phase<Workgroup>(SharedCombiner{call}, phase, {blockIdx.x, gridDim.x});
   arch::release();
 }
 
