@@ -31,7 +31,9 @@ void end_by(Ending ending) {
   Verdict *verdict = new_verdict(__FILE__, per_thread);
   start_body<per_thread>(End{job, ending, word, not_symmetric}, {dim3(1), dim3(2)}, verdict, nullptr);
   finish_bodies();
-  CHECK_THAT(false, "%s", "the kernel returned");
+  // The proxy finds the fault in a call that does not wait for it, so the job ends by the next quiet.
+  roc_shmem_quiet();
+  CHECK_THAT(false, "%s", "the job went on");
 }
 
 }  // namespace

@@ -165,7 +165,7 @@ struct Play {
     if (self.index >= most) return;
     const Steps script = scripts[self.index];
     for (int i = 0; i < script.count; i++) {
-      const Step step = script.steps[i];
+      const Step &step = script.steps[i];
       EXPECT(Call()(self, script.team, step), 0);
       const size_t samples = self.lanes < 3 ? 3 : self.lanes;
       for (size_t sample = self.lane; step.dest_bytes && sample < samples; sample += self.lanes) {
