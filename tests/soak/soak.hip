@@ -7,6 +7,7 @@
 #include <roc_shmem/roc_shmem.hpp>
 
 #include <chrono>
+#include <vector>
 
 #include "support/resident.h"
 
@@ -16,7 +17,12 @@ using Word = unsigned long;
 namespace {
 
 constexpr size_t most_words = 1 << 15;
+// The rings' bounce buffers become resident slot by slot, up to this. ThreadSanitizer shadows each page several times.
+#ifdef __SANITIZE_THREAD__
+constexpr long most_growth_kib = 64 << 10;
+#else
 constexpr long most_growth_kib = 8 << 10;
+#endif
 
 enum Method { by_put, by_put_nbi, by_signal, by_strides, by_words, by_atomics, by_get, by_get_nbi, methods };
 
@@ -100,8 +106,9 @@ class Soak {
  public:
   explicit Soak(uint64_t seed) : seed_(seed) {
     // Pages count as resident from their first use, which must not look like growth.
+    std::vector<Word> copy((size_t)pes_ * most_words);
     for (int pe = 0; pe < pes_; pe++)
-      for (Word *buffer : {in_, out_}) roc_shmem_ulong_put(buffer, out_, (size_t)pes_ * most_words, pe);
+      for (Word *buffer : {in_, out_}) roc_shmem_ulong_get(copy.data(), buffer, copy.size(), pe);
     roc_shmem_barrier_all();
   }
 
