@@ -11,7 +11,7 @@ using Summed = std::conditional_t<S == per_wave, short, std::conditional_t<S == 
 
 struct Sum {
   template <Scope S>
-  ANYWHERE int operator()(Caller<S>, roc_shmem_team_t team, const Step &s) const {
+  ANYWHERE __forceinline__ int operator()(Caller<S>, roc_shmem_team_t team, const Step &s) const {
     auto *dest = reinterpret_cast<Summed<S> *>(s.dest), *source = reinterpret_cast<Summed<S> *>(s.source);
     const roc_shmem_ctx_t context = ROC_SHMEM_CTX_DEFAULT;
     switch (s.kind) {
