@@ -32,7 +32,7 @@ void add_sums(Script &script, size_t count) {
 
 template <class T, int op>
 struct Reduce {
-  __device__ int operator()(Caller<per_workgroup>, roc_shmem_team_t team, const Step &s) const {
+  __device__ __forceinline__ int operator()(Caller<per_workgroup>, roc_shmem_team_t team, const Step &s) const {
     T *dest = reinterpret_cast<T *>(s.dest), *source = reinterpret_cast<T *>(s.source);
     if constexpr (op == ROC_SHMEM_SUM) return roc_shmem_sum_reduce_wg(team, dest, source, s.count);
     if constexpr (op == ROC_SHMEM_PROD) return roc_shmem_prod_reduce_wg(team, dest, source, s.count);
