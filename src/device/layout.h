@@ -112,6 +112,7 @@ struct rs_run {
 RS_LAYOUT_INLINE struct rs_run rs_view_seek(const struct rs_view *view, uint64_t position, uint64_t left) {
   int64_t offset = 0;
   for (struct rs_node node = view->top;;) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an empty layout has no position to seek. */
     const uint64_t body = position < node.unit ? 0 : position / node.unit;
     position -= body * node.unit;
     offset += node.offset + (int64_t)body * node.stride;

@@ -206,7 +206,7 @@ int roc_shmem_host_detach(const char *call, const struct rs_attachment *attachme
   struct entry *entry;
   pthread_mutex_lock(&attached.lock);
   const struct rs_verdict verdict = find_entry(attachment, &entry);
-  if (!verdict.cause && attachment->pe == rs_job.pe) withdraw(entry);
+  if (!verdict.cause && entry && attachment->pe == rs_job.pe) withdraw(entry);
   pthread_mutex_unlock(&attached.lock);
   if (verdict.cause || attachment->pe == rs_job.pe) return rs_refuse(verdict);
   rs_warn("PE %d attached that memory, and only it can detach it", attachment->pe);

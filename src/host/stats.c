@@ -60,7 +60,7 @@ static void print_traffic(FILE *stream, const struct rs_stats *stats) {
   const int width = pes_per_column(), columns = (rs_job.n_pes + width - 1) / width;
   fprintf(stream, "  bytes of puts, gets and atomics, by caller (row) and target (column)\n  %8s", "");
   for (int column = 0; column < columns; column++) {
-    const int first = column * width, last = (int)rs_min((size_t)(first + width), (size_t)rs_job.n_pes) - 1;
+    const int first = column * width, last = (int)rs_min((size_t)first + (size_t)width, (size_t)rs_job.n_pes) - 1;
     struct rs_text title = {0};
     rs_text_add(&title, "PE %d", first);
     if (last > first) rs_text_add(&title, "-%d", last);

@@ -221,7 +221,7 @@ static void too_many() {
   CHECK_EQUAL(roc_shmem_detach(&old), 0);
   CHECK_EQUAL(roc_shmem_attach(&byte, 1, &handles[0]), 0);
   CHECK_EQUAL(roc_shmem_attached_put(&old, 0, "x", 1), ROC_SHMEM_ERROR_STALE);
-  CHECK_EQUAL(byte, 0);
+  CHECK(byte == 0);
   for (const Handle &handle : handles) CHECK_EQUAL(roc_shmem_detach(&handle), 0);
 }
 

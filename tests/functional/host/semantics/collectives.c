@@ -202,6 +202,7 @@ static void floats_are_identical_on_every_pe(void) {
   CHECK(!shmem_double_max_reduce(SHMEM_TEAM_WORLD, &largest, &zero, 1));
   shmem_sync_all();
   const double theirs = shmem_double_g(&largest, next_pe());
+  /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the bits are the point. */
   CHECK(memcmp(&theirs, &largest, sizeof(double)) == 0);
 }
 
