@@ -102,6 +102,7 @@ static void choose(RandomTypes *types, Placed *dest, Placed *source) {
     dest->type = types->make(types->between(0, 4));
     source->type = types->make(types->between(0, 4));
     const long common = std::lcm<long>(dest->size(), source->size());
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): neither layout is empty.
     const long bytes = common * (types->between(0, 7) ? types->between(1, 3) : 1 + 150000 / common);
     if (bytes > 200000) continue;
     dest->place((int)(bytes / dest->size()));

@@ -85,7 +85,7 @@ void check_rounding() {
   }
 }
 
-void check_name(const char *name, Element element, int op, std::vector<Kind> kinds, HostCall call) {
+void check_name(const char *name, Element element, int op, const std::vector<Kind> &kinds, HostCall call) {
   static int seen;
   if (job.small && seen++ % 11) return;
   note("%s", name);

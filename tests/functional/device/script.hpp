@@ -88,6 +88,7 @@ void combine_operand(void *total, const void *value, int op) {
   const Exact<T> a = read_exact<T>(total), b = read_exact<T>(value);
   if (op == ROC_SHMEM_SUM) write_exact<T>(total, Exact<T>(a + b));
   if constexpr (std::is_integral_v<T>) {
+    // NOLINTNEXTLINE(bugprone-misplaced-widening-cast): the product is meant to wrap.
     if (op == ROC_SHMEM_PROD) write_exact<T>(total, T(uint64_t(a) * uint64_t(b)));
     if (op == ROC_SHMEM_AND) write_exact<T>(total, T(a & b));
     if (op == ROC_SHMEM_OR) write_exact<T>(total, T(a | b));
