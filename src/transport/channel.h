@@ -8,8 +8,8 @@
 #include "common/queue.h"
 #include "transport/ucx.h"
 
-/* Data from this size up is sent from where it lies. */
-enum { RS_ZERO_COPY_BYTES = 8192 };
+/* Data from this size up is sent from where it lies. That ends its message, so a flag after it costs another. */
+enum { RS_ZERO_COPY_BYTES = 16384 };
 
 /* Where a reply goes. */
 struct rs_expectation {
