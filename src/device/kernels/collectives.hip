@@ -13,7 +13,8 @@
 using namespace rocshmem::detail;
 using namespace rocshmem::detail::device;
 
-namespace {
+// Named, since nvcc cannot tell an unnamed namespace here from the library's.
+namespace rs_collectives_kernels {
 
 // Chooses the arithmetic at run time. One kernel for each type and operator would be two hundred kernels.
 struct AnyCombiner {
@@ -122,7 +123,8 @@ struct Order {
   }
 };
 
-}  // namespace
+}  // namespace rs_collectives_kernels
+using namespace rs_collectives_kernels;
 
 hipError_t rs_enqueue_collective(const char *call, const rs_collective *collective, const rs_team_shape *shape,
                                  unsigned groups, hipStream_t stream) {
