@@ -64,8 +64,11 @@ RS_DEVICE void transfer(const Route &route, const char *remote, char *local, siz
   if (is_mapped(offset)) {
     // This unit's cache may hold what an earlier get read there.
     if (direction == inward) arch::acquire();
-    char *mapped = displaced((char *)remote, offset);
-    copy<Group>(direction == outward ? mapped : local, direction == outward ? local : mapped, bytes);
+    // A transfer of no bytes may name a null address.
+    if (bytes) {
+      char *mapped = displaced((char *)remote, offset);
+      copy<Group>(direction == outward ? mapped : local, direction == outward ? local : mapped, bytes);
+    }
     // A release covers one wavefront, so each makes its own before the barrier that precedes the signal. Without a
     // signal it is enough that one thread's later fence or quiet can find the stores.
     if (signal.address)
