@@ -8,11 +8,12 @@
 #include <stdint.h>
 
 /* A handle is a small number, not an address, so that it means the same on the host and in kernels: a table index
- * plus one in its low bits, then a bit for teams that descend from the shared team, then a generation that exposes a
- * stale handle. Zero is the invalid handle. */
+ * plus one in its low bits, then a bit for teams that descend from the shared team and for contexts that a kernel made,
+ * then a generation that exposes a stale handle. Zero is the invalid handle. */
 typedef uint64_t *rs_team_handle;
 typedef struct rs_context_tag *rs_context_handle;
 #define RS_HANDLE_SHARED_DOMAIN 0x10000u
+#define RS_HANDLE_MADE_IN_KERNEL 0x10000u
 #define RS_HANDLE_GENERATION 0x20000u
 #define RS_HANDLE_INDEX(handle) (((uint32_t)(uintptr_t)(handle) & (RS_HANDLE_SHARED_DOMAIN - 1)) - 1)
 #define RS_TEAM_WORLD ((rs_team_handle)1)

@@ -3,6 +3,7 @@
 #define ROC_SHMEM_DEVICE_COLLECTIVES_HPP
 
 #include <roc_shmem/device/phases.hpp>
+#include <roc_shmem/device/turns.hpp>
 #include <roc_shmem/device/waits.hpp>
 
 namespace rocshmem::detail::device {
@@ -19,8 +20,9 @@ RS_DEVICE void complete(uint32_t context) {
 template <class Group>
 RS_DEVICE void barrier(const char *name, Context context, rs_team_handle team, rs_collective_kind kind) {
   if (!team) return;
+  check_team(name, team);
   if (kind == RS_BARRIER) quiet<Group>(name, context);
-  sync_team<Group>(name, Team(team));
+  in_turn<Group>(name, Team(team), {}, nullptr, nullptr, [&] { sync_team<Group>(name, Team(team)); });
 }
 
 // The kind is a template argument so that a call holds the code of no other.
@@ -33,6 +35,9 @@ struct Collective {
   const rs_collective &call;
   Team team = Team(call.team);
 
+  RS_DEVICE Terms terms() const {
+    return {kind, call.type, kind == RS_COLLECT ? 0 : call.count, call.size, call.detail};
+  }
   RS_DEVICE size_t bytes() const { return call.count * call.size; }
   // Of what every member would send, were it small.
   RS_DEVICE size_t joint_bytes() const {
@@ -104,8 +109,7 @@ struct Collective {
   }
 
   template <class Group, class Combine>
-  RS_DEVICE void run(const Combine &combine) const {
-    check();
+  RS_DEVICE void run_steps(const Combine &combine) const {
     if (is_small()) {
       if constexpr (kind == RS_REDUCE)
         Exchange<Group>(name, team, RS_WHOLE_TEAM, (unsigned)bytes())
@@ -121,11 +125,18 @@ struct Collective {
       sync_team<Group>(name, team);
     }
   }
+
+  template <class Group, class Combine>
+  RS_DEVICE void run(const Combine &combine) const {
+    check();
+    in_turn<Group>(name, team, terms(), call.dest, call.source, [&] { run_steps<Group>(combine); });
+  }
 };
 
 template <class Group, rs_collective_kind kind, class Combine = Merge>
 RS_DEVICE int collective(const char *name, const rs_collective &call) {
   if (!call.team) return -1;
+  check_team(name, call.team);
   Collective<kind>{name, call}.template run<Group>(Combine());
   return 0;
 }

@@ -155,11 +155,6 @@ RS_DEVICE int refuse(const char *call, const rs_verdict &verdict) {
   return rs_refusal_for(verdict.cause);
 }
 
-RS_DEVICE bool is_in_heap(uint64_t address, uint64_t bytes) {
-  const uint64_t offset = heap_offset((char *)address);
-  return offset <= state.heap_bytes && bytes <= state.heap_bytes - offset;
-}
-
 RS_DEVICE rs_verdict judge_target(const rs_layout_transfer &call, const Route &route, const rs_node &top) {
   if (call.is_attached && is_stale(*call.attachment)) return {RS_CAUSE_STALE, (uint64_t)route.pe, 0};
   if ((unsigned)route.pe >= (unsigned)state.n_pes) return {RS_CAUSE_PE, (uint64_t)call.pe, 0};
@@ -169,8 +164,8 @@ RS_DEVICE rs_verdict judge_target(const rs_layout_transfer &call, const Route &r
   }
   const uint64_t low = call.remote + (uint64_t)rs_node_low(&top),
                  span = (uint64_t)(rs_node_high(&top) - rs_node_low(&top));
-  if (span && !is_in_heap(low, span)) return {RS_CAUSE_NOT_SYMMETRIC, low, span};
-  if (call.signals && !is_in_heap((uintptr_t)call.signal, sizeof(uint64_t)))
+  if (span && !is_in_heap((char *)low, span)) return {RS_CAUSE_NOT_SYMMETRIC, low, span};
+  if (call.signals && !is_in_heap(call.signal, sizeof(uint64_t)))
     return {RS_CAUSE_SIGNAL, (uintptr_t)call.signal, (uint64_t)call.op};
   return {RS_CAUSE_NONE, 0, 0};
 }

@@ -42,12 +42,8 @@ class Lock {
   }
 
   RS_DEVICE void refuse_rival_lanes() const {
-    const arch::Lanes lanes;
-    const uint32_t key = (uint32_t)(heap_offset(words_) / sizeof(long));
-    unsigned askers = 0;
-    for (uint64_t rest = lanes.mask; rest; rest &= rest - 1)
-      askers += lanes.from((unsigned)__ffsll((unsigned long long)rest) - 1, key) == key;
-    if (askers > 1) fault({call_, RS_REPORT_LOCK_SHARED, words_, 0});
+    if (has_rival_lane((uint32_t)(heap_offset(words_) / sizeof(long))))
+      fault({call_, RS_REPORT_LOCK_SHARED, words_, 0});
   }
 
  private:

@@ -50,13 +50,17 @@ RS_DEVICE void as_group(Action action) {
 }
 
 template <class Group>
-RS_DEVICE void quiet(const char *, Context context) {
-  if (context.ctx_opaque) as_group<Group>([&] { quiet_context(RS_HANDLE_INDEX(context.ctx_opaque)); });
+RS_DEVICE void quiet(const char *call, Context context) {
+  if (!context.ctx_opaque) return;
+  check_context(call, context);
+  as_group<Group>([&] { quiet_context(RS_HANDLE_INDEX(context.ctx_opaque)); });
 }
 
 template <class Group>
-RS_DEVICE void fence(const char *, Context context) {
-  if (context.ctx_opaque) as_group<Group>([&] { fence_context(RS_HANDLE_INDEX(context.ctx_opaque)); });
+RS_DEVICE void fence(const char *call, Context context) {
+  if (!context.ctx_opaque) return;
+  check_context(call, context);
+  as_group<Group>([&] { fence_context(RS_HANDLE_INDEX(context.ctx_opaque)); });
 }
 
 RS_DEVICE void quiet_pes(const char *call, Context context, const int *pes, size_t count) {
@@ -68,31 +72,33 @@ RS_DEVICE void quiet_pes(const char *call, Context context, const int *pes, size
   }
 }
 
-// Returns its index, or zero if all are taken.
+// Returns its handle, or zero if all are taken.
 RS_DEVICE uint32_t take_context() {
-  const uint32_t start = arch::fetch_add<arch::device>(&state.counters->next_context, 1u) % state.max_contexts;
+  const uint32_t serial = arch::fetch_add<arch::device>(&state.counters->next_context, 1u);
   for (uint32_t i = 0; i < state.max_contexts; i++) {
-    const uint32_t index = RS_FIRST_USER_CONTEXT + (start + i) % state.max_contexts;
-    if (!arch::exchange<arch::device>(&state.contexts[index].is_taken, 1u)) return index;
+    const uint32_t index = RS_FIRST_USER_CONTEXT + (serial % state.max_contexts + i) % state.max_contexts;
+    const uint32_t handle = serial * RS_HANDLE_GENERATION + RS_HANDLE_MADE_IN_KERNEL + index + 1;
+    if (!arch::compare_swap<arch::device>(&state.contexts[index].handle, 0u, handle)) return handle;
   }
   return 0;
 }
 
-RS_DEVICE int create_context(rs_team_handle team, Context *context) {
+RS_DEVICE int create_context(const char *call, rs_team_handle team, Context *context) {
   require_state();
-  const uintptr_t index = Workgroup::share(team && Workgroup::rank() == 0 ? take_context() : 0);
-  *context = index ? Context{(void *)(index + 1), team} : Context{nullptr, nullptr};
+  check_team(call, team);
+  const uintptr_t handle = Workgroup::share(team && Workgroup::rank() == 0 ? take_context() : 0);
+  *context = {(void *)handle, handle ? team : nullptr};
   Workgroup::sync();
-  return index ? 0 : -1;
+  return handle ? 0 : -1;
 }
 
 RS_DEVICE void destroy_context(const char *call, Context context) {
-  const uint32_t index = RS_HANDLE_INDEX(context.ctx_opaque);
-  if (!context.ctx_opaque) return;
+  const uint32_t handle = (uint32_t)(uintptr_t)context.ctx_opaque, index = RS_HANDLE_INDEX(context.ctx_opaque);
+  if (!handle) return;
   as_group<Workgroup>([&] {
     quiet_context(index);
     arch::store<arch::device>(&state.contexts[index].uses_owners, 0u);
-    if (!arch::exchange<arch::device>(&state.contexts[index].is_taken, 0u))
+    if (arch::compare_swap<arch::device>(&state.contexts[index].handle, handle, 0u) != handle)
       fault({call, RS_REPORT_BAD_CONTEXT, nullptr, 0});
   });
 }

@@ -137,13 +137,14 @@ template <class Group>
 RS_DEVICE void put(const char *call, Context context, void *dest, const void *source, size_t bytes, int pe,
                    rs_completion completion, const Signal &signal = {}) {
   check_range(call, dest, bytes);
+  check_local(call, source, bytes);
   transfer<Group, outward>(route_of(call, context, pe), (char *)dest, (char *)source, bytes, completion, signal);
 }
 
 template <class Group>
 RS_DEVICE void put_signal(const char *call, Context context, void *dest, const void *source, size_t bytes,
                           const Signal &signal, int pe, rs_completion completion) {
-  if (is_checked) check_word(call, signal.address, sizeof(uint64_t));
+  check_word(call, signal.address, sizeof(uint64_t));
   check_operator(call, signal.op, RS_SIGNAL_ADD);
   if (!signal.address) __builtin_unreachable();
   put<Group>(call, context, dest, source, bytes, pe, completion, signal);
@@ -153,6 +154,7 @@ template <class Group>
 RS_DEVICE void get(const char *call, Context context, void *dest, const void *source, size_t bytes, int pe,
                    rs_completion completion) {
   check_range(call, source, bytes);
+  check_local(call, dest, bytes);
   transfer<Group, inward>(route_of(call, context, pe), (const char *)source, (char *)dest, bytes, completion);
 }
 
@@ -160,14 +162,16 @@ template <class Group, Direction direction>
 RS_DEVICE void strided(const char *call, Context context, void *dest, const void *source, const rs_strides &strides,
                        int pe) {
   const char *remote = (const char *)(direction == outward ? dest : source);
+  char *local = (char *)(direction == outward ? source : dest);
   const ptrdiff_t size = (ptrdiff_t)strides.size;
   const Blocks blocks = {strides.block * strides.size, strides.count,
                          size * (direction == outward ? strides.dest : strides.source),
                          size * (direction == outward ? strides.source : strides.dest)};
-  if (blocks.count && blocks.block)
+  if (blocks.count && blocks.block) {
     check_range(call, remote, (blocks.count - 1) * (size_t)blocks.remote_stride + blocks.block);
-  transfer_blocks<Group, direction>(route_of(call, context, pe), remote, (char *)(direction == outward ? source : dest),
-                                    blocks, RS_BLOCKING);
+    check_local(call, local, (blocks.count - 1) * (size_t)blocks.local_stride + blocks.block);
+  }
+  transfer_blocks<Group, direction>(route_of(call, context, pe), remote, local, blocks, RS_BLOCKING);
 }
 
 template <class T>

@@ -28,6 +28,15 @@ struct Subject {
   uint32_t type = 0, detail = 0;
 };
 
+// Copies a call's name, unless only the host can read it.
+template <size_t room>
+RS_DEVICE void spell(char (&text)[room], const char *name) {
+  text[0] = 0;
+  if ((uint64_t)name & RS_HOST_NAME_TAG) return;
+  RS_UNROLL(1)
+  for (unsigned i = 0; i < room && (text[i] = name[i]);) i++;
+}
+
 // Does nothing if another lane is reporting in that place.
 RS_DEVICE void report(unsigned place, const Subject &subject, uint64_t value, uint64_t since, uint64_t now) {
   uint32_t *lock = &state.counters->report_locks[place];
@@ -46,10 +55,7 @@ RS_DEVICE void report(unsigned place, const Subject &subject, uint64_t value, ui
   arch::store(&out->now, now);
   arch::store(&out->name, (uint64_t)subject.call);
   arch::store(&out->workgroup, (uint32_t)Workgroup::number());
-  if (!((uint64_t)subject.call & RS_HOST_NAME_TAG)) {
-    RS_UNROLL(1)
-    for (unsigned i = 0; i < sizeof out->spelled_name && (out->spelled_name[i] = subject.call[i]);) i++;
-  }
+  spell(out->spelled_name, subject.call);
   // The host takes a report whose version is even and the same after reading it.
   arch::release();
   arch::store(&out->version, version + 2);
@@ -64,6 +70,15 @@ RS_DEVICE void fault(const Subject &subject, uint64_t value = 0) {
     report(RS_WAIT_REPORTS, subject, value, 0, 0);
     return false;
   });
+}
+
+// Whether another lane that is executing this call has the same key.
+RS_DEVICE bool has_rival_lane(uint32_t key) {
+  const arch::Lanes lanes;
+  unsigned equals = 0;
+  for (uint64_t rest = lanes.mask; rest; rest &= rest - 1)
+    equals += lanes.from((unsigned)__ffsll((unsigned long long)rest) - 1, key) == key;
+  return equals > 1;
 }
 
 // Waits until `probe(value)` holds; it leaves what it saw in `value`, for a report. The caller acquires.
@@ -88,32 +103,6 @@ RS_DEVICE void await(const Subject &subject, Probe probe) {
     }
     return false;
   });
-}
-
-#ifdef ROC_SHMEM_CHECK
-constexpr bool is_checked = true;
-#else
-constexpr bool is_checked = false;
-#endif
-
-RS_DEVICE void check_pe(const char *call, int pe, int n_pes) {
-  if (is_checked && (unsigned)pe >= (unsigned)n_pes)
-    fault({call, RS_REPORT_BAD_PE, nullptr, (uint64_t)pe}, (uint64_t)n_pes);
-}
-
-RS_DEVICE void check_range(const char *call, const volatile void *address, size_t bytes) {
-  if (is_checked && bytes &&
-      (heap_offset(address) > state.heap_bytes || bytes > state.heap_bytes - heap_offset(address)))
-    fault({call, RS_REPORT_BAD_RANGE, address, bytes});
-}
-
-RS_DEVICE void check_word(const char *call, const volatile void *address, size_t width) {
-  check_range(call, address, width);
-  if (is_checked && (uintptr_t)address % width) fault({call, RS_REPORT_MISALIGNED, address, width});
-}
-
-RS_DEVICE void check_operator(const char *call, int op, int last) {
-  if (is_checked && (unsigned)op > (unsigned)last) fault({call, RS_REPORT_BAD_OPERATOR, nullptr, (uint64_t)op});
 }
 
 }  // namespace

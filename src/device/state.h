@@ -93,7 +93,12 @@ enum rs_report_kind {
   RS_REPORT_LOCK_SHARED, /* two lanes of a wavefront asked for the lock at `address` */
   RS_REPORT_OVERFLOW,    /* a member sends `operand` elements where `value` are expected */
   RS_REPORT_OVERLAP,     /* dest and source share `address` */
-  RS_REPORT_REFUSAL      /* a call returned an error: `detail`, `operand` and `value` are its rs_verdict */
+  RS_REPORT_REFUSAL,     /* a call returned an error: `detail`, `operand` and `value` are its rs_verdict */
+  RS_REPORT_BAD_TEAM,    /* the handle `address` */
+  RS_REPORT_CROWD,       /* another group of this PE is in the same collective */
+  RS_REPORT_RIVAL_GROUP, /* another group of this PE is in a different collective of the same team */
+  RS_REPORT_RIVAL_LANES, /* two lanes of a wavefront each call a collective of one team */
+  RS_REPORT_DISAGREEMENT /* in team number `operand`, the member of rank `value` is in a different collective */
 };
 
 /* A kernel cannot read a string of the host's, so it hands this kind of name back as it is. */
@@ -103,6 +108,7 @@ enum rs_report_kind {
 enum { RS_WAIT_REPORTS = 64, RS_REPORT_TICKS = 1 << 24 };
 /* Each cause of a refusal has a place of its own among the waits', so that one does not hide another. */
 #define RS_REFUSAL_REPORT(cause) (RS_WAIT_REPORTS - (unsigned)(cause))
+#define RS_CROWD_REPORT (RS_WAIT_REPORTS / 2)
 struct RS_ALIGNED(64) rs_report {
   uint32_t version; /* odd while the rest is being written */
   uint32_t kind, type, detail;
@@ -121,8 +127,18 @@ struct rs_mailbox {
   struct rs_report reports[RS_WAIT_REPORTS + 1]; /* the last is for faults */
 };
 
+/* The live allocations, as offsets into the heap and in order, for kernels that check their arguments. */
+enum { RS_LEDGER_BLOCKS = 16384 };
+struct rs_ledger {
+  uint32_t version; /* odd while the rest is being written */
+  uint32_t count;   /* may be more than are listed */
+  struct {
+    uint64_t start, end;
+  } blocks[RS_LEDGER_BLOCKS];
+};
+
 struct rs_device_context {
-  uint32_t is_taken;
+  uint32_t handle;      /* zero unless a kernel has taken it */
   uint32_t quiet_head;  /* its ring's head after its last quiet: while they are equal, it has nothing to complete */
   uint32_t uses_owners; /* it has sent an atomic to a mapped peer through the proxy, so a fence spans two routes */
 };
@@ -149,8 +165,11 @@ enum { RS_LINE_WORDS = 8, RS_WORK_BYTES = 8192 };
 struct rs_device_team {
   struct rs_team_shape shape;
   uint32_t inbox_bytes[RS_CIRCLES];
+  uint64_t handle; /* zero once the team is destroyed */
   /* Kernels write what follows, and read what precedes through a cache that ignores writes. */
   RS_ALIGNED(128) uint32_t epoch[RS_CIRCLES];
+  uint64_t announcement; /* the epoch at which a checked collective began, and a digest of `call` */
+  struct rs_signature call;
   /* Each word is an epoch and four bytes of data, so a small message needs no flag after it. */
   RS_ALIGNED(128) uint64_t lines[RS_CIRCLES][RS_MAX_INBOXES][2][RS_LINE_WORDS];
   char work[3][RS_WORK_BYTES];
@@ -174,12 +193,16 @@ struct rs_device_state {
   struct rs_mailbox *mailbox;
   struct rs_counters *counters;
   struct rs_device_context *contexts;
+  uint32_t *turns; /* by team: a digest of the collective that some group is in, or zero */
+  const struct rs_ledger *ledger;
   uint32_t ring_slots, max_contexts;
 
   uint32_t uses_proxy;     /* some table holds RS_UNMAPPED */
   uint32_t posts_fences;   /* the proxy may reorder a ring's requests */
+  uint32_t checks;         /* ROC_SHMEM_CHECK, for the library's own kernels */
   uint32_t native_bitwise; /* every link carries and, or and xor */
 
+  uint32_t team_slots;
   uint32_t team_bytes; /* of one slot, and then offsets within it */
   uint32_t team_payload[RS_CIRCLES], team_table, team_members, team_by_node, team_node_starts;
 };

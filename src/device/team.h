@@ -38,6 +38,13 @@ struct rs_schedule {
 /* The whole team, or the members that have one rail on their nodes. A large reduction gives each rail a slice. */
 enum rs_circle { RS_WHOLE_TEAM, RS_RAIL, RS_CIRCLES };
 
+/* What the members must agree on in a collective call. */
+struct rs_signature {
+  uint64_t count, size;
+  int32_t kind, type, detail;
+  char name[60]; /* empty for a stream-ordered call, whose name a kernel cannot read */
+};
+
 struct rs_team_shape {
   int32_t size, rank;
   int32_t nodes, node;

@@ -2,12 +2,10 @@
 #ifndef ROC_SHMEM_DEVICE_TEAMS_HPP
 #define ROC_SHMEM_DEVICE_TEAMS_HPP
 
-#include <roc_shmem/device/spin.hpp>
+#include <roc_shmem/device/checks.hpp>
 
 namespace rocshmem::detail::device {
 namespace {
-
-RS_DEVICE char *team_slot(uint32_t slot) { return state.heap + state.heap_bytes + (size_t)slot * state.team_bytes; }
 
 class Team {
  public:
@@ -77,7 +75,7 @@ RS_DEVICE int world_pe(rs_team_handle handle, int pe) {
 }
 
 RS_DEVICE Route route_of(const char *call, Context context, int pe) {
-  if (is_checked && !context.ctx_opaque) fault({call, RS_REPORT_BAD_CONTEXT, nullptr, 0});
+  check_context(call, context);
   if (is_checked) check_pe(call, pe, Team(context.team()).size());
   return {world_pe(context.team(), pe), RS_HANDLE_INDEX(context.ctx_opaque),
           ((uintptr_t)context.team() & RS_HANDLE_SHARED_DOMAIN) != 0};
@@ -87,10 +85,20 @@ RS_DEVICE Route library_route(int pe) { return {pe, RS_LIBRARY_CONTEXT, false}; 
 
 RS_DEVICE int my_pe(const char *) { return require_state(), state.my_pe; }
 RS_DEVICE int n_pes(const char *) { return require_state(), state.n_pes; }
-RS_DEVICE int team_my_pe(const char *, rs_team_handle team) { return team ? Team(team).rank() : -1; }
-RS_DEVICE int team_n_pes(const char *, rs_team_handle team) { return team ? Team(team).size() : -1; }
 
-RS_DEVICE int team_translate(const char *, rs_team_handle from, int pe, rs_team_handle to) {
+RS_DEVICE int team_my_pe(const char *call, rs_team_handle team) {
+  check_team(call, team);
+  return team ? Team(team).rank() : -1;
+}
+
+RS_DEVICE int team_n_pes(const char *call, rs_team_handle team) {
+  check_team(call, team);
+  return team ? Team(team).size() : -1;
+}
+
+RS_DEVICE int team_translate(const char *call, rs_team_handle from, int pe, rs_team_handle to) {
+  check_team(call, from);
+  check_team(call, to);
   pe = world_pe(from, pe);
   if (!to || (unsigned)pe >= (unsigned)n_pes(nullptr)) return -1;
   if (to == RS_TEAM_WORLD) return pe;
@@ -100,8 +108,9 @@ RS_DEVICE int team_translate(const char *, rs_team_handle from, int pe, rs_team_
   return -1;
 }
 
-RS_DEVICE void *pointer(const char *, rs_team_handle team, const void *address, int pe) {
+RS_DEVICE void *pointer(const char *call, rs_team_handle team, const void *address, int pe) {
   require_state();
+  check_team(call, team);
   const int64_t offset = library_route(world_pe(team, pe)).transfer_offset();
   return is_mapped(offset) && heap_offset(address) < state.heap_bytes ? displaced((char *)address, offset) : nullptr;
 }

@@ -93,6 +93,12 @@ RS_DEVICE uint64_t share_wide(uint64_t value) {
 
 RS_DEVICE uint64_t heap_offset(const volatile void *address) { return (uintptr_t)address - (uintptr_t)state.heap; }
 
+RS_DEVICE bool is_in_heap(const volatile void *address, uint64_t bytes) {
+  return heap_offset(address) <= state.heap_bytes && bytes <= state.heap_bytes - heap_offset(address);
+}
+
+RS_DEVICE char *team_slot(uint32_t slot) { return state.heap + state.heap_bytes + (size_t)slot * state.team_bytes; }
+
 template <class T>
 RS_DEVICE T *displaced(T *address, int64_t offset) {
   return (T *)((char *)address + offset);

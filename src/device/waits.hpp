@@ -3,7 +3,7 @@
 #ifndef ROC_SHMEM_DEVICE_WAITS_HPP
 #define ROC_SHMEM_DEVICE_WAITS_HPP
 
-#include <roc_shmem/device/spin.hpp>
+#include <roc_shmem/device/checks.hpp>
 
 namespace rocshmem::detail::device {
 namespace {
@@ -34,6 +34,7 @@ RS_DEVICE Subject condition(const char *call, const T *variable, int comparison,
 template <class Group, class T>
 RS_DEVICE T wait(const char *call, const T *variable, int comparison, T operand) {
   check_operator(call, comparison, RS_CMP_LE);
+  check_local(call, variable, sizeof(T));
   T value = operand;
   if (Group::rank() == 0)
     await(condition(call, variable, comparison, operand), [&](uint64_t &seen) {
@@ -58,6 +59,7 @@ RS_DEVICE void conclude_test(bool holds) {
 template <class Group, class T>
 RS_DEVICE int test(const char *call, const T *variable, int comparison, T operand) {
   check_operator(call, comparison, RS_CMP_LE);
+  check_local(call, variable, sizeof(T));
   const bool holds = Group::share(Group::rank() == 0 && compare(look_at(variable), comparison, operand));
   conclude_test(holds);
   return holds;
@@ -104,6 +106,7 @@ RS_DEVICE size_t look_for_some(const WaitSet<T> &set) {
 template <rs_wait_mode mode, bool blocks, class T>
 RS_DEVICE size_t wait_set(const char *call, const WaitSet<T> &set) {
   check_operator(call, set.comparison, RS_CMP_LE);
+  check_local(call, set.variables, set.count * sizeof(T));
   size_t first = 0, found = 0;
   while (first < set.count && !set.includes(first)) first++;
   if constexpr (mode == RS_WAIT_ALL) {

@@ -7,41 +7,6 @@
 #include "host/call.h"
 #include "host/context.h"
 
-struct signature {
-  char call[64];
-  uint64_t count, size;
-  int32_t kind, type, detail, unused;
-};
-
-static struct rs_text describe_call(const struct signature *signature) {
-  struct rs_text text = {0};
-  rs_text_add(&text, "%.*s", (int)sizeof signature->call, signature->call);
-  if (signature->count) rs_text_add(&text, " of %llu elements", (unsigned long long)signature->count);
-  if (signature->kind == RS_BROADCAST || signature->kind == RS_BROADCAST_TO_OTHERS)
-    rs_text_add(&text, " from root %d", signature->detail);
-  return text;
-}
-
-void rs_check_agreement(struct rs_team *team, int kind, size_t count, size_t size, enum rs_type type, int detail) {
-  if (RS_LIKELY(!rs_settings.check)) return;
-  struct signature mine = {.count = count, .size = size, .kind = kind, .type = type, .detail = detail};
-  snprintf(mine.call, sizeof mine.call, "%s", rs_call);
-  struct signature *all = rs_team_allgather(team, &mine, sizeof mine);
-  for (int rank = 0; rank < team->shape.size; rank++) {
-    const struct signature *theirs = &all[rank];
-    const char *difference = theirs->kind != kind                                ? "kind"
-                             : theirs->type != mine.type || theirs->size != size ? "type"
-                             : theirs->count != count                            ? "count"
-                             : theirs->detail == detail                          ? NULL
-                             : kind >= RS_REDUCE                                 ? "operator"
-                                                                                 : "root";
-    if (difference)
-      rs_fatal("the PEs disagree on the %s of a collective: PE %d calls %s, but PE %d calls %s", difference, rs_job.pe,
-               describe_call(&mine).chars, team->members[rank].pe, describe_call(theirs).chars);
-  }
-  free(all);
-}
-
 static size_t strided_bytes(size_t count, ptrdiff_t stride, size_t size) {
   if (stride < 1) rs_fatal("a stride is %td; it must be at least 1", stride);
   return count ? rs_checked_product(rs_checked_product(count - 1, (size_t)stride) + 1, size) : 0;

@@ -36,6 +36,8 @@ enum rs_joint_call {
 };
 /* In check mode, collective: ends the job unless all members are in the same kind of call with the same arguments. */
 void rs_check_agreement(struct rs_team *team, int kind, size_t count, size_t size, enum rs_type type, int detail);
+/* For a kernel that has found that member's kernel in a different call. */
+_Noreturn void rs_end_for_disagreement(const struct rs_team *team, int rank);
 
 /* The bytes of its two buffers that a collective touches on this PE; for a collect, just this PE's part of dest. Ends
  * the job if the arguments make no sense. */

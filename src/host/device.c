@@ -5,6 +5,7 @@
 
 #include "common/settings.h"
 #include "device/kernels/kernels.h"
+#include "host/heap.h"
 #include "host/memory.h"
 #include "host/topology.h"
 #include "transport/gpu.h"
@@ -17,6 +18,7 @@ enum { TRANSFER_TABLE, WORLD_ATOMIC_TABLE, SHARED_ATOMIC_TABLE, MAPPED_TABLE, TA
 /* The start of the pinned memory. The rings' slots and bounce buffers follow. */
 struct pinned {
   struct rs_mailbox mailbox;
+  struct rs_ledger ledger;
   uint64_t atomic_result;
 };
 
@@ -75,7 +77,8 @@ static void make_tables(struct rs_device_state *state) {
 }
 
 static void make_counters(struct rs_device_state *state, uint32_t contexts) {
-  const size_t bytes = sizeof(struct rs_counters) + contexts * sizeof(struct rs_device_context);
+  const size_t bytes =
+      sizeof(struct rs_counters) + contexts * sizeof *state->contexts + state->team_slots * sizeof *state->turns;
   struct rs_counters *counters =
       aligned_alloc(_Alignof(struct rs_counters), rs_round_up(bytes, _Alignof(struct rs_counters)));
   if (!counters) rs_fatal("out of host memory");
@@ -85,6 +88,7 @@ static void make_counters(struct rs_device_state *state, uint32_t contexts) {
   RS_HIP(hipMalloc((void **)&state->counters, bytes));
   rs_copy_with_hip(state->counters, counters, bytes);
   state->contexts = (struct rs_device_context *)(state->counters + 1);
+  state->turns = (uint32_t *)(state->contexts + contexts);
   free(counters);
 }
 
@@ -98,6 +102,7 @@ static void make_rings(struct rs_device_state *state, uint32_t contexts) {
                        hipHostMallocCoherent | hipHostMallocMapped));
   RS_HIP(hipHostGetDevicePointer((void **)&device.pinned_for_gpu, device.pinned, 0));
   state->mailbox = &device.pinned_for_gpu->mailbox;
+  state->ledger = &device.pinned_for_gpu->ledger;
   state->slots = (struct rs_request *)(device.pinned_for_gpu + 1);
   state->bounce = (char *)device.pinned_for_gpu + bounce;
   rs_rings_open(&(struct rs_ring_memory){&device.pinned->mailbox, (struct rs_request *)(device.pinned + 1),
@@ -117,6 +122,8 @@ const struct rs_device_state *rs_device_start(void) {
   state->heap_bytes = rs_memory.heap.bytes;
   state->max_contexts = (uint32_t)rs_settings.max_contexts;
   state->posts_fences = rs_settings.chaos ? RS_AWAITS_FENCES : rs_net_may_reorder();
+  state->team_slots = (uint32_t)rs_slots.first_set;
+  state->checks = (uint32_t)rs_settings.check;
   state->native_bitwise = rs_links_carry_bitwise_atomics();
   const uint32_t contexts =
       RS_FIRST_USER_CONTEXT + (uint32_t)rs_max(state->max_contexts, (size_t)rs_settings.max_host_contexts);
@@ -126,6 +133,7 @@ const struct rs_device_state *rs_device_start(void) {
   make_counters(state, contexts);
   make_rings(state, contexts);
   rs_gpu_leave(visit);
+  rs_heap_keep_ledger(&device.pinned->ledger);
   device.is_started = true;
   for (int slot = 0; slot < rs_slots.first_set; slot++)
     if (rs_team_in_slot(slot)) rs_device_publish_team(rs_team_in_slot(slot));
@@ -143,6 +151,7 @@ void rs_device_release_heaps(void) {
 void rs_device_stop(void) {
   if (!device.is_started) return;
   rs_rings_close();
+  rs_heap_keep_ledger(NULL);
   RS_HIP(hipFree(device.tables));
   RS_HIP(hipFree(device.state.counters));
   RS_HIP(hipHostFree(device.pinned));
@@ -161,10 +170,17 @@ void rs_device_publish_team(const struct rs_team *team) {
   }
   rs_copy(slot + offsetof(struct rs_device_team, shape), &team->shape, sizeof team->shape);
   rs_copy(slot + offsetof(struct rs_device_team, inbox_bytes), inbox_bytes, sizeof inbox_bytes);
+  rs_copy(slot + offsetof(struct rs_device_team, handle), &team->handle, sizeof team->handle);
   rs_copy(slot + device.state.team_members, team->members, size * sizeof *team->members);
   rs_copy(slot + device.state.team_by_node, team->by_node, size * sizeof *team->by_node);
   rs_copy(slot + device.state.team_node_starts, team->node_starts, (size + 1) * sizeof *team->node_starts);
   rs_flush_writes();
+}
+
+void rs_device_withdraw_team(const struct rs_team *team) {
+  if (!device.is_started) return;
+  rs_zero(rs_resolve_peer(rs_job.pe, rs_device_slot_address(team->slot, offsetof(struct rs_device_team, handle))),
+          sizeof(uint64_t));
 }
 
 uint64_t rs_device_atomic(const struct rs_atomic *atomic) {

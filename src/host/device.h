@@ -14,6 +14,8 @@ void rs_device_stop(void);
 
 /* Writes a team's description into its device slot, if the GPU is in use. */
 void rs_device_publish_team(const struct rs_team *team);
+/* Marks its handle there as stale. */
+void rs_device_withdraw_team(const struct rs_team *team);
 
 /* Performs an atomic on a mapped heap through a helper kernel, and returns the old value. */
 uint64_t rs_device_atomic(const struct rs_atomic *atomic);

@@ -19,6 +19,7 @@ static struct {
   uint64_t first_tick, first_time;
   uint64_t last_printed_at;
   int printed;
+  bool has_warned_of_crowd;
 } seen;
 
 void rs_reports_forget(void) { memset(&seen, 0, sizeof seen); }
@@ -74,34 +75,55 @@ static void judge_wait(const struct rs_report *report, uint64_t *reported_until)
   rs_warn("workgroup %u waiting %.0f s for %s", report->workgroup, waited / (double)RS_SECOND, text.chars);
 }
 
+static void warn_of_crowd(void) {
+  if (seen.has_warned_of_crowd) return;
+  seen.has_warned_of_crowd = true;
+  rs_warn(
+      "several workgroups or wavefronts of this PE make this call at once; they take turns, and meet those of other "
+      "PEs in any order; call it from one, or give each a team of its own");
+}
+
+static _Noreturn void end_for_range(const void *address, size_t bytes) {
+  if (!rs_span_holds(rs_memory.heap, address, 1))
+    rs_fatal("%p is not symmetric; in a kernel it must come from the symmetric heap", address);
+  if (!rs_span_holds(rs_memory.heap, address, bytes))
+    rs_fatal("%zu bytes at %p run past the end of the symmetric heap", bytes, address);
+  rs_heap_check_access(address, bytes);
+  rs_fatal("%zu bytes at %p were in no live allocation at the time of the call", bytes, address);
+}
+
 static _Noreturn void end_for(const struct rs_report *report) {
   const void *address = (const void *)report->address;
-  const unsigned group = report->workgroup;
   const unsigned long long operand = report->operand, value = report->value;
+  if (report->kind == RS_REPORT_EXIT) rs_end_job((int)operand);
+  static struct rs_text caller;
+  rs_text_add(&caller, "%s: workgroup %u", rs_call, report->workgroup);
+  rs_call = caller.chars;
   switch (report->kind) {
-    case RS_REPORT_EXIT: rs_end_job((int)operand);
-    case RS_REPORT_BAD_PE:
-      rs_fatal("workgroup %u: PE %d is out of range; it must be from 0 to %d", group, (int)operand, (int)value - 1);
-    case RS_REPORT_BAD_RANGE:
-      if (rs_span_holds(rs_memory.heap, address, 1))
-        rs_fatal("workgroup %u: %llu bytes at %p run past the end of the symmetric heap", group, operand, address);
-      rs_fatal("workgroup %u: %p is not symmetric; in a kernel it must come from the symmetric heap", group, address);
-    case RS_REPORT_MISALIGNED:
-      rs_fatal("workgroup %u: %p is misaligned for an atomic of %llu bytes", group, address, operand);
-    case RS_REPORT_BAD_OPERATOR:
-      rs_fatal("workgroup %u: %d is not a comparison or signal operator", group, (int)operand);
-    case RS_REPORT_BAD_CONTEXT: rs_fatal("workgroup %u: the context is invalid, or has been destroyed", group);
+    case RS_REPORT_BAD_PE: rs_fatal("PE %d is out of range; it must be from 0 to %d", (int)operand, (int)value - 1);
+    case RS_REPORT_BAD_RANGE: end_for_range(address, operand);
+    case RS_REPORT_MISALIGNED: rs_fatal("%p is misaligned for an atomic of %llu bytes", address, operand);
+    case RS_REPORT_BAD_OPERATOR: rs_fatal("%d is not a comparison or signal operator", (int)operand);
+    case RS_REPORT_BAD_CONTEXT: rs_fatal("the context is invalid, or has been destroyed");
+    case RS_REPORT_BAD_TEAM: rs_fatal("the team handle %p is stale or was never valid", address);
     case RS_REPORT_LOCK_SHARED:
       rs_fatal(
-          "workgroup %u: two lanes of one wavefront ask for the lock at %s, and its holder could not advance while the "
-          "other waits; use roc_shmem_with_lock, or the _wave or _wg form",
-          group, rs_describe_address(address).chars);
+          "two lanes of one wavefront ask for the lock at %s, and its holder could not advance while the other waits; "
+          "use roc_shmem_with_lock, or the _wave or _wg form",
+          rs_describe_address(address).chars);
     case RS_REPORT_OVERFLOW:
-      rs_fatal("workgroup %u: a member sends %llu elements, but dest has room for %llu from it", group, operand, value);
+      rs_fatal("a member sends %llu elements, but dest has room for %llu from it", operand, value);
     case RS_REPORT_OVERLAP:
-      rs_fatal("workgroup %u: dest and source overlap at %p, which this collective does not allow in a kernel", group,
-               address);
-    default: rs_fatal("workgroup %u: a fault of unknown kind %u", group, report->kind);
+      rs_fatal("dest and source overlap at %p, which this collective does not allow in a kernel", address);
+    case RS_REPORT_RIVAL_GROUP:
+      rs_fatal(
+          "another workgroup or wavefront of this PE is in a different collective of the same team; give each a team "
+          "of its own");
+    case RS_REPORT_RIVAL_LANES:
+      rs_fatal(
+          "several lanes of one wavefront each call this collective; call it from one, or use the _wave or _wg form");
+    case RS_REPORT_DISAGREEMENT: rs_end_for_disagreement(rs_team_in_slot((int)operand), (int)value);
+    default: rs_fatal("a fault of unknown kind %u", report->kind);
   }
 }
 
@@ -114,6 +136,8 @@ void rs_reports_read(void) {
     if (place == RS_WAIT_REPORTS) end_for(&report);
     if (report.kind == RS_REPORT_REFUSAL)
       rs_refuse((struct rs_verdict){(enum rs_cause)report.detail, report.operand, report.value});
+    else if (report.kind == RS_REPORT_CROWD)
+      warn_of_crowd();
     else
       judge_wait(&report, &seen.reported_until[place]);
     rs_call = NULL;

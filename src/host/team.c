@@ -121,6 +121,7 @@ struct rs_team *rs_team_create(struct rs_member *members, int size, bool is_shar
 /* This needs no barrier: members only write to each other's slots, and a collective waits for all that is written. */
 void rs_team_destroy(struct rs_team *team) {
   table[team->slot].team = NULL;
+  if (team->slot < rs_slots.first_set) rs_device_withdraw_team(team);
   if (madvise(team->scratch, rs_slots.host_slot_bytes, MADV_REMOVE) != 0)
     memset(team->scratch, 0, offsetof(struct rs_host_slot, stage));
   rs_slot_release(team->slot);

@@ -61,14 +61,23 @@ fault(mistakes is_only_slow STATUS 0 ENV ROC_SHMEM_HANG_REPORT=300ms LABELS faul
 
 # Check mode. Either PE may be the first to speak.
 set(check ENV ROC_SHMEM_CHECK=1 PRINTS)
-function(disagreement what first second)
-  fault(mistakes differs_in_${what} ${check}
+# disagreement(<program> <case> <what differs> <PE 0's call> <PE 1's call> <fault's arguments>)
+function(disagreement program case what first second)
+  fault(${program} ${case} ${ARGN} PRINTS
         "disagree on the ${what} of a collective: (PE 0 calls ${first}, but PE 1 calls ${second}|PE 1 calls ${second}, but PE 0 calls ${first})$")
 endfunction()
-disagreement(kind "shmem_barrier_all" "shmem_long_sum_reduce of 4 elements")
-disagreement(count "shmem_long_sum_reduce of 3 elements" "shmem_long_sum_reduce of 4 elements")
-disagreement(type "shmem_long_sum_reduce of 4 elements" "shmem_double_sum_reduce of 4 elements")
-disagreement(root "shmem_long_broadcast of 4 elements from root 0" "shmem_long_broadcast of 4 elements from root 1")
+function(disagreements program api)
+  set(sum "${api}_long_sum_reduce of")
+  set(broadcast "${api}_long_broadcast of 4 elements from root")
+  disagreement(${program} differs_in_kind kind ${api}_barrier_all "${sum} 4 elements" ${ARGN})
+  disagreement(${program} differs_in_count count "${sum} 3 elements" "${sum} 4 elements" ${ARGN})
+  disagreement(${program} differs_in_type type "${sum} 4 elements" "${api}_double_sum_reduce of 4 elements" ${ARGN})
+  disagreement(${program} differs_in_root root "${broadcast} 0" "${broadcast} 1" ${ARGN})
+endfunction()
+disagreements(mistakes shmem ENV ROC_SHMEM_CHECK=1)
+disagreements(kernel_checked roc_shmem KERNELS)
+disagreement(kernel_unchecked differs_on_a_stream count "a stream-ordered reduce of 4 elements"
+             "a stream-ordered reduce of 65536 elements" KERNELS ENV ROC_SHMEM_CHECK=1)
 fault(mistakes overruns ${check} "shmem_long_put: 64 bytes at allocation 1 \\+ 8 overrun that allocation of 64 bytes")
 fault(mistakes uses_after_free ${check} "shmem_long_g: 0x[0-9a-f]+ is in no live allocation: a use after free")
 
@@ -80,13 +89,23 @@ fault(mistakes uses_a_stale_team PRINTS "shmem_team_sync: the team handle 0x[0-9
 fault(mistakes names_no_pe PRINTS "shmem_long_p: PE 2 is out of range. it must be from 0 to 1")
 fault(mistakes names_the_stack PRINTS "shmem_long_p: 0x[0-9a-f]+ is not symmetric")
 
-# Kernels. Unchecked, only what reaches the proxy is caught.
+# Kernels. Unchecked, a bad argument is caught only if it reaches the proxy.
 fault(kernel_checked names_no_pe KERNELS PRINTS "roc_shmem_long_p: workgroup 2: PE 2 is out of range")
 fault(kernel_checked names_private_memory KERNELS PRINTS "roc_shmem_long_p: workgroup 2: 0x[0-9a-f]+ is not symmetric")
 fault(kernel_checked leaves_the_heap KERNELS
       PRINTS "roc_shmem_putmem: workgroup 2: 1099511627776 bytes at 0x[0-9a-f]+ run past the end of the symmetric heap")
 fault(kernel_checked misaligns_an_atomic KERNELS PRINTS "roc_shmem_long_atomic_add: workgroup 2: 0x[0-9a-f]+4 is misaligned")
 fault(kernel_checked uses_no_context KERNELS PRINTS "roc_shmem_ctx_long_p: workgroup 2: the context is invalid")
+foreach(case overruns overruns_its_source)
+  fault(kernel_checked ${case} KERNELS
+        PRINTS "roc_shmem_long_put: workgroup 2: 64 bytes at allocation 1 \\+ 8 overrun that allocation of 64 bytes")
+endforeach()
+fault(kernel_checked uses_after_free KERNELS PRINTS "roc_shmem_long_g: workgroup 2: 0x[0-9a-f]+ is in no live allocation")
+fault(kernel_checked uses_a_stale_context KERNELS ENV ROC_SHMEM_MAX_NUM_CONTEXTS=1
+      PRINTS "roc_shmem_ctx_long_p: workgroup 2: the context is invalid, or has been destroyed")
+fault(kernel_checked uses_a_stale_team KERNELS PRINTS "roc_shmem_team_sync: workgroup 2: the team handle 0x[0-9a-f]+ is stale")
+fault(kernel_unchecked meets_from_every_lane KERNELS PRINTS "roc_shmem_barrier_all: workgroup 2: several lanes of one wavefront")
+fault(kernel_unchecked meets_in_two_collectives KERNELS PRINTS "PE 0: .*: workgroup [12]: another workgroup .* different collective")
 fault(kernel_unchecked names_no_pe KERNELS PRINTS "a kernel's put .* that PE is out of range. build it with -DROC_SHMEM_CHECK")
 fault(kernel_unchecked names_private_memory ROUTES cluster KERNELS PRINTS "a kernel's put .* not in the symmetric heap")
 

@@ -6,16 +6,43 @@
 
 using namespace rocshmem;
 
-namespace {
+#define MISTAKES(X)                                                                                                 \
+  X(hangs)                                                                                                          \
+  X(names_no_pe) X(names_private_memory) X(leaves_the_heap) X(misaligns_an_atomic) X(uses_no_context) X(overruns)   \
+      X(overruns_its_source) X(uses_after_free) X(uses_a_stale_context) X(uses_a_stale_team) X(differs_in_kind)     \
+          X(differs_in_count) X(differs_in_type) X(differs_in_root) X(differs_on_a_stream) X(meets_from_every_lane) \
+              X(meets_in_two_collectives)
+#define AS_VALUE(name) name,
+#define AS_TEXT(name) #name,
+enum Mistake { MISTAKES(AS_VALUE) count };
 
-enum Mistake { hangs, names_no_pe, names_private_memory, leaves_the_heap, misaligns_an_atomic, uses_no_context, count };
-const char *const names[] = {"hangs",           "names_no_pe",         "names_private_memory",
-                             "leaves_the_heap", "misaligns_an_atomic", "uses_no_context"};
+struct Things {
+  long *block;  // allocation 1, of eight longs
+  long *large, *freed, *private_memory;
+  roc_shmem_team_t destroyed;
+};
 
-// Only the last workgroup errs.
-__global__ void err(Mistake mistake, long *block, long *private_memory) {
-  if (blockIdx.x != 2) return;
+constexpr size_t large_count = 1 << 16;
+
+__device__ void disagree(Mistake mistake, long *block, int me) {
+  const roc_shmem_team_t world = ROC_SHMEM_TEAM_WORLD;
+  if (mistake == differs_in_root)
+    roc_shmem_long_broadcast(world, block, block + 4, 4, me);
+  else if (mistake == differs_in_kind && me == 0)
+    roc_shmem_barrier_all();
+  else if (mistake == differs_in_type && me == 1)
+    roc_shmem_double_sum_reduce(world, (double *)block, (double *)block, 4);
+  else
+    roc_shmem_long_sum_reduce(world, block, block, mistake == differs_in_count ? 3 + me : 4);
+}
+
+__global__ void err(Mistake mistake, Things things) {
   const int me = roc_shmem_my_pe(), other = 1 - me;
+  long *block = things.block;
+  // PE 1 never comes, so the first of these is still waiting when the second begins.
+  if (mistake == meets_in_two_collectives && me == 0 && blockIdx.x == 1) roc_shmem_barrier_all();
+  // Otherwise only the last workgroup errs.
+  if (blockIdx.x != 2) return;
   switch (mistake) {
     case hangs:
       block[2] = 4;
@@ -23,25 +50,52 @@ __global__ void err(Mistake mistake, long *block, long *private_memory) {
       roc_shmem_barrier_all();
       break;
     case names_no_pe: roc_shmem_long_p(block, 1, 2); break;
-    case names_private_memory: roc_shmem_long_p(private_memory, 1, other); break;
+    case names_private_memory: roc_shmem_long_p(things.private_memory, 1, other); break;
     case leaves_the_heap: roc_shmem_putmem(block, block, (size_t)1 << 40, other); break;
     case misaligns_an_atomic: roc_shmem_long_atomic_add((long *)((char *)block + 4), 1, other); break;
-    default: roc_shmem_ctx_long_p(ROC_SHMEM_CTX_INVALID, block, 1, other);
+    case uses_no_context: roc_shmem_ctx_long_p(ROC_SHMEM_CTX_INVALID, block, 1, other); break;
+    case overruns: roc_shmem_long_put(block + 1, things.large, 8, other); break;
+    case overruns_its_source: roc_shmem_long_put(things.large, block + 1, 8, other); break;
+    case uses_after_free: *block = roc_shmem_long_g(things.freed, other); break;
+    case uses_a_stale_context: {
+      roc_shmem_ctx_t stale, successor;
+      roc_shmem_wg_ctx_create(0, &stale);
+      roc_shmem_wg_ctx_destroy(stale);
+      roc_shmem_wg_ctx_create(0, &successor);
+      roc_shmem_ctx_long_p(stale, block, 1, other);
+      break;
+    }
+    case uses_a_stale_team: roc_shmem_team_sync(things.destroyed); break;
+    case meets_from_every_lane: roc_shmem_barrier_all(); break;
+    case meets_in_two_collectives:
+      if (me == 0) disagree(mistake, block, me);
+      break;
+    default: disagree(mistake, block, me);
   }
   roc_shmem_quiet();
 }
 
-}  // namespace
-
 int main(int argc, char **argv) {
   CHECK_EQUAL(argc, 2);
+  const char *const names[] = {MISTAKES(AS_TEXT)};
   int mistake = 0;
   while (mistake < count && strcmp(argv[1], names[mistake]) != 0) mistake++;
   CHECK(mistake < count);
   roc_shmem_init();
-  long *block = (long *)roc_shmem_calloc(8, sizeof(long)), *private_memory;
-  CHECK_EQUAL(hipMalloc(&private_memory, sizeof(long)), hipSuccess);
-  err<<<3, 1>>>((Mistake)mistake, block, private_memory);
+  Things things;
+  things.block = (long *)roc_shmem_calloc(8, sizeof(long));
+  things.large = (long *)roc_shmem_calloc(large_count, sizeof(long));
+  things.freed = (long *)roc_shmem_calloc(8, sizeof(long));
+  roc_shmem_free(things.freed);
+  CHECK_EQUAL(hipMalloc(&things.private_memory, sizeof(long)), hipSuccess);
+  CHECK_EQUAL(roc_shmem_team_split_strided(ROC_SHMEM_TEAM_WORLD, 0, 1, 2, nullptr, 0, &things.destroyed), 0);
+  roc_shmem_team_destroy(things.destroyed);
+  // One PE's call is a single workgroup, and the other's a series of grids.
+  if (mistake == differs_on_a_stream)
+    roc_shmem_long_sum_reduce_on_stream(ROC_SHMEM_TEAM_WORLD, things.large, things.large,
+                                        roc_shmem_my_pe() ? large_count : 4, nullptr);
+  else
+    err<<<3, mistake == meets_from_every_lane ? 2 : 1>>>((Mistake)mistake, things);
   CHECK_EQUAL(hipDeviceSynchronize(), hipSuccess);
   roc_shmem_barrier_all();
   fprintf(stderr, "the mistake went unnoticed\n");

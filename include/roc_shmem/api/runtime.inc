@@ -119,10 +119,10 @@ RS_DEVICE void RS_API(wg_init_thread)(int, int *provided) {
 
 // The whole workgroup calls these. `ctx` may be __shared__ or each thread's own.
 RS_TYPED() RS_DEVICE int RS_API(wg_ctx_create)(int64_t, detail::Context *ctx) {
-  return detail::device::create_context(RS_TEAM_WORLD, ctx);
+  return detail::device::create_context(__func__, RS_TEAM_WORLD, ctx);
 }
 RS_TYPED() RS_DEVICE int RS_API(wg_team_create_ctx)(rs_team_handle team, long, detail::Context *ctx) {
-  return detail::device::create_context(team, ctx);
+  return detail::device::create_context(__func__, team, ctx);
 }
 RS_TYPED() RS_DEVICE void RS_API(wg_ctx_destroy)(detail::Context ctx) {
   detail::device::destroy_context(__func__, ctx);

@@ -13,8 +13,7 @@
 using namespace rocshmem::detail;
 using namespace rocshmem::detail::device;
 
-// Named, since nvcc cannot tell an unnamed namespace here from the library's.
-namespace rs_collectives_kernels {
+namespace rs_kernels {
 
 // Chooses the arithmetic at run time. One kernel for each type and operator would be two hundred kernels.
 struct AnyCombiner {
@@ -85,6 +84,7 @@ __global__ void __launch_bounds__(helper_threads) phase_kernel(const char *name,
   call.kind = kind;
   const Collective<kind> collective{name, call};
   if (phase < 0) collective.check();
+  if (phase < 0 && Workgroup::rank() == 0) check_agreement(name, collective.team, collective.terms());
   // A kernel's boundaries do not always reach beyond its own GPU.
   arch::acquire();
   collective.template run_phase<Workgroup>(SharedCombiner{call}, phase, {blockIdx.x, gridDim.x});
@@ -95,16 +95,14 @@ __global__ void barrier_kernel(const char *name, rs_team_handle team, rs_collect
   barrier<Workgroup>(name, default_context(), team, kind);
 }
 
+__global__ void phase_end_kernel(const char *name, rs_team_handle team) { sync_team<Workgroup>(name, Team(team)); }
+
 struct Order {
   const char *name;
   const rs_collective &call;
   int nodes;
   unsigned groups;
   hipStream_t stream;
-
-  hipError_t sync(rs_collective_kind kind) const {
-    return launch(barrier_kernel, 1, 32, stream, name, call.team, kind);
-  }
 
   template <rs_collective_kind kind>
   hipError_t whole() const {
@@ -117,21 +115,21 @@ struct Order {
     hipError_t error = hipSuccess;
     for (int phase = -1; phase < phases_of(kind, nodes) && error == hipSuccess; phase++) {
       error = launch(phase_kernel<kind>, phase < 0 ? 1 : groups, helper_threads, stream, name, call, phase);
-      if (error == hipSuccess) error = sync(RS_SYNC);
+      if (error == hipSuccess) error = launch(phase_end_kernel, 1, 32, stream, name, call.team);
     }
     return error;
   }
 };
 
-}  // namespace rs_collectives_kernels
-using namespace rs_collectives_kernels;
+}  // namespace rs_kernels
+using namespace rs_kernels;
 
 hipError_t rs_enqueue_collective(const char *call, const rs_collective *collective, const rs_team_shape *shape,
                                  unsigned groups, hipStream_t stream) {
   const Order order = {host_name(call), *collective, shape->nodes, groups, stream};
   switch (collective->kind) {
     case RS_SYNC:
-    case RS_BARRIER: return order.sync(collective->kind);
+    case RS_BARRIER: return launch(barrier_kernel, 1, 32, stream, order.name, collective->team, collective->kind);
     case RS_BROADCAST_TO_OTHERS: return order.in_phases<RS_BROADCAST_TO_OTHERS>();
     case RS_COLLECT: return order.in_phases<RS_COLLECT>();
     case RS_FCOLLECT: return order.in_phases<RS_FCOLLECT>();

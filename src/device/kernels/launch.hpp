@@ -1,4 +1,5 @@
-// How the library launches its own kernels.
+// How the library launches its own kernels. They are in the namespace rs_kernels, since nvcc cannot tell an unnamed one
+// in their files from the library's.
 #ifndef RS_KERNELS_LAUNCH_HPP
 #define RS_KERNELS_LAUNCH_HPP
 

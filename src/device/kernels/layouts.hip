@@ -9,8 +9,7 @@
 using namespace rocshmem::detail;
 using namespace rocshmem::detail::device;
 
-// Named, since nvcc cannot tell an unnamed namespace here from the library's.
-namespace rs_layouts_kernels {
+namespace rs_kernels {
 
 __global__ void __launch_bounds__(helper_threads) layout_kernel(rs_layout_transfer call) {
   const rs_view remote = rs_view_of(call.remote_items), local = rs_view_of(call.local_items);
@@ -20,8 +19,8 @@ __global__ void __launch_bounds__(helper_threads) layout_kernel(rs_layout_transf
   complete<Workgroup>(RS_DEFAULT_CONTEXT);
 }
 
-}  // namespace rs_layouts_kernels
-using namespace rs_layouts_kernels;
+}  // namespace rs_kernels
+using namespace rs_kernels;
 
 hipError_t rs_enqueue_layout_transfer(const rs_layout_transfer *transfer, unsigned groups, hipStream_t stream) {
   return launch(layout_kernel, groups, helper_threads, stream, *transfer);

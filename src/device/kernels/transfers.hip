@@ -8,8 +8,7 @@
 using namespace rocshmem::detail;
 using namespace rocshmem::detail::device;
 
-// Named, since nvcc cannot tell an unnamed namespace here from the library's.
-namespace rs_transfers_kernels {
+namespace rs_kernels {
 
 // The fences put it between what the CPU wrote before the call and what it reads after.
 __global__ void atomic_kernel(void *word, rs_atomic_op op, size_t width, uint64_t operand, uint64_t expected,
@@ -40,8 +39,8 @@ __global__ void wait_kernel(const char *name, uint64_t *signal, int comparison, 
 
 __global__ void quiet_kernel() { quiet_context(RS_DEFAULT_CONTEXT); }
 
-}  // namespace rs_transfers_kernels
-using namespace rs_transfers_kernels;
+}  // namespace rs_kernels
+using namespace rs_kernels;
 
 hipError_t rs_enqueue_atomic(void *word, rs_atomic_op op, size_t width, uint64_t operand, uint64_t expected,
                              uint64_t *result, hipStream_t stream) {

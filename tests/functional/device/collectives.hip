@@ -68,6 +68,24 @@ struct Meetings {
   }
 };
 
+// Every group makes the same calls. None finishes until PE 0 has seen two of its own begin, so some must overlap.
+struct Crowd {
+  int *begun, *dest, *source;
+  bool moves;
+
+  template <Scope S>
+  __device__ void operator()(Caller<S> self) const {
+    if (self.lane == 0 && roc_shmem_my_pe() == 0) roc_shmem_int_atomic_inc(begun, roc_shmem_n_pes() - 1);
+    if (roc_shmem_my_pe() == roc_shmem_n_pes() - 1) SCOPED(roc_shmem_int_wait_until, begun, ROC_SHMEM_CMP_GE, 2);
+    for (int round = 0; round < 5; round++) {
+      if (moves)
+        SCOPED(roc_shmem_int_fcollect, ROC_SHMEM_TEAM_WORLD, dest, source, 1);
+      else
+        SCOPED(roc_shmem_barrier_all, );
+    }
+  }
+};
+
 struct InvalidTeam {
   int *buffer;
 
@@ -144,6 +162,13 @@ CASE(moves_of_every_type) {
   ORDERED_TYPES(CHECK_TYPE, )
   check("mem", element_of<unsigned char>(),
         [](roc_shmem_team_t team, const Step &s, hipStream_t) { MOVE(PLAIN, roc_shmem_, mem, void) });
+}
+
+CASE(groups_in_one_collective_take_turns) {
+  const Array<int> begun(2), dest(job.pes), source(std::vector<int>{job.me + 1});
+  run<per_workgroup>(Crowd{begun, dest, source, false}, {dim3(4), dim3(70)});
+  run<per_wave>(Crowd{begun + 1, dest, source, true});
+  dest.expect(gather(source.values()));
 }
 
 CASE(the_invalid_team_is_an_error) {

@@ -1,0 +1,80 @@
+// Checks of a call's arguments, in code that is built with ROC_SHMEM_CHECK. Elsewhere they compile to nothing.
+#ifndef ROC_SHMEM_DEVICE_CHECKS_HPP
+#define ROC_SHMEM_DEVICE_CHECKS_HPP
+
+#include <roc_shmem/device/spin.hpp>
+
+namespace rocshmem::detail::device {
+namespace {
+
+#ifdef ROC_SHMEM_CHECK
+constexpr bool is_checked = true;
+#else
+constexpr bool is_checked = false;
+#endif
+
+RS_DEVICE void check_pe(const char *call, int pe, int n_pes) {
+  if (is_checked && (unsigned)pe >= (unsigned)n_pes)
+    fault({call, RS_REPORT_BAD_PE, nullptr, (uint64_t)pe}, (uint64_t)n_pes);
+}
+
+// The range gets the benefit of the doubt if the ledger is full, or the host is rewriting it.
+RS_DEVICE bool may_be_allocated(uint64_t offset, size_t bytes) {
+  const rs_ledger *ledger = state.ledger;
+  const uint32_t version = arch::load(&ledger->version);
+  arch::drain();
+  uint32_t low = 0, high = arch::load(&ledger->count);
+  if (version % 2 || high > RS_LEDGER_BLOCKS) return true;
+  while (low < high) {
+    const uint32_t middle = (low + high) / 2;
+    if (arch::load(&ledger->blocks[middle].start) <= offset)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  if (low && offset + bytes <= arch::load(&ledger->blocks[low - 1].end)) return true;
+  arch::drain();
+  return arch::load(&ledger->version) != version;
+}
+
+RS_DEVICE void check_range(const char *call, const volatile void *address, size_t bytes) {
+  if (is_checked && bytes && !(is_in_heap(address, bytes) && may_be_allocated(heap_offset(address), bytes)))
+    fault({call, RS_REPORT_BAD_RANGE, address, bytes});
+}
+
+// For a buffer that need not be symmetric.
+RS_DEVICE void check_local(const char *call, const volatile void *address, size_t bytes) {
+  if (is_checked && is_in_heap(address, 1)) check_range(call, address, bytes);
+}
+
+RS_DEVICE void check_word(const char *call, const volatile void *address, size_t width) {
+  check_range(call, address, width);
+  if (is_checked && (uintptr_t)address % width) fault({call, RS_REPORT_MISALIGNED, address, width});
+}
+
+RS_DEVICE void check_operator(const char *call, int op, int last) {
+  if (is_checked && (unsigned)op > (unsigned)last) fault({call, RS_REPORT_BAD_OPERATOR, nullptr, (uint64_t)op});
+}
+
+// The invalid team passes, since calls answer it with an error.
+RS_DEVICE void check_team(const char *call, rs_team_handle team) {
+  if (!is_checked || !team) return;
+  const uint32_t slot = RS_HANDLE_INDEX(team);
+  if (slot >= state.team_slots || arch::load(&((rs_device_team *)team_slot(slot))->handle) != (uintptr_t)team)
+    fault({call, RS_REPORT_BAD_TEAM, team, 0});
+}
+
+RS_DEVICE void check_context(const char *call, Context context) {
+  if (!is_checked) return;
+  const uint32_t handle = (uint32_t)(uintptr_t)context.ctx_opaque, index = RS_HANDLE_INDEX(context.ctx_opaque);
+  const bool is_stale =
+      handle & RS_HANDLE_MADE_IN_KERNEL && (index - RS_FIRST_USER_CONTEXT >= state.max_contexts ||
+                                            arch::load<arch::device>(&state.contexts[index].handle) != handle);
+  if (!handle || is_stale) fault({call, RS_REPORT_BAD_CONTEXT, nullptr, 0});
+  check_team(call, context.team());
+}
+
+}  // namespace
+}  // namespace rocshmem::detail::device
+
+#endif

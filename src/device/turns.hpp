@@ -1,0 +1,90 @@
+// How a group enters a team's collective. The team's scratch serves one group of each PE at a time.
+#ifndef ROC_SHMEM_DEVICE_TURNS_HPP
+#define ROC_SHMEM_DEVICE_TURNS_HPP
+
+#include <roc_shmem/device/atomics.hpp>
+
+namespace rocshmem::detail::device {
+namespace {
+
+// A step of the Fowler-Noll-Vo hash.
+RS_DEVICE uint32_t mix(uint32_t digest, uint64_t value) { return (digest ^ (uint32_t)value) * 0x01000193u; }
+
+// What the members must agree on. A barrier matches a sync, and the counts of a collect may differ.
+struct Terms {
+  rs_collective_kind kind = RS_SYNC;
+  rs_type type = RS_BYTES;
+  size_t count = 0, size = 0;
+  int detail = 0;
+
+  RS_DEVICE uint32_t digest() const {
+    return mix(mix(mix(mix(mix(0x811c9dc5u, kind), type), count), size), (uint64_t)detail);
+  }
+};
+
+// For one thread. Each member announces its call, and then reads its two neighbours' announcements, so the later of any
+// two sees the earlier's; which stays in place, since nobody finishes before everybody has started. It waits for no
+// one, and so members that do not check can take part.
+RS_DEVICE void check_agreement(const char *name, Team team, const Terms &terms) {
+  if (!is_checked && !(RS_IS_LIBRARY_UNIT && state.checks)) return;
+  rs_device_team *memory = team.memory();
+  const uint64_t ours = (uint64_t)(arch::load(&memory->epoch[RS_WHOLE_TEAM]) + 1) << 32 | terms.digest();
+  memory->call.count = terms.count, memory->call.size = terms.size;
+  memory->call.kind = terms.kind, memory->call.type = terms.type, memory->call.detail = terms.detail;
+  spell(memory->call.name, name);
+  // The first is for the host that reads `call` after a neighbour's fault. The second keeps the reads after the store.
+  arch::release();
+  arch::store(&memory->announcement, ours);
+  arch::release();
+  RS_UNROLL(1)
+  for (int rank = team.rank() - 1; rank <= team.rank() + 1; rank += 2) {
+    if (rank < 0 || rank == team.size()) continue;
+    const uint64_t theirs = get_word(library_route(team.pe_of(rank)), team.counterpart(rank, &memory->announcement));
+    if (theirs >> 32 == ours >> 32 && theirs != ours)
+      fault({name, RS_REPORT_DISAGREEMENT, nullptr, team.slot()}, (uint64_t)rank);
+  }
+}
+
+// Nothing says which groups of different PEs belong together. That is harmless if they all make the same call, as
+// programs for AMD's library do, so those wait for their turn after a warning. Any other overlap ends the job.
+RS_DEVICE void take_turn(const char *name, Team team, uint32_t digest) {
+  uint32_t holder = 0;
+  until_all([&] {
+    const bool has_waited = holder;
+    if (!has_waited || holder == digest)
+      holder = arch::compare_swap<arch::device>(state.turns + team.slot(), 0u, digest);
+    if (!holder) {
+      if (has_waited) arch::acquire();
+      return true;
+    }
+    if (!has_waited || holder != digest)
+      report(holder == digest ? RS_CROWD_REPORT : unsigned{RS_WAIT_REPORTS},
+             {name, holder == digest ? RS_REPORT_CROWD : RS_REPORT_RIVAL_GROUP, nullptr, 0}, 0, 0, 0);
+    return false;
+  });
+}
+
+// The action must synchronize the group before it touches the team's scratch, and when it is done.
+template <class Group, class Action>
+RS_DEVICE void in_turn(const char *name, Team team, const Terms &terms, const void *dest, const void *source,
+                       Action action) {
+  if (std::is_same<Group, Thread>::value && has_rival_lane(team.slot()))
+    fault({name, RS_REPORT_RIVAL_LANES, nullptr, 0});
+  if (Group::rank() == 0) {
+    take_turn(name, team, mix(mix(terms.digest(), (uintptr_t)dest), (uintptr_t)source) | 1);
+    check_agreement(name, team, terms);
+  }
+  action();
+  // The next group must find the new epoch, and one that hears from this group must find the turn free.
+  if (Group::rank() == 0) {
+    arch::drain();
+    arch::store<arch::device>(state.turns + team.slot(), 0u);
+    arch::drain();
+  }
+  Group::sync();
+}
+
+}  // namespace
+}  // namespace rocshmem::detail::device
+
+#endif
