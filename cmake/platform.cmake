@@ -39,6 +39,13 @@ if(ROC_SHMEM_PLATFORM STREQUAL "amd")
   set(hip_libraries ${HIP_LIBRARY})
   set(hip_package libamdhip64-dev)
 elseif(ROC_SHMEM_PLATFORM STREQUAL "cpu")
+  if(GPU_TARGETS)
+    message(WARNING "roc_shmem is built for the cpu platform, which ignores GPU_TARGETS; pass -DROC_SHMEM_PLATFORM=amd")
+  endif()
+  # The archive comes first because the shared library would bring libstdc++ into C programs. The two members that we
+  # use are position-independent assembly.
+  find_library(ROC_SHMEM_BOOST_CONTEXT NAMES libboost_context.a boost_context DOC "The Boost.Context library")
+  rs_require(ROC_SHMEM_BOOST_CONTEXT "Boost.Context" libboost-context-dev)
   set(hip_compiler ${CMAKE_CXX_COMPILER})
   set(platform_headers ${PROJECT_SOURCE_DIR}/src/cpu_hip/include/hip)
 elseif(ROC_SHMEM_PLATFORM STREQUAL "nvidia")
