@@ -2,8 +2,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "memory.h"
 #include "queue.h"
+#include "regions.h"
 
 struct transfer {
   void *dest;

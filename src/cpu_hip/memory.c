@@ -3,11 +3,8 @@
  * All of a process's device memory is one sparse anonymous file, which other processes open through /proc. Each byte's
  * offset in the file is its address in the owner. That needs no allocator and one descriptor, and lets Linux merge
  * neighbouring allocations into one mapping. */
-#include "memory.h"
-
 #include <fcntl.h>
 #include <pthread.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "regions.h"
 #include "sanitizers.h"
 
 enum { RED_ZONE_BYTES = 256 };
@@ -28,71 +26,8 @@ struct ipc_handle {
 };
 _Static_assert(sizeof(struct ipc_handle) <= sizeof(hipIpcMemHandle_t), "the handle must fit HIP's");
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *regions; /* a search tree */
-static size_t device_bytes;
-
 static int device_file = -1;
 static struct stat device_file_status;
-
-/* The table of regions */
-
-/* Regions that overlap compare equal. */
-static int compare_regions(const void *left, const void *right) {
-  const struct cpu_region *a = left, *b = right;
-  if ((uintptr_t)a->start + (a->size - 1) < (uintptr_t)b->start) return -1;
-  return (uintptr_t)b->start + (b->size - 1) < (uintptr_t)a->start;
-}
-
-static struct cpu_region *find_region(const void *pointer) {
-  const struct cpu_region key = {.start = (char *)pointer, .size = 1};
-  struct cpu_region **node = tfind(&key, &regions, compare_regions);
-  return node ? *node : NULL;
-}
-
-struct cpu_region cpu_region_at(const void *pointer) {
-  pthread_mutex_lock(&lock);
-  const struct cpu_region *found = find_region(pointer);
-  const struct cpu_region region = found ? *found : (struct cpu_region){0};
-  pthread_mutex_unlock(&lock);
-  return region;
-}
-
-static hipError_t add_region(struct cpu_region region) {
-  struct cpu_region *entry = malloc(sizeof *entry);
-  CPU_REQUIRE(entry, hipErrorOutOfMemory);
-  *entry = region;
-  pthread_mutex_lock(&lock);
-  struct cpu_region **node = tsearch(entry, &regions, compare_regions);
-  const hipError_t error = !node            ? hipErrorOutOfMemory
-                           : *node != entry ? hipErrorHostMemoryAlreadyRegistered
-                                            : hipSuccess;
-  if (error == hipSuccess && region.kind == CPU_REGION_DEVICE) device_bytes += region.size;
-  pthread_mutex_unlock(&lock);
-  if (error != hipSuccess) free(entry);
-  return error;
-}
-
-/* Removes the region of this kind that starts at `start`, if there is one. */
-static bool remove_region(const void *start, enum cpu_region_kind kind) {
-  pthread_mutex_lock(&lock);
-  struct cpu_region *entry = find_region(start);
-  const bool found = entry && entry->start == start && entry->kind == kind;
-  if (found) {
-    if (kind == CPU_REGION_DEVICE) device_bytes -= entry->size;
-    tdelete(entry, &regions, compare_regions);
-    free(entry);
-  }
-  pthread_mutex_unlock(&lock);
-  return found;
-}
-
-static size_t available_bytes(void) {
-  pthread_mutex_lock(&lock);
-  const size_t used = device_bytes;
-  pthread_mutex_unlock(&lock);
-  return used < cpu_settings.memory_size ? cpu_settings.memory_size - used : 0;
-}
 
 /* Mappings */
 
@@ -151,7 +86,7 @@ static hipError_t map_region(struct cpu_region region, int file, uint64_t offset
     file = device_file;
     offset = (uintptr_t)region.start;
   }
-  if ((file >= 0 && !map_device_memory(region.start, length, file, offset)) || add_region(region) != hipSuccess) {
+  if ((file >= 0 && !map_device_memory(region.start, length, file, offset)) || cpu_region_add(region) != hipSuccess) {
     munmap(region.start, length);
     return hip_cpu_fail(hipErrorOutOfMemory);
   }
@@ -169,7 +104,7 @@ static hipError_t allocate(void **pointer, size_t size, enum cpu_region_kind kin
   CPU_REQUIRE(size <= cpu_settings.memory_size, hipErrorOutOfMemory);
   if (kind == CPU_REGION_DEVICE) {
     pthread_once(&once, create_device_file);
-    CPU_REQUIRE(device_file >= 0 && size <= available_bytes(), hipErrorOutOfMemory);
+    CPU_REQUIRE(device_file >= 0 && size <= cpu_device_bytes_free(), hipErrorOutOfMemory);
   }
   return map_region((struct cpu_region){.size = size, .kind = kind, .flags = flags}, -1, 0, pointer);
 }
@@ -181,7 +116,7 @@ static hipError_t release(void *pointer, unsigned kinds) {
   const struct cpu_region region = cpu_region_at(pointer);
   CPU_REQUIRE(region.start == pointer && kinds >> region.kind & 1, hipErrorInvalidValue);
   CPU_TRY(hipDeviceSynchronize());
-  CPU_REQUIRE(remove_region(pointer, region.kind), hipErrorInvalidValue);
+  CPU_REQUIRE(cpu_region_remove(pointer, region.kind), hipErrorInvalidValue);
   const size_t length = mapped_length(region.size);
   if (region.kind == CPU_REGION_DEVICE) {
     fallocate(device_file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)(uintptr_t)pointer, (off_t)length);
@@ -220,12 +155,12 @@ hipError_t hipHostFree(void *pointer) { return release(pointer, 1 << CPU_REGION_
 hipError_t hipHostRegister(void *pointer, size_t size, unsigned flags) {
   CPU_TRY(cpu_start());
   CPU_REQUIRE(pointer && size && size <= UINTPTR_MAX - (uintptr_t)pointer, hipErrorInvalidValue);
-  return hip_cpu_fail(add_region((struct cpu_region){pointer, size, CPU_REGION_REGISTERED, flags}));
+  return hip_cpu_fail(cpu_region_add((struct cpu_region){pointer, size, CPU_REGION_REGISTERED, flags}));
 }
 
 hipError_t hipHostUnregister(void *pointer) {
   CPU_TRY(cpu_start());
-  CPU_REQUIRE(remove_region(pointer, CPU_REGION_REGISTERED), hipErrorHostMemoryNotRegistered);
+  CPU_REQUIRE(cpu_region_remove(pointer, CPU_REGION_REGISTERED), hipErrorHostMemoryNotRegistered);
   return hipSuccess;
 }
 
@@ -271,7 +206,7 @@ hipError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *size, hipDevicept
 
 hipError_t hipMemGetInfo(size_t *available, size_t *total) {
   CPU_TRY(cpu_start());
-  if (available) *available = available_bytes();
+  if (available) *available = cpu_device_bytes_free();
   if (total) *total = cpu_settings.memory_size;
   return hipSuccess;
 }

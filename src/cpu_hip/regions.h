@@ -1,6 +1,6 @@
 /* The memory that the runtime knows about. */
-#ifndef CPU_HIP_MEMORY_H
-#define CPU_HIP_MEMORY_H
+#ifndef CPU_HIP_REGIONS_H
+#define CPU_HIP_REGIONS_H
 
 #include "runtime.h"
 
@@ -22,5 +22,10 @@ struct cpu_region {
 
 /* The region that holds `pointer`; its kind is CPU_REGION_NONE if there is none. */
 struct cpu_region cpu_region_at(const void *pointer);
+/* Fails if it overlaps another. */
+hipError_t cpu_region_add(struct cpu_region region);
+/* Returns whether a region of this kind started at `start`. */
+bool cpu_region_remove(const void *start, enum cpu_region_kind kind);
+size_t cpu_device_bytes_free(void);
 
 #endif

@@ -1,0 +1,65 @@
+#include "regions.h"
+
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *regions; /* a search tree */
+static size_t device_bytes;
+
+/* Regions that overlap compare equal. */
+static int compare_regions(const void *left, const void *right) {
+  const struct cpu_region *a = left, *b = right;
+  if ((uintptr_t)a->start + (a->size - 1) < (uintptr_t)b->start) return -1;
+  return (uintptr_t)b->start + (b->size - 1) < (uintptr_t)a->start;
+}
+
+struct cpu_region *find_region(const void *pointer) {
+  const struct cpu_region key = {.start = (char *)pointer, .size = 1};
+  struct cpu_region **node = tfind(&key, &regions, compare_regions);
+  return node ? *node : NULL;
+}
+
+struct cpu_region cpu_region_at(const void *pointer) {
+  pthread_mutex_lock(&lock);
+  const struct cpu_region *found = find_region(pointer);
+  const struct cpu_region region = found ? *found : (struct cpu_region){0};
+  pthread_mutex_unlock(&lock);
+  return region;
+}
+
+hipError_t cpu_region_add(struct cpu_region region) {
+  struct cpu_region *entry = malloc(sizeof *entry);
+  CPU_REQUIRE(entry, hipErrorOutOfMemory);
+  *entry = region;
+  pthread_mutex_lock(&lock);
+  struct cpu_region **node = tsearch(entry, &regions, compare_regions);
+  const hipError_t error = !node            ? hipErrorOutOfMemory
+                           : *node != entry ? hipErrorHostMemoryAlreadyRegistered
+                                            : hipSuccess;
+  if (error == hipSuccess && region.kind == CPU_REGION_DEVICE) device_bytes += region.size;
+  pthread_mutex_unlock(&lock);
+  if (error != hipSuccess) free(entry);
+  return error;
+}
+
+bool cpu_region_remove(const void *start, enum cpu_region_kind kind) {
+  pthread_mutex_lock(&lock);
+  struct cpu_region *entry = find_region(start);
+  const bool found = entry && entry->start == start && entry->kind == kind;
+  if (found) {
+    if (kind == CPU_REGION_DEVICE) device_bytes -= entry->size;
+    tdelete(entry, &regions, compare_regions);
+    free(entry);
+  }
+  pthread_mutex_unlock(&lock);
+  return found;
+}
+
+size_t cpu_device_bytes_free(void) {
+  pthread_mutex_lock(&lock);
+  const size_t used = device_bytes;
+  pthread_mutex_unlock(&lock);
+  return used < cpu_settings.memory_size ? cpu_settings.memory_size - used : 0;
+}
