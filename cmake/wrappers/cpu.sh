@@ -2,7 +2,7 @@
 # Drives the host's C++ compiler. It does not accept <<<>>>, so each source is preprocessed and rewritten first.
 
 compile_hip() {
-  local options=() dependency_options=() others=() sources=() output=() stage=() rewritten=() source folder
+  local options=() dependency_options=() others=() sources=() output=() stage=() rewritten=() source folder stem
   while (($#)); do
     case $1 in
       --offload-arch=* | --amdgpu-target=* | -fgpu-rdc | -fno-gpu-rdc | --hip-link | -munsafe-fp-atomics | -xhip) ;;
@@ -24,20 +24,22 @@ compile_hip() {
   local compiler=("${launcher[@]}" "$hip_compiler" -O2 "${compile_flags[@]}" "${options[@]}" -Wno-unknown-pragmas)
   local preprocess=("${compiler[@]}" -E -x c++ -include hip/hip_runtime.h "${dependency_options[@]}")
   [[ ${stage[*]} != -E ]] || exec "${preprocess[@]}" "${sources[@]}" "${output[@]}"
-  if ((${#dependency_options[@]} && ${#output[@]})) && [[ ${dependency_options[*]} != *-M[TQ]* ]]; then
-    preprocess+=(-MQ "${output[1]}")
-    [[ ${dependency_options[*]} == *-MF* ]] || preprocess+=(-MF "${output[1]%.*}.d")
-  fi
 
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   for source in "${sources[@]}"; do
     folder=$scratch/${#rewritten[@]}
     mkdir "$folder"
-    rewritten+=("$folder/$(basename "${source%.*}").ii")
-    "${preprocess[@]}" "$source" -o "$folder/preprocessed"
+    stem=$(basename "${source%.*}")
+    rewritten+=("$folder/$stem.ii")
+    # Left to itself, the compiler would name the dependencies after the scratch file.
+    local object=${output[1]:-$stem.o} names=()
+    if ((${#dependency_options[@]})); then
+      [[ " ${dependency_options[*]} " == *' -M'[TQ]' '* ]] || names+=(-MQ "$object")
+      [[ " ${dependency_options[*]} " == *' -MF '* ]] || names+=(-MF "${object%.*}.d")
+    fi
+    "${preprocess[@]}" "${names[@]}" "$source" -o "$folder/preprocessed"
     "${launcher[@]}" "$prefix/libexec/roc_shmem/roc_shmem-hip-rewrite" "$folder/preprocessed" "${rewritten[-1]}"
   done
-  "${compiler[@]}" "${stage[@]}" "${rewritten[@]}" "${others[@]}" "${output[@]}" \
-    "${link_flags[@]}"
+  "${compiler[@]}" "${stage[@]}" "${rewritten[@]}" "${others[@]}" "${output[@]}" "${link_flags[@]}"
 }
