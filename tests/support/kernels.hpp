@@ -2,17 +2,9 @@
 #ifndef TESTS_KERNELS_HPP
 #define TESTS_KERNELS_HPP
 
-#include <hip/hip_runtime.h>
-
-#include "check.h"
+#include "check_hip.hpp"
 
 #define ANYWHERE __host__ __device__
-
-#define CHECK_HIP(...)                                                 \
-  do {                                                                 \
-    const hipError_t error_ = __VA_ARGS__;                             \
-    CHECK_THAT(error_ == hipSuccess, "%s", hipGetErrorString(error_)); \
-  } while (0)
 
 enum Scope { on_host, per_thread, per_wave, per_workgroup };
 
