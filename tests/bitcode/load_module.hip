@@ -3,20 +3,23 @@
 #include <string>
 
 #include "arena.h"
-#include "support/kernels.hpp"
+#include "support/check_hip.hpp"
 
 using namespace rocshmem;
 
-static hipModule_t load(const std::string &stem) {
+static std::string architecture() {
   int device;
   hipDeviceProp_t properties;
-  hipModule_t module;
   CHECK_HIP(hipGetDevice(&device));
   CHECK_HIP(hipGetDeviceProperties(&properties, device));
-  const std::string architecture(properties.gcnArchName, strcspn(properties.gcnArchName, ":"));
-  CHECK_HIP(hipModuleLoad(&module, (stem + architecture + ".co").c_str()));
-  printf("loaded %s code\n", architecture.c_str());
-  return module;
+  return {properties.gcnArchName, strcspn(properties.gcnArchName, ":")};
+}
+
+// docs/embedding.md shows this.
+static bool load(hipModule_t *module, const char *path, hipStream_t stream) {
+  if (hipModuleLoad(module, path) != hipSuccess) return false;
+  // In stream order; a null stream is hipStreamPerThread.
+  return rocshmem_hipmodule_init(*module, stream) == ROCSHMEM_SUCCESS;
 }
 
 int main(int argc, char **argv) {
@@ -24,9 +27,10 @@ int main(int argc, char **argv) {
   rocshmem_init();
   const int me = rocshmem_my_pe(), n_pes = rocshmem_n_pes();
   Arena *arena = (Arena *)rocshmem_calloc(1, sizeof(Arena)), result;
-  const hipModule_t module = load(std::string(argv[1]) + "/generated_");
   CHECK(rocshmem_hipmodule_init(hipModule_t(nullptr)) != ROCSHMEM_SUCCESS);
-  CHECK_EQUAL(rocshmem_hipmodule_init(module), ROCSHMEM_SUCCESS);
+  hipModule_t module;
+  CHECK(load(&module, (std::string(argv[1]) + "/generated_" + architecture() + ".co").c_str(), nullptr));
+  printf("loaded %s code\n", architecture().c_str());
 
   hipFunction_t kernel;
   void *arguments[] = {&arena};
