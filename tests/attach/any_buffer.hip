@@ -1,10 +1,9 @@
 // Host collectives on private buffers: device memory on odd PEs, host memory on even ones, on several teams.
-#include <hip/hip_runtime.h>
 #include <shmem.h>
 
 #include <vector>
 
-#include "support/check.h"
+#include "support/check_hip.hpp"
 
 using Values = std::vector<int>;
 
@@ -12,16 +11,15 @@ class Buffer {
  public:
   explicit Buffer(const Values &values) : values_(values), data_(values_.data()) {
     if (shmem_my_pe() % 2 == 0) return;
-    CHECK_EQUAL(hipMalloc((void **)&data_, bytes()), hipSuccess);
-    CHECK_EQUAL(hipMemcpy(data_, values.data(), bytes(), hipMemcpyDefault), hipSuccess);
-    CHECK_EQUAL(hipDeviceSynchronize(), hipSuccess);
+    CHECK_HIP(hipMalloc((void **)&data_, bytes()));
+    copy_now(data_, values.data(), bytes());
   }
   ~Buffer() {
-    if (data_ != values_.data()) CHECK_EQUAL(hipFree(data_), hipSuccess);
+    if (data_ != values_.data()) CHECK_HIP(hipFree(data_));
   }
   operator int *() const { return data_; }
   const Values &values() {
-    if (data_ != values_.data()) CHECK_EQUAL(hipMemcpy(values_.data(), data_, bytes(), hipMemcpyDefault), hipSuccess);
+    if (data_ != values_.data()) copy_now(values_.data(), data_, bytes());
     return values_;
   }
 

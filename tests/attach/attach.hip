@@ -2,13 +2,11 @@
 #include <roc_shmem/roc_shmem.hpp>
 #include <vector>
 
-#include "support/check.h"
+#include "support/check_hip.hpp"
 
 using namespace rocshmem;
 using Bytes = std::vector<unsigned char>;
 using Handle = roc_shmem_attachment_t;
-
-#define CHECK_HIP(call) CHECK_EQUAL(call, hipSuccess)
 
 // The attached range starts at an odd address, and has a guard byte or more at each end.
 constexpr size_t room = 20008, lead = 3, size = 20002, first_word = 5, last_word = size - 5;
@@ -86,23 +84,18 @@ static int run(Caller caller, Step step) {
   return shared->status;
 }
 
-static void copy(void *dest, const void *source, size_t bytes) {
-  CHECK_HIP(hipMemcpy(dest, source, bytes, hipMemcpyDefault));
-  CHECK_HIP(hipDeviceSynchronize());
-}
-
 // Hands a handle to the previous PE, and takes the next one's.
 static void pass(const Handle &own) {
   roc_shmem_putmem(inbox, &own, sizeof own, previous);
   roc_shmem_barrier_all();
-  copy(&shared->handle, inbox, sizeof own);
+  copy_now(&shared->handle, inbox, sizeof own);
   roc_shmem_barrier_all();
 }
 
 static void check_own(const unsigned char *memory, const Bytes &expected) {
   roc_shmem_barrier_all();
   Bytes actual(room);
-  copy(actual.data(), memory, room);
+  copy_now(actual.data(), memory, room);
   CHECK(actual == expected);
   roc_shmem_barrier_all();
 }
@@ -146,7 +139,7 @@ static void use(unsigned char *memory, Bytes &model, Caller caller, bool takes_a
 static void test_kind(Kind kind, unsigned char *memory) {
   const bool is_device = kind >= symmetric;
   Bytes model(room, 0x5a);
-  copy(memory, model.data(), room);
+  copy_now(memory, model.data(), room);
   Handle own;
   CHECK_EQUAL(roc_shmem_attach(memory + lead, size, &own), 0);
   pass(own);

@@ -4,11 +4,10 @@
 #include <vector>
 
 #include "random_types.hpp"
+#include "support/check_hip.hpp"
 
 using namespace rocshmem;
 using Bytes = std::vector<unsigned char>;
-
-#define CHECK_HIP(call) CHECK_EQUAL(call, hipSuccess)
 
 constexpr size_t capacity = 1 << 20, margin = 64;
 enum Caller { host, stream, thread, wave, workgroup, callers };
@@ -127,11 +126,6 @@ static Bytes noise(size_t bytes, uint64_t seed) {
   return data;
 }
 
-static void copy(void *dest, const void *source, size_t bytes) {
-  CHECK_HIP(hipMemcpy(dest, source, bytes, hipMemcpyDefault));
-  CHECK_HIP(hipDeviceSynchronize());
-}
-
 int main(int argc, char **argv) {
   roc_shmem_init();
   const int rounds = argc > 1 ? atoi(argv[1]) : 600, seed = argc > 2 ? atoi(argv[2]) : 1;
@@ -152,8 +146,8 @@ int main(int argc, char **argv) {
     Placed dest, source;
     choose(&types, &dest, &source);
     Bytes expected = noise(dest.bytes, ~(uint64_t)round), actual(dest.bytes);
-    copy(to, expected.data(), dest.bytes);
-    copy(from, noise(source.bytes, round * pes + me).data(), source.bytes);
+    copy_now(to, expected.data(), dest.bytes);
+    copy_now(from, noise(source.bytes, round * pes + me).data(), source.bytes);
     const bool overlaps = dest.overlaps();
     if (!overlaps)
       dest.unpack(source.pack(noise(source.bytes, round * pes + (form >= get ? next : previous))), &expected);
@@ -168,13 +162,18 @@ int main(int argc, char **argv) {
       roc_shmem_signal_wait_until(signal, ROC_SHMEM_CMP_EQ, ++signals);
     else if (form < get)
       roc_shmem_barrier_all();
-    copy(actual.data(), to, dest.bytes);
+    copy_now(actual.data(), to, dest.bytes);
     CHECK_THAT(actual == expected, "seed %d, round %d, caller %d, form %d", seed, round, caller, form);
     roc_shmem_barrier_all();
     refused += overlaps;
     dest.type.destroy();
     source.type.destroy();
   }
+  // Kernels' messages for one cause may merge, so the one that must be printed has a cause of its own.
+  const roc_shmem_layout_t byte = roc_shmem_layout_of<char>();
+  CHECK_EQUAL(make_call(workgroup, {put_signal, remote, locals[0], 2, 1, byte, byte, signal, next}, status),
+              ROC_SHMEM_ERROR_UNEQUAL);
+  roc_shmem_barrier_all();
   CHECK_EQUAL(roc_shmem_signal_fetch(signal), signals);
   CHECK_THAT(refused > 0 && refused < rounds / 2, "%d of %d targets overlap", refused, rounds);
   if (me == 0) printf("%d transfers match MPI, and %d overlapping targets were refused\n", rounds - refused, refused);

@@ -62,49 +62,64 @@ class RandomTypes {
     rocshmem::roc_shmem_layout_destroy(plain);
   }
 
+  // An array that both MPI's constructors and ours take.
+  struct Numbers {
+    void set(int i, int value) { sizes[i] = distances[i] = ints[i] = value; }
+    operator const int *() const { return ints; }
+    operator const size_t *() const { return sizes; }
+    operator const ptrdiff_t *() const { return distances; }
+    int ints[most];
+    size_t sizes[most];
+    ptrdiff_t distances[most];
+  };
+
+  enum Kind {
+    contiguous,
+    vector,
+    hvector,
+    indexed,
+    hindexed,
+    indexed_block,
+    hindexed_block,
+    structure,
+    subarray,
+    resized
+  };
+
   int derive(const Type &item, int depth, MPI_Datatype *mpi, rocshmem::roc_shmem_layout_t *layout) {
     using namespace rocshmem;
+    const auto both = [&](auto theirs, auto ours, const auto &...arguments) {
+      theirs(arguments..., item.mpi, mpi);
+      return ours(arguments..., item.layout, layout);
+    };
     MPI_Aint lower, extent;
     MPI_Type_get_extent(item.mpi, &lower, &extent);
-    const int kind = between(0, 9), count = between(1, most), sign = between(0, 3) ? 1 : -1;
+    const int kind = between(contiguous, resized), count = between(1, most), sign = between(0, 3) ? 1 : -1;
     const int length = between(1, depth == 1 && !between(0, 5) ? 90 : 3), unit = abs((int)extent);
-    const bool is_in_bytes = kind == 4 || kind == 6 || kind == 7;
-    int lengths[most], starts[most];
-    size_t our_lengths[most];
-    MPI_Aint our_starts[most];
+    const bool is_in_bytes = kind == hindexed || kind == hindexed_block;
+    Numbers lengths, starts;
     for (int i = 0, next = between(-4, 4); i < count; i++) {
-      our_lengths[i] = lengths[i] = kind == 5 || kind == 6 ? length : between(i == 0, length);
-      our_starts[i] = starts[i] = sign * next;
+      lengths.set(i, between(i == 0, length));
+      starts.set(i, sign * next);
       next += (length + between(-1, 12) / 4) * (is_in_bytes ? unit + between(0, 3) : 1);
     }
     switch (kind) {
-      case 0:
-        MPI_Type_contiguous(length, item.mpi, mpi);
-        return roc_shmem_layout_contiguous(length, item.layout, layout);
-      case 1: {
+      case contiguous: return both(MPI_Type_contiguous, roc_shmem_layout_contiguous, length);
+      case vector: {
         const int stride = sign * (length + between(unit == 1, 3)), blocks = count * (depth == 1 ? between(1, 30) : 1);
-        MPI_Type_vector(blocks, length, stride, item.mpi, mpi);
-        return roc_shmem_layout_vector(blocks, length, stride, item.layout, layout);
+        return both(MPI_Type_vector, roc_shmem_layout_vector, blocks, length, stride);
       }
-      case 2: {
-        const int stride = avoid_default(sign * (length * unit + between(-1, 9)));
-        MPI_Type_create_hvector(count, length, stride, item.mpi, mpi);
-        return roc_shmem_layout_hvector(count, length, stride, item.layout, layout);
-      }
-      case 3:
-        MPI_Type_indexed(count, lengths, starts, item.mpi, mpi);
-        return roc_shmem_layout_indexed(count, our_lengths, our_starts, item.layout, layout);
-      case 4:
-        MPI_Type_create_hindexed(count, lengths, our_starts, item.mpi, mpi);
-        return roc_shmem_layout_hindexed(count, our_lengths, our_starts, item.layout, layout);
-      case 5:
-        MPI_Type_create_indexed_block(count, length, starts, item.mpi, mpi);
-        return roc_shmem_layout_indexed_block(count, length, our_starts, item.layout, layout);
-      case 6:
-        MPI_Type_create_hindexed_block(count, length, our_starts, item.mpi, mpi);
-        return roc_shmem_layout_hindexed_block(count, length, our_starts, item.layout, layout);
-      case 7: return structure(item, depth, mpi, layout);
-      case 8: return subarray(item, mpi, layout);
+      case hvector:
+        return both(MPI_Type_create_hvector, roc_shmem_layout_hvector, count, length,
+                    avoid_default(sign * (length * unit + between(-1, 9))));
+      case indexed: return both(MPI_Type_indexed, roc_shmem_layout_indexed, count, lengths, starts);
+      case hindexed: return both(MPI_Type_create_hindexed, roc_shmem_layout_hindexed, count, lengths, starts);
+      case indexed_block:
+        return both(MPI_Type_create_indexed_block, roc_shmem_layout_indexed_block, count, length, starts);
+      case hindexed_block:
+        return both(MPI_Type_create_hindexed_block, roc_shmem_layout_hindexed_block, count, length, starts);
+      case structure: return make_structure(item, depth, mpi, layout);
+      case subarray: return make_subarray(item, mpi, layout);
       default: {
         const int new_lower = between(-9, 9), new_extent = between(0, 2) ? unit + between(1, 9) : between(1, 16);
         MPI_Type_create_resized(item.mpi, new_lower, new_extent, mpi);
@@ -113,36 +128,35 @@ class RandomTypes {
     }
   }
 
-  int structure(const Type &item, int depth, MPI_Datatype *mpi, rocshmem::roc_shmem_layout_t *layout) {
+  int make_structure(const Type &item, int depth, MPI_Datatype *mpi, rocshmem::roc_shmem_layout_t *layout) {
     Type others[] = {make(between(0, depth - 1)), make(0)};
     const MPI_Datatype types[] = {others[0].mpi, item.mpi, others[1].mpi};
     const rocshmem::roc_shmem_layout_t items[] = {others[0].layout, item.layout, others[1].layout};
-    int lengths[3];
-    size_t our_lengths[3];
+    Numbers lengths;
     MPI_Aint starts[3], next = between(-20, 20), lower, extent;
     for (int turn = 0, i = between(0, 2); turn < 3; turn++, i = (i + 1) % 3) {
       MPI_Type_get_extent(types[i], &lower, &extent);
-      our_lengths[i] = lengths[i] = between(1, 3);
+      lengths.set(i, between(1, 3));
       starts[i] = next - lower;
-      next += lengths[i] * extent + between(0, 5);
+      next += lengths.ints[i] * extent + between(0, 5);
     }
     MPI_Type_create_struct(3, lengths, starts, types, mpi);
-    const int status = rocshmem::roc_shmem_layout_struct(3, our_lengths, starts, items, layout);
+    const int status = rocshmem::roc_shmem_layout_struct(3, lengths, starts, items, layout);
     for (Type &other : others) other.destroy();
     return status;
   }
 
-  int subarray(const Type &item, MPI_Datatype *mpi, rocshmem::roc_shmem_layout_t *layout) {
+  int make_subarray(const Type &item, MPI_Datatype *mpi, rocshmem::roc_shmem_layout_t *layout) {
     const int dimensions = between(1, 4), is_c = between(0, 1);
-    int sizes[4], lengths[4], starts[4];
-    size_t ours[3][4];
+    Numbers sizes, lengths, starts;
     for (int d = 0; d < dimensions; d++) {
-      ours[0][d] = sizes[d] = between(1, 5);
-      ours[1][d] = lengths[d] = between(1, sizes[d]);
-      ours[2][d] = starts[d] = between(0, sizes[d] - lengths[d]);
+      const int size = between(1, 5), length = between(1, size);
+      sizes.set(d, size);
+      lengths.set(d, length);
+      starts.set(d, between(0, size - length));
     }
     MPI_Type_create_subarray(dimensions, sizes, lengths, starts, is_c ? MPI_ORDER_C : MPI_ORDER_FORTRAN, item.mpi, mpi);
-    return rocshmem::roc_shmem_layout_subarray(dimensions, ours[0], ours[1], ours[2],
+    return rocshmem::roc_shmem_layout_subarray(dimensions, sizes, lengths, starts,
                                                is_c ? rocshmem::ROC_SHMEM_ORDER_C : rocshmem::ROC_SHMEM_ORDER_FORTRAN,
                                                item.layout, layout);
   }
