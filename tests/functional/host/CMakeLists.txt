@@ -33,7 +33,7 @@ host_jobs(semantics ipc_1 ipc_2 ipc_3 ipc_5 ucx_2 ucx_3 mixed_3 mixed_5)
 host_job(cluster_4 typed 4 cluster ARGS names)
 host_job(cluster_4 semantics 4 cluster ARGS transfers ordering atomics collectives sizes:medium)
 host_job(rdma semantics 3 ucx ENV ROC_SHMEM_RDMA=on ARGS transfers ordering atomics sizes threads)
-set(wide collectives:every_active_set_in_turn collectives:trap_18_back_to_back_collectives
+set(wide collectives:every_active_set_in_turn collectives:back_to_back_collectives
          collectives:floats_are_identical_on_every_pe sizes:small sizes:medium)
 host_job(ipc_19 semantics 19 ipc ARGS ${wide})
 host_job(ucx_7 semantics 7 ucx ARGS ${wide})
@@ -57,23 +57,23 @@ host_job(rdma random_programs 3 mixed ENV ROC_SHMEM_RDMA=on ARGS 4)
 host_job(device_heap random_programs 3 mixed KERNELS ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=discrete ARGS 5)
 
 # Starting and ending
-set(restarts queries_work_before_init trap_01_init_nests_and_repeats a_forked_child_may_exit running_out_of_teams
-             trap_25_running_out_of_contexts)
+set(restarts queries_work_before_init init_nests_and_repeats a_forked_child_may_exit running_out_of_teams
+             running_out_of_contexts)
 # Without this, mpirun waits two seconds over the PEs of a job that was cut short.
 set(quick_kill OMPI_MCA_odls_base_sigkill_timeout=0)
 foreach(route ipc mixed)
   host_job(restarts_${route} lifetime 3 ${route} ARGS ${restarts})
   host_job(full_heap_${route} lifetime 3 ${route} ARGS a_full_heap_gives_null_and_recovers
            PRINTS "^roc_shmem: PE [0-9]+: shmem_malloc: .*SHMEM_SYMMETRIC_SIZE")
-  host_job(trap_02_start_pes_${route} lifetime 3 ${route} ARGS trap_02_start_pes PRINTS "still holds 5")
+  host_job(start_pes_${route} lifetime 3 ${route} ARGS start_pes_finalizes_at_exit PRINTS "still holds 5")
   host_job(no_finalize_${route} lifetime 3 ${route} ARGS returning_without_finalize)
   foreach(status 0 42)
-    host_job(trap_28_global_exit_${status}_${route} lifetime 5 ${route} ENV ${quick_kill}
-             ARGS trap_28_global_exit_with_${status} STATUS ${status} PRINTS "still in the buffer")
+    host_job(global_exit_${status}_${route} lifetime 5 ${route} ENV ${quick_kill}
+             ARGS global_exit_with_${status} STATUS ${status} PRINTS "still in the buffer")
   endforeach()
 endforeach()
 host_job(restarts_device_heap lifetime 2 ipc KERNELS ENV ROC_SHMEM_HEAP=device ARGS ${restarts})
-host_job(trap_28_global_exit_cluster lifetime 4 cluster ENV ${quick_kill} ARGS trap_28_global_exit_with_42 STATUS 42
+host_job(global_exit_cluster lifetime 4 cluster ENV ${quick_kill} ARGS global_exit_with_42 STATUS 42
          PRINTS "still in the buffer")
 host_job(heap_sizes lifetime 2 ipc ARGS symmetric_size_in_every_spelling untouched_pages_cost_nothing)
 add_test(NAME host.lifetime.without_mpirun COMMAND host_lifetime ${restarts})

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common.h"
+#include "support/resident.h"
 
 static void *query_initialized(void *answer) {
   shmem_query_initialized(answer);
@@ -38,7 +39,7 @@ static void queries_work_before_init(void) {
   shmem_finalize();
 }
 
-static void trap_01_init_nests_and_repeats(void) {
+static void init_nests_and_repeats(void) {
   static int inbox, total;
   for (int round = 1; round <= 3; round++) {
     CHECK(!is_initialized());
@@ -64,7 +65,7 @@ static void trap_01_init_nests_and_repeats(void) {
   CHECK(!is_initialized());
 }
 
-static void trap_02_start_pes(void) {
+static void start_pes_finalizes_at_exit(void) {
   static int inbox;
   start_pes(0);
   start_pes(99);
@@ -115,8 +116,8 @@ static void exit_while_others_block(int status) {
   if (my_pe() % 4 == 3) sleep_ms(1000 * 1000);
   CHECK_THAT(false, "PE %d went on", my_pe());
 }
-static void trap_28_global_exit_with_0(void) { exit_while_others_block(0); }
-static void trap_28_global_exit_with_42(void) { exit_while_others_block(42); }
+static void global_exit_with_0(void) { exit_while_others_block(0); }
+static void global_exit_with_42(void) { exit_while_others_block(42); }
 
 static void init_with(const char *variable, const char *value) {
   CHECK(!setenv(variable, value, 1));
@@ -145,7 +146,7 @@ static void running_out_of_teams(void) {
   shmem_finalize();
 }
 
-static void trap_25_running_out_of_contexts(void) {
+static void running_out_of_contexts(void) {
   enum { LIMIT = 4 };
   static int counter;
   shmem_ctx_t contexts[LIMIT];
@@ -210,35 +211,26 @@ static void a_full_heap_gives_null_and_recovers(void) {
   shmem_finalize();
 }
 
-static size_t resident_bytes(void) {
-  size_t pages = 0;
-  FILE *file = fopen("/proc/self/statm", "r");
-  CHECK(file && fscanf(file, "%*u %zu", &pages) == 1);
-  fclose(file);
-  return pages * sysconf(_SC_PAGESIZE);
-}
-
 static void untouched_pages_cost_nothing(void) {
   static char large_global[1024 * MIB];
-  const size_t before = resident_bytes();
+  const long before = resident_kib();
   init_with("SHMEM_SYMMETRIC_SIZE", "2g");
   check_heap_size(2048 * MIB);
   shmem_char_p(&large_global[512 * MIB], 'x', next_pe());
   shmem_barrier_all();
   CHECK_EQUAL(large_global[512 * MIB], 'x');
-  CHECK_THAT(resident_bytes() < before + 100 * MIB, "from %zu to %zu bytes", before, resident_bytes());
+  CHECK_THAT(resident_kib() < before + 100 * 1024, "from %ld to %ld KiB", before, resident_kib());
   shmem_finalize();
 }
 
 int main(int argc, char **argv) {
   static const struct test_case cases[] = {
-      TEST_CASE(queries_work_before_init), TEST_CASE(trap_01_init_nests_and_repeats),
-      TEST_CASE(a_forked_child_may_exit), TEST_CASE(running_out_of_teams), TEST_CASE(trap_25_running_out_of_contexts),
-      TEST_CASE(symmetric_size_in_every_spelling), TEST_CASE(a_full_heap_gives_null_and_recovers),
-      TEST_CASE(untouched_pages_cost_nothing),
+      TEST_CASE(queries_work_before_init), TEST_CASE(init_nests_and_repeats), TEST_CASE(a_forked_child_may_exit),
+      TEST_CASE(running_out_of_teams), TEST_CASE(running_out_of_contexts), TEST_CASE(symmetric_size_in_every_spelling),
+      TEST_CASE(a_full_heap_gives_null_and_recovers), TEST_CASE(untouched_pages_cost_nothing),
       /* Nothing can follow one of these. */
-      TEST_CASE(trap_02_start_pes), TEST_CASE(returning_without_finalize), TEST_CASE(trap_28_global_exit_with_0),
-      TEST_CASE(trap_28_global_exit_with_42)};
+      TEST_CASE(start_pes_finalizes_at_exit), TEST_CASE(returning_without_finalize), TEST_CASE(global_exit_with_0),
+      TEST_CASE(global_exit_with_42)};
   CHECK_THAT(argc > 1, "%s", "name the cases to run");
   RUN_CASES(cases, argc, argv);
   return 0;

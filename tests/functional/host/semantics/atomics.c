@@ -27,7 +27,7 @@ static void check_tickets(shmem_team_t team, shmem_ctx_t ctx, long *counter) {
   shmem_free(drawn);
 }
 
-static void trap_12_atomicity_spans_paths(void) {
+static void atomicity_spans_paths(void) {
   static long global_counter;
   long *counters = allocate(2 * sizeof(long), 0);
   shmem_ctx_t shared;
@@ -56,7 +56,7 @@ static void neighbouring_words_take_floods_of_updates(void) {
   shmem_free(words);
 }
 
-static void trap_25_clearing_a_lock_completes_puts(void) {
+static void clearing_a_lock_completes_puts(void) {
   enum { ROUNDS = 20 };
   static long global_lock, totals[2];
   long *locks[] = {&global_lock, allocate(sizeof(long), 0)};
@@ -108,7 +108,7 @@ static bool served_in_order(bool backwards, long gap_ms) {
 }
 
 /* Nothing shows that a PE has joined the queue, so the next one waits a while: longer, if the machine is busy. */
-static void trap_26_locks_are_first_come_first_served(void) {
+static void locks_are_first_come_first_served(void) {
   long gap_ms = 4;
   while (!served_in_order(false, gap_ms) || !served_in_order(true, gap_ms) || !served_in_order(false, gap_ms)) {
     gap_ms *= 5;
@@ -116,6 +116,6 @@ static void trap_26_locks_are_first_come_first_served(void) {
   }
 }
 
-DEFINE_SUITE(atomics, TEST_CASE(trap_12_atomicity_spans_paths), TEST_CASE(neighbouring_words_take_floods_of_updates),
-             TEST_CASE(trap_25_clearing_a_lock_completes_puts), TEST_CASE(test_lock_succeeds_only_when_free),
-             TEST_CASE(trap_26_locks_are_first_come_first_served))
+DEFINE_SUITE(atomics, TEST_CASE(atomicity_spans_paths), TEST_CASE(neighbouring_words_take_floods_of_updates),
+             TEST_CASE(clearing_a_lock_completes_puts), TEST_CASE(test_lock_succeeds_only_when_free),
+             TEST_CASE(locks_are_first_come_first_served))

@@ -6,7 +6,7 @@ _Static_assert(SHMEM_SYNC_VALUE == 0, "static pSync arrays start out valid");
 
 static long triangle(long n) { return n * (n + 1) / 2; }
 
-static void trap_16_broadcast_and_the_roots_dest(void) {
+static void broadcast_and_the_roots_dest(void) {
   static int64_t source, by_team, by_set;
   source = 100 + my_pe();
   for (int root = 0; root < n_pes(); root++) {
@@ -20,7 +20,7 @@ static void trap_16_broadcast_and_the_roots_dest(void) {
 }
 
 /* One PE writes its source late, and every PE spoils its source as soon as the call returns. */
-static void trap_17_sources_are_read_only_during_the_call(void) {
+static void sources_are_read_only_during_the_call(void) {
   const int pes = n_pes();
   for (size_t count = 1; count < 100000; count *= 300) {
     long *source = allocate(count * pes * sizeof(long), 0), *dest = allocate(count * pes * sizeof(long), 0);
@@ -44,7 +44,7 @@ static void trap_17_sources_are_read_only_during_the_call(void) {
 }
 
 /* Runs of broadcasts from one root let it race ahead of a PE that sleeps. */
-static void trap_18_back_to_back_collectives(void) {
+static void back_to_back_collectives(void) {
   enum { ROUNDS = 240 };
   static long source;
   const int pes = n_pes();
@@ -78,7 +78,7 @@ static void check_sync_is_clean(void) {
   for (int i = 0; i < SHMEM_SYNC_SIZE; i++) CHECK_EQUAL(shared_sync[i], SHMEM_SYNC_VALUE);
 }
 
-static void trap_19_psync_is_restored_and_reusable(void) {
+static void psync_is_restored_and_reusable(void) {
   static int inbox[2];
   for (int round = 1; round <= 50; round++) {
     shmem_int_p(&inbox[round % 2], round, next_pe());
@@ -133,7 +133,7 @@ static void every_active_set_in_turn(void) {
   shmem_barrier_all();
 }
 
-static void trap_20_reductions_and_scans_in_place(void) {
+static void reductions_and_scans_in_place(void) {
   const int me = my_pe();
   for (size_t count = 1; count < 400000; count *= 70) {
     long *data = allocate((count + 1) * sizeof(long), GUARD);
@@ -152,7 +152,7 @@ static void trap_20_reductions_and_scans_in_place(void) {
 }
 
 /* A choice of algorithm made from the caller's own count would differ between the PEs. */
-static void trap_21_collect_takes_each_pes_count(void) {
+static void collect_takes_each_pes_count(void) {
   static const size_t counts[] = {0, 1, 300 * KIB, 13, 5000};
   const size_t room = n_pes() * counts[2] + 1;
   uint8_t *source = allocate(counts[2], 0), *dest = allocate(room, 0);
@@ -206,8 +206,8 @@ static void floats_are_identical_on_every_pe(void) {
   CHECK(memcmp(&theirs, &largest, sizeof(double)) == 0);
 }
 
-DEFINE_SUITE(collectives, TEST_CASE(trap_16_broadcast_and_the_roots_dest),
-             TEST_CASE(trap_17_sources_are_read_only_during_the_call), TEST_CASE(trap_18_back_to_back_collectives),
-             TEST_CASE(trap_19_psync_is_restored_and_reusable), TEST_CASE(active_sets_reuse_one_psync_at_once),
-             TEST_CASE(every_active_set_in_turn), TEST_CASE(trap_20_reductions_and_scans_in_place),
-             TEST_CASE(trap_21_collect_takes_each_pes_count), TEST_CASE(floats_are_identical_on_every_pe))
+DEFINE_SUITE(collectives, TEST_CASE(broadcast_and_the_roots_dest), TEST_CASE(sources_are_read_only_during_the_call),
+             TEST_CASE(back_to_back_collectives), TEST_CASE(psync_is_restored_and_reusable),
+             TEST_CASE(active_sets_reuse_one_psync_at_once), TEST_CASE(every_active_set_in_turn),
+             TEST_CASE(reductions_and_scans_in_place), TEST_CASE(collect_takes_each_pes_count),
+             TEST_CASE(floats_are_identical_on_every_pe))

@@ -9,7 +9,7 @@ static void check_symmetric(uint8_t *block, size_t bytes) {
   shmem_sync_all();
 }
 
-static void trap_24_heap_calls_imply_barriers(void) {
+static void heap_calls_imply_barriers(void) {
   static int arrived;
   if (my_pe() == 0) sleep_ms(5);
   shmem_int_p(&arrived, 1, next_pe());
@@ -30,7 +30,7 @@ static void trap_24_heap_calls_imply_barriers(void) {
   check_library_works();
 }
 
-static void trap_24_calloc_zeroes_before_its_barrier(void) {
+static void calloc_zeroes_before_its_barrier(void) {
   for (size_t bytes = 24; bytes < 8 * MIB; bytes *= 50) {
     shmem_free(allocate(bytes, GUARD));
     uint8_t *block = shmem_calloc(bytes / 8, 8);
@@ -40,7 +40,7 @@ static void trap_24_calloc_zeroes_before_its_barrier(void) {
   }
 }
 
-static void trap_24_realloc_keeps_contents(void) {
+static void realloc_keeps_contents(void) {
   static const size_t sizes[] = {100, 5000, 60, 2 * MIB, 2 * MIB + 1, 300};
   uint8_t *block = shmem_realloc(NULL, 50), *fences[LENGTH(sizes)];
   size_t bytes = 50;
@@ -65,7 +65,7 @@ static void trap_24_realloc_keeps_contents(void) {
   }
 }
 
-static void trap_24_failed_realloc_keeps_the_block(void) {
+static void failed_realloc_keeps_the_block(void) {
   long *block = shmem_malloc_with_hints(64, SHMEM_MALLOC_ATOMICS_REMOTE | SHMEM_MALLOC_SIGNAL_REMOTE);
   CHECK(block != NULL);
   *block = 40;
@@ -137,8 +137,8 @@ static void accessibility_queries(void) {
   shmem_free(heap);
 }
 
-DEFINE_SUITE(heap, TEST_CASE(trap_24_heap_calls_imply_barriers), TEST_CASE(trap_24_calloc_zeroes_before_its_barrier),
-             TEST_CASE(trap_24_realloc_keeps_contents), TEST_CASE(trap_24_failed_realloc_keeps_the_block),
+DEFINE_SUITE(heap, TEST_CASE(heap_calls_imply_barriers), TEST_CASE(calloc_zeroes_before_its_barrier),
+             TEST_CASE(realloc_keeps_contents), TEST_CASE(failed_realloc_keeps_the_block),
              TEST_CASE(sizes_that_overflow_fail), TEST_CASE(blocks_are_aligned),
              TEST_CASE(alignments_must_be_powers_of_two), TEST_CASE(unequal_sizes_stay_symmetric),
              TEST_CASE(deprecated_names_share_the_heap), TEST_CASE(accessibility_queries))

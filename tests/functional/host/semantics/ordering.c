@@ -6,7 +6,7 @@
 enum { ROOM = 600 * KIB };
 static const size_t sizes[] = {8, 1000, 70 * KIB, ROOM};
 
-static void trap_08_fence_orders_every_path(void) {
+static void fence_orders_every_path(void) {
   uint8_t *data = allocate(ROOM, 0), *source = allocate(ROOM, 0);
   uint64_t *flag = allocate(sizeof(uint64_t), 0);
   shmem_ctx_t contexts[] = {SHMEM_CTX_DEFAULT, SHMEM_CTX_INVALID};
@@ -101,7 +101,7 @@ static void quiet_completes_puts_for_third_parties(void) {
   shmem_free(data);
 }
 
-static void trap_09_barrier_completes_and_sync_publishes(void) {
+static void barrier_completes_and_sync_publishes(void) {
   static int stored;
   uint8_t *data = allocate(ROOM, 0), *source = allocate(ROOM, 0);
   for (int round = 0; round < 12; round++) {
@@ -123,7 +123,7 @@ static void trap_09_barrier_completes_and_sync_publishes(void) {
   shmem_free(data);
 }
 
-static void trap_10_signal_covers_its_payload(void) {
+static void signal_covers_its_payload(void) {
   const int pes = n_pes();
   uint8_t *data = allocate((size_t)pes * ROOM, 0), *source = allocate(ROOM, 0);
   uint64_t *signal = allocate(sizeof(uint64_t), 0);
@@ -143,7 +143,7 @@ static void trap_10_signal_covers_its_payload(void) {
   shmem_free(data);
 }
 
-static void trap_10_signal_wait_returns_the_value_that_held(void) {
+static void signal_wait_returns_the_value_that_held(void) {
   static uint64_t signal;
   enum { LAST = 1001 };
   if (my_pe() == last_pe()) {
@@ -159,7 +159,7 @@ static void trap_10_signal_wait_returns_the_value_that_held(void) {
   shmem_barrier_all();
 }
 
-static void trap_25_destroying_a_context_completes_it(void) {
+static void destroying_a_context_completes_it(void) {
   uint8_t *data = allocate(ROOM, 0), *local = malloc(ROOM);
   for (int with_team = 0; with_team < 2; with_team++) {
     const shmem_team_t team = reversed_team();
@@ -179,8 +179,7 @@ static void trap_25_destroying_a_context_completes_it(void) {
   shmem_free(data);
 }
 
-DEFINE_SUITE(ordering, TEST_CASE(trap_08_fence_orders_every_path), TEST_CASE(fenced_writes_to_one_place_land_in_order),
+DEFINE_SUITE(ordering, TEST_CASE(fence_orders_every_path), TEST_CASE(fenced_writes_to_one_place_land_in_order),
              TEST_CASE(quiet_completes_gets_and_fetches), TEST_CASE(quiet_completes_puts_for_third_parties),
-             TEST_CASE(trap_09_barrier_completes_and_sync_publishes), TEST_CASE(trap_10_signal_covers_its_payload),
-             TEST_CASE(trap_10_signal_wait_returns_the_value_that_held),
-             TEST_CASE(trap_25_destroying_a_context_completes_it))
+             TEST_CASE(barrier_completes_and_sync_publishes), TEST_CASE(signal_covers_its_payload),
+             TEST_CASE(signal_wait_returns_the_value_that_held), TEST_CASE(destroying_a_context_completes_it))

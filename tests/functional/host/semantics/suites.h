@@ -1,5 +1,4 @@
-/* The suites of one program, which share a job. The cases called trap_N test the places where the standard is easy to
- * get wrong; those that need a job of their own are in lifetime.c. */
+/* The suites of one program, which share a job. Cases that need a job of their own are in lifetime.c. */
 #ifndef TESTS_HOST_SEMANTICS_SUITES_H
 #define TESTS_HOST_SEMANTICS_SUITES_H
 

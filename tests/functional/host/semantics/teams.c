@@ -27,7 +27,7 @@ static void check_members(shmem_team_t team, int start, int stride, int size) {
   CHECK_EQUAL(sum, size * start + stride * size * (size - 1) / 2);
 }
 
-static void trap_22_split_takes_any_stride(void) {
+static void split_takes_any_stride(void) {
   const int pes = n_pes();
   for (int start = -1; start <= pes; start++) {
     for (int stride = -3; stride <= 3; stride++) {
@@ -44,7 +44,7 @@ static void trap_22_split_takes_any_stride(void) {
   }
 }
 
-static void trap_22_split_2d_clamps_and_has_a_short_row(void) {
+static void split_2d_clamps_and_has_a_short_row(void) {
   const int pes = n_pes(), me = my_pe();
   for (int range = 1; range <= pes + 2; range++) {
     const int width = range < pes ? range : pes, x = me % width, row_start = me - x;
@@ -71,7 +71,7 @@ static void children_compose_strides_and_outlive_parents(void) {
   shmem_team_destroy(grandchild);
 }
 
-static void trap_23_invalid_handles(void) {
+static void invalid_handles_are_harmless(void) {
   static int word;
   shmem_team_destroy(SHMEM_TEAM_INVALID);
   shmem_ctx_destroy(SHMEM_CTX_INVALID);
@@ -113,7 +113,7 @@ static void teams_remember_configuration_and_contexts(void) {
   shmem_team_destroy(team);
 }
 
-static void trap_27_shared_team_is_what_ptr_reaches(void) {
+static void shared_team_is_what_ptr_reaches(void) {
   int *owner = allocate(sizeof(int), 0), reached = 0;
   *owner = my_pe();
   shmem_sync_all();
@@ -158,7 +158,7 @@ static void hundreds_of_teams_come_and_go(void) {
   }
 }
 
-DEFINE_SUITE(teams, TEST_CASE(trap_22_split_takes_any_stride), TEST_CASE(trap_22_split_2d_clamps_and_has_a_short_row),
-             TEST_CASE(children_compose_strides_and_outlive_parents), TEST_CASE(trap_23_invalid_handles),
-             TEST_CASE(teams_remember_configuration_and_contexts), TEST_CASE(trap_27_shared_team_is_what_ptr_reaches),
+DEFINE_SUITE(teams, TEST_CASE(split_takes_any_stride), TEST_CASE(split_2d_clamps_and_has_a_short_row),
+             TEST_CASE(children_compose_strides_and_outlive_parents), TEST_CASE(invalid_handles_are_harmless),
+             TEST_CASE(teams_remember_configuration_and_contexts), TEST_CASE(shared_team_is_what_ptr_reaches),
              TEST_CASE(hundreds_of_teams_are_alive_at_once), TEST_CASE(hundreds_of_teams_come_and_go))

@@ -62,11 +62,27 @@ static void *use_own_team(void *argument) {
   return NULL;
 }
 
-static void trap_18_teams_run_collectives_at_once(void) {
+static void teams_run_collectives_at_once(void) {
   for (int i = 0; i < THREADS; i++) teams[i] = reversed_team();
   run_on_threads(use_own_team);
   for (int i = 0; i < THREADS; i++) shmem_team_destroy(teams[i]);
 }
+
+/* Only its pSync tells one thread's set from another's. Each PE's threads arrive in an order of its own. */
+static void *use_own_active_set(void *argument) {
+  static long syncs[THREADS][SHMEM_SYNC_SIZE], work[THREADS][SHMEM_REDUCE_MIN_WRKDATA_SIZE], sums[THREADS];
+  const intptr_t thread = (intptr_t)argument;
+  sleep_ms(3 * ((thread + my_pe()) % THREADS));
+  for (int round = 0; round < ROUNDS; round++) {
+    sums[thread] = 1000 * thread + round;
+    shmem_sync(0, 0, n_pes(), syncs[thread]);
+    shmem_long_sum_to_all(&sums[thread], &sums[thread], 1, 0, 0, n_pes(), work[thread], syncs[thread]);
+    CHECK_EQUAL(sums[thread], (1000 * thread + round) * n_pes());
+  }
+  return NULL;
+}
+
+static void active_sets_run_collectives_at_once(void) { run_on_threads(use_own_active_set); }
 
 /* Thread 0 blocks in a wait and thread 1 in a collective, until thread 2 has finished its work on every PE. */
 static void *block_or_release(void *argument) {
@@ -87,11 +103,11 @@ static void *block_or_release(void *argument) {
   return NULL;
 }
 
-static void trap_18_blocked_threads_stall_no_others(void) {
+static void blocked_threads_stall_no_others(void) {
   teams[0] = reversed_team();
   run_on_threads(block_or_release);
   shmem_team_destroy(teams[0]);
 }
 
-DEFINE_SUITE(threads, TEST_CASE(threads_share_and_own_contexts), TEST_CASE(trap_18_teams_run_collectives_at_once),
-             TEST_CASE(trap_18_blocked_threads_stall_no_others))
+DEFINE_SUITE(threads, TEST_CASE(threads_share_and_own_contexts), TEST_CASE(teams_run_collectives_at_once),
+             TEST_CASE(active_sets_run_collectives_at_once), TEST_CASE(blocked_threads_stall_no_others))

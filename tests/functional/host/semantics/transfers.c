@@ -8,7 +8,7 @@ long initialized_global[4] = {11, 22, 33, 44};
 static uint8_t zeroed_static[200 * KIB];
 static const long constant_table[2] = {55, 66};
 
-static void trap_03_globals_are_symmetric(void) {
+static void globals_are_symmetric(void) {
   static uint64_t signal;
   CHECK_EQUAL(shmem_long_g(&initialized_global[2], next_pe()), 33);
   CHECK_EQUAL(shmem_long_g(&constant_table[1], next_pe()), 66);
@@ -77,7 +77,7 @@ static void fork_and_system_leave_globals_alone(void) {
   CHECK_EQUAL(shmem_int_g((int *)&mine, next_pe()), 9);
 }
 
-static void trap_04_local_side_is_any_memory(void) {
+static void local_side_is_any_memory(void) {
   enum { OFFSETS = 17, ROW = 160 };
   static const size_t sizes[] = {1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 127};
   uint8_t(*rows)[LENGTH(sizes)][ROW] = allocate(OFFSETS * sizeof(*rows), GUARD);
@@ -105,7 +105,7 @@ static void trap_04_local_side_is_any_memory(void) {
   shmem_free(rows);
 }
 
-static void trap_05_zero_lengths(void) {
+static void zero_lengths_need_no_buffers(void) {
   static uint64_t signal;
   const int pe = next_pe();
   shmem_putmem(NULL, NULL, 0, pe);
@@ -132,7 +132,7 @@ static void trap_05_zero_lengths(void) {
 }
 
 /* The sizes straddle the powers of two at which a transport is likely to change its method. */
-static void trap_06_blocking_put_frees_its_source(void) {
+static void blocking_put_frees_its_source(void) {
   static const size_t sizes[] = {8, 255, 4 * KIB, 8 * KIB + 1, 64 * KIB - 1, 64 * KIB, 64 * KIB + 1, 3 * MIB + 5};
   const size_t room = 3 * MIB + 64;
   uint8_t *dest = allocate(room, GUARD), *local = malloc(room);
@@ -154,7 +154,7 @@ static void trap_06_blocking_put_frees_its_source(void) {
   shmem_free(dest);
 }
 
-static void trap_07_progress_is_passive(void) {
+static void progress_is_passive(void) {
   static int released, counter;
   const size_t bytes = 300 * KIB;
   uint8_t *block = allocate(bytes, 0), *local = malloc(bytes);
@@ -179,7 +179,7 @@ static void trap_07_progress_is_passive(void) {
   shmem_free(block);
 }
 
-static void trap_11_pe_numbers_follow_the_team(void) {
+static void pe_numbers_follow_the_team(void) {
   static int put_by, added_by, owner, root_value;
   static uint64_t signal;
   owner = my_pe();
@@ -203,7 +203,7 @@ static void trap_11_pe_numbers_follow_the_team(void) {
   shmem_team_destroy(team);
 }
 
-static void trap_21_counts_and_strides_are_in_elements(void) {
+static void counts_and_strides_are_in_elements(void) {
   static const struct {
     size_t dest_stride, source_stride, block, blocks;
   } shapes[] = {{1, 1, 1, 100}, {3, 2, 1, 20000}, {5, 5, 5, 40}, {7, 4, 4, 3000}, {20003, 20001, 20000, 3}};
@@ -265,9 +265,9 @@ static void sessions_and_cache_calls_change_no_result(void) {
   shmem_ctx_destroy(ctx);
 }
 
-DEFINE_SUITE(transfers, TEST_CASE(trap_03_globals_are_symmetric), TEST_CASE(globals_are_mapped_like_the_heap),
-             TEST_CASE(fork_and_system_leave_globals_alone), TEST_CASE(trap_04_local_side_is_any_memory),
-             TEST_CASE(trap_05_zero_lengths), TEST_CASE(trap_06_blocking_put_frees_its_source),
-             TEST_CASE(trap_07_progress_is_passive), TEST_CASE(trap_11_pe_numbers_follow_the_team),
-             TEST_CASE(trap_21_counts_and_strides_are_in_elements), TEST_CASE(floods_of_small_operations),
+DEFINE_SUITE(transfers, TEST_CASE(globals_are_symmetric), TEST_CASE(globals_are_mapped_like_the_heap),
+             TEST_CASE(fork_and_system_leave_globals_alone), TEST_CASE(local_side_is_any_memory),
+             TEST_CASE(zero_lengths_need_no_buffers), TEST_CASE(blocking_put_frees_its_source),
+             TEST_CASE(progress_is_passive), TEST_CASE(pe_numbers_follow_the_team),
+             TEST_CASE(counts_and_strides_are_in_elements), TEST_CASE(floods_of_small_operations),
              TEST_CASE(sessions_and_cache_calls_change_no_result))

@@ -3,7 +3,7 @@
 
 #include "suites.h"
 
-static void trap_13_waits_see_whole_values(void) {
+static void waits_see_whole_values(void) {
   static uint64_t word = UINT32_MAX;
   static int payload, done;
   shmem_sync_all();
@@ -41,7 +41,7 @@ static void check_empty_set(int *variables, size_t count, const int *status) {
   CHECK_EQUAL(shmem_int_test_some_vector(variables, count, indices, status, SHMEM_CMP_EQ, values), 0);
 }
 
-static void trap_14_empty_wait_sets(void) {
+static void empty_wait_sets(void) {
   static int variables[] = {0, 1, 0};
   check_empty_set(NULL, 0, NULL);
   check_empty_set(variables, 0, NULL);
@@ -56,7 +56,7 @@ static void trap_14_empty_wait_sets(void) {
 }
 
 /* Two sets are polled in turn, which defeats a single cursor that advances by one for each call. */
-static void trap_15_any_is_fair(void) {
+static void any_is_fair(void) {
   static long variables[] = {1, 1, 0, 1, 1, 1, 0, 1}, others[] = {1, 1};
   unsigned waited = 0, tested = 0, others_seen = 0;
   for (int i = 0; i < 1000; i++) waited |= 1u << shmem_long_wait_until_any(variables, 8, NULL, SHMEM_CMP_EQ, 1);
@@ -84,7 +84,7 @@ static void waits_collect_every_sender(void) {
   shmem_free(flags);
 }
 
-static void trap_29_names_that_are_function_and_generic(void) {
+static void names_that_are_function_and_generic(void) {
   static long sync[SHMEM_BARRIER_SYNC_SIZE], plain;
   static int64_t fixed;
   static uint64_t signal;
@@ -114,6 +114,5 @@ static void trap_29_names_that_are_function_and_generic(void) {
   CHECK_EQUAL(shmem_signal_fetch(&signal), 5);
 }
 
-DEFINE_SUITE(waits, TEST_CASE(trap_13_waits_see_whole_values), TEST_CASE(trap_14_empty_wait_sets),
-             TEST_CASE(trap_15_any_is_fair), TEST_CASE(waits_collect_every_sender),
-             TEST_CASE(trap_29_names_that_are_function_and_generic))
+DEFINE_SUITE(waits, TEST_CASE(waits_see_whole_values), TEST_CASE(empty_wait_sets), TEST_CASE(any_is_fair),
+             TEST_CASE(waits_collect_every_sender), TEST_CASE(names_that_are_function_and_generic))
