@@ -40,6 +40,8 @@ int roc_shmem_host_team_n_pes(const char *call, rs_team_handle team);
 int roc_shmem_host_team_translate(const char *call, rs_team_handle from, int pe, rs_team_handle to);
 /* The number of contexts that the team was configured for, or -1 for the invalid team. */
 int roc_shmem_host_team_contexts(const char *call, rs_team_handle team);
+/* The `contexts` that either API's team configuration asks for. In both, 1 is the mask's TEAM_NUM_CONTEXTS. */
+#define RS_CONTEXTS_OF(config, mask) ((config) && (mask)&1 && (config)->num_contexts > 0 ? (config)->num_contexts : 0)
 int roc_shmem_host_team_split(const char *call, rs_team_handle parent, int start, int stride, int size, int contexts,
                               rs_team_handle *team);
 int roc_shmem_host_team_split_2d(const char *call, rs_team_handle parent, int width, int row_contexts,

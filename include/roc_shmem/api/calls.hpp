@@ -248,10 +248,6 @@ RS_HOST int create_host_context(const char *call, rs_team_handle team, Context *
   return status;
 }
 
-RS_HOST int contexts_of(const TeamConfig *config, long mask) {
-  return config && mask & 1 && config->num_contexts > 0 ? config->num_contexts : 0;
-}
-
 RS_HOST size_t volume(dim3 shape) { return (size_t)shape.x * shape.y * shape.z; }
 
 }  // namespace

@@ -62,14 +62,14 @@ RS_TYPED() RS_BOTH int RS_API(team_translate_pe)(rs_team_handle src_team, int sr
 }
 inline int RS_API(team_split_strided)(rs_team_handle parent, int start, int stride, int size,
                                       const detail::TeamConfig *config, long config_mask, rs_team_handle *new_team) {
-  return roc_shmem_host_team_split(__func__, parent, start, stride, size, detail::contexts_of(config, config_mask),
+  return roc_shmem_host_team_split(__func__, parent, start, stride, size, RS_CONTEXTS_OF(config, config_mask),
                                    new_team);
 }
 inline int RS_API(team_split_2d)(rs_team_handle parent, int xrange, const detail::TeamConfig *xaxis_config,
                                  long xaxis_mask, rs_team_handle *xaxis_team, const detail::TeamConfig *yaxis_config,
                                  long yaxis_mask, rs_team_handle *yaxis_team) {
-  return roc_shmem_host_team_split_2d(__func__, parent, xrange, detail::contexts_of(xaxis_config, xaxis_mask),
-                                      detail::contexts_of(yaxis_config, yaxis_mask), xaxis_team, yaxis_team);
+  return roc_shmem_host_team_split_2d(__func__, parent, xrange, RS_CONTEXTS_OF(xaxis_config, xaxis_mask),
+                                      RS_CONTEXTS_OF(yaxis_config, yaxis_mask), xaxis_team, yaxis_team);
 }
 inline int RS_API(team_get_config)(rs_team_handle team, long config_mask, detail::TeamConfig *config) {
   const int contexts = roc_shmem_host_team_contexts(__func__, team);

@@ -70,10 +70,6 @@ DEFINE(void *, shmem_malloc_with_hints, size_t size, long hints) {
   return roc_shmem_host_allocate(CALL, 1, size, sizeof(void *), false);
 }
 
-static int contexts_of(const shmem_team_config_t *config, long mask) {
-  return config && mask & SHMEM_TEAM_NUM_CONTEXTS && config->num_contexts > 0 ? config->num_contexts : 0;
-}
-
 DEFINE(int, shmem_team_my_pe, shmem_team_t team) { return roc_shmem_host_team_my_pe(CALL, team); }
 DEFINE(int, shmem_team_n_pes, shmem_team_t team) { return roc_shmem_host_team_n_pes(CALL, team); }
 DEFINE(void, shmem_team_destroy, shmem_team_t team) { roc_shmem_host_team_destroy(CALL, team); }
@@ -91,14 +87,15 @@ DEFINE(int, shmem_team_translate_pe, shmem_team_t src_team, int src_pe, shmem_te
 
 DEFINE(int, shmem_team_split_strided, shmem_team_t parent_team, int start, int stride, int size,
        const shmem_team_config_t *config, long config_mask, shmem_team_t *new_team) {
-  return roc_shmem_host_team_split(CALL, parent_team, start, stride, size, contexts_of(config, config_mask), new_team);
+  return roc_shmem_host_team_split(CALL, parent_team, start, stride, size, RS_CONTEXTS_OF(config, config_mask),
+                                   new_team);
 }
 
 DEFINE(int, shmem_team_split_2d, shmem_team_t parent_team, int xrange, const shmem_team_config_t *xaxis_config,
        long xaxis_mask, shmem_team_t *xaxis_team, const shmem_team_config_t *yaxis_config, long yaxis_mask,
        shmem_team_t *yaxis_team) {
-  return roc_shmem_host_team_split_2d(CALL, parent_team, xrange, contexts_of(xaxis_config, xaxis_mask),
-                                      contexts_of(yaxis_config, yaxis_mask), xaxis_team, yaxis_team);
+  return roc_shmem_host_team_split_2d(CALL, parent_team, xrange, RS_CONTEXTS_OF(xaxis_config, xaxis_mask),
+                                      RS_CONTEXTS_OF(yaxis_config, yaxis_mask), xaxis_team, yaxis_team);
 }
 
 /* Every context is thread-safe and batches its traffic, so options and sessions, which are hints, change nothing. */
