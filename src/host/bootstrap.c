@@ -1,5 +1,9 @@
 #include "host/bootstrap.h"
 
+#include <errno.h>
+#include <string.h>
+#include <sys/random.h>
+
 #include "common/message.h"
 
 struct rs_bootstrap rs_bootstrap;
@@ -8,4 +12,8 @@ void *rs_bootstrap_gather(const void *mine, size_t bytes) {
   void *all = rs_allocate((size_t)rs_bootstrap.size, bytes);
   rs_bootstrap.allgather(mine, all, bytes);
   return all;
+}
+
+void rs_bootstrap_secret(void *secret, size_t bytes) {
+  if (getrandom(secret, bytes, 0) != (ssize_t)bytes) rs_fatal("getrandom failed: %s", strerror(errno));
 }

@@ -27,5 +27,7 @@ void rs_mpi_end(void);
 
 /* Returns every PE's `bytes`, in a new array. */
 void *rs_bootstrap_gather(const void *mine, size_t bytes);
+/* Random bytes, by which the members of a job tell each other from strangers. */
+void rs_bootstrap_secret(void *secret, size_t bytes);
 
 #endif

@@ -5,11 +5,11 @@
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "common/settings.h"
 #include "common/thread.h"
+#include "host/bootstrap.h"
 
 /* How long a connection may take over its hello, or over the rest of a frame. */
 #define PATIENCE (30 * RS_SECOND)
@@ -188,14 +188,10 @@ static void serve(void) {
   free(hub.gathered);
 }
 
-static void randomize(uint64_t secret[2]) {
-  if (getrandom(secret, 2 * sizeof *secret, 0) != 2 * sizeof *secret) rs_fatal("getrandom failed: %s", strerror(errno));
-}
-
 bool rs_hub_start(struct rs_job_id *id) {
   struct hub hub = {.id.mark = RS_JOB_ID_MARK};
-  randomize(hub.id.password);
-  randomize(hub.id.countersign);
+  rs_bootstrap_secret(hub.id.password, sizeof hub.id.password);
+  rs_bootstrap_secret(hub.id.countersign, sizeof hub.id.countersign);
   if (!rs_socket_choose_address(rs_settings.bootstrap_interface, &hub.id.hub)) {
     rs_warn("no network interface is up whose name starts with ROC_SHMEM_BOOTSTRAP_SOCKET_IFNAME, \"%s\"",
             rs_settings.bootstrap_interface);

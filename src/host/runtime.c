@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/settings.h"
+#include "host/adapter.h"
 #include "host/attach.h"
 #include "host/bootstrap.h"
 #include "host/call.h"

@@ -28,7 +28,4 @@ int rs_gpu_sharers(void);
 /* Whether and, or and xor reach every heap that this PE's GPU has mapped. PCIe drops them without a word. */
 bool rs_links_carry_bitwise_atomics(void);
 
-/* What to tell UCX to use; empty to leave that to it. */
-struct rs_text rs_network_devices(void);
-
 #endif

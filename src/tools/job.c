@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/settings.h"
+#include "host/adapter.h"
 #include "host/collective.h"
 #include "host/memory.h"
 #include "host/topology.h"
