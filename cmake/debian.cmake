@@ -4,6 +4,8 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The roc_shmem project" CACHE STRING "The package's Maintainer field")
 set(CPACK_PACKAGE_DESCRIPTION "OpenSHMEM 1.6 on the host and in HIP kernels, built for the ${ROC_SHMEM_PLATFORM} platform.")
 set(CPACK_STRIP_FILES ON)
+# Naming the one component keeps cpack off install_manifest.txt, which is root's after `sudo cmake --install`.
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} ${PROJECT_NAME} Unspecified /)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
