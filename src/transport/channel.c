@@ -70,9 +70,13 @@ void rs_channel_send(struct rs_channel *channel, bool wants_acknowledgement) {
   channel->sent++;
   const struct waiter *last = RS_QUEUE_AT(&channel->waiters, channel->waiters.count - 1, struct waiter);
   wants_acknowledgement |= last && last->sequence > channel->asked;
-  /* Acknowledgements normally ride on the peer's own traffic. Without any, ask well before the window is full. */
-  wants_acknowledgement |= channel->last_request == channel->sent &&
-                           channel->sent - rs_max(channel->asked, channel->acknowledged) >= WINDOW / 4;
+  if (channel->last_request == channel->sent) {
+    /* Acknowledgements normally ride on the peer's own traffic. Without any, ask well before the window is full. */
+    wants_acknowledgement |= channel->sent - rs_max(channel->asked, channel->acknowledged) >= WINDOW / 4;
+    /* A quiet followed each of the last two puts. Asking now spares the next one a message of its own. */
+    wants_acknowledgement |= (channel->late_waits & 3) == 3;
+    channel->late_waits <<= 1;
+  }
   if (wants_acknowledgement) channel->asked = channel->sent;
   *(struct rs_wire_header *)message->head = (struct rs_wire_header){rs_job.key,
                                                                     channel->sent,
@@ -120,6 +124,7 @@ void rs_channel_append_data(struct rs_channel *channel, struct rs_wire_record re
 
 void rs_channel_await(struct rs_channel *channel, uint64_t sequence, rs_latch *latch) {
   if (channel->acknowledged >= sequence || channel->is_lost) return;
+  channel->late_waits |= sequence == channel->last_request && sequence <= channel->sent;
   atomic_fetch_add_explicit(latch, 1, memory_order_relaxed);
   /* Waiters are released in order, so one for an earlier message waits with the one before it. */
   const struct waiter *last = RS_QUEUE_AT(&channel->waiters, channel->waiters.count - 1, struct waiter);

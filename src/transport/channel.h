@@ -26,6 +26,7 @@ struct rs_channel {
   uint64_t asked;        /* the last message that wanted acknowledging */
   uint64_t last_request; /* the last message that held more than replies */
   uint64_t executed;
+  uint8_t late_waits;      /* a bit for each recent request, the last lowest: it was awaited only after it had left */
   bool is_listed;          /* for the next flush */
   bool is_urgent;          /* the peer is waiting for what the batch holds */
   bool is_lost;            /* while closing: the peer has gone */
