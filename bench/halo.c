@@ -3,9 +3,8 @@
  * name,bytes,implementation,nanoseconds. */
 #include <mpi.h>
 #include <shmemx.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+
+#include "measure.h"
 
 enum { FACES = 6, SAMPLES = 15 };
 
@@ -19,12 +18,6 @@ static struct {
 } halo;
 
 static uint64_t ready, arrived;
-
-static void require(int condition, const char *otherwise) {
-  if (condition) return;
-  fprintf(stderr, "halo: %s\n", otherwise);
-  shmem_global_exit(1);
-}
 
 static void make_plane(int axis, int position, MPI_Datatype *type, shmemx_layout_t *layout) {
   const int n = halo.side;
@@ -80,26 +73,22 @@ static void fill(double *grid) {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static int compare(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double best_median(double (*samples)[SAMPLES], int ways) {
   double best = 0;
   for (int way = 0; way < ways; way++) {
-    qsort(samples[way], SAMPLES, sizeof(double), compare);
+    qsort(samples[way], SAMPLES, sizeof(double), compare_times);
     if (way == 0 || samples[way][SAMPLES / 2] < best) best = samples[way][SAMPLES / 2];
   }
   return best;
 }
 
 /* Nanoseconds for one exchange. */
-static double measure(void (*exchange)(double *), double *grid) {
+static double time_exchange(void (*exchange)(double *), double *grid) {
   const int repeats = 2 + 2048 / (halo.side * halo.side);
   exchange(grid);
-  const double start = MPI_Wtime();
+  const double start = now_ns();
   for (int i = 0; i < repeats; i++) exchange(grid);
-  return (MPI_Wtime() - start) / repeats * 1e9;
+  return (now_ns() - start) / repeats;
 }
 
 static void run(int side) {
@@ -119,23 +108,24 @@ static void run(int side) {
   /* They take turns, so that a busy machine slows all alike. Each side gets the best of its ways to synchronize. */
   double our_times[2][SAMPLES], mpi_times[3][SAMPLES];
   for (int sample = 0; sample < SAMPLES; sample++) {
-    our_times[0][sample] = measure(by_signals, ours);
-    our_times[1][sample] = measure(by_barrier, ours);
-    mpi_times[0][sample] = measure(by_mpi_post, theirs);
+    our_times[0][sample] = time_exchange(by_signals, ours);
+    our_times[1][sample] = time_exchange(by_barrier, ours);
+    mpi_times[0][sample] = time_exchange(by_mpi_post, theirs);
     MPI_Win_fence(0, halo.window);
-    mpi_times[1][sample] = measure(by_mpi_fence, theirs);
+    mpi_times[1][sample] = time_exchange(by_mpi_fence, theirs);
     MPI_Win_fence(MPI_MODE_NOSUCCEED, halo.window);
     MPI_Win_lock_all(0, halo.window);
-    mpi_times[2][sample] = measure(by_mpi_flush, theirs);
+    mpi_times[2][sample] = time_exchange(by_mpi_flush, theirs);
     MPI_Win_unlock_all(halo.window);
     MPI_Barrier(MPI_COMM_WORLD);
   }
   require(memcmp(ours, theirs, bytes) == 0, "the two exchanges disagree");
 
   const size_t sent = FACES * (size_t)side * (size_t)side * sizeof(double);
-  if (shmem_my_pe() == 0)
-    printf("halo,%zu,roc_shmem,%.0f\nhalo,%zu,mpi,%.0f\n", sent, best_median(our_times, 2), sent,
-           best_median(mpi_times, 3));
+  if (shmem_my_pe() == 0) {
+    print_result("halo", sent, "roc_shmem", best_median(our_times, 2));
+    print_result("halo", sent, "mpi", best_median(mpi_times, 3));
+  }
   MPI_Win_free(&halo.window);
   shmem_free(ours);
   for (int f = 0; f < FACES; f++) {

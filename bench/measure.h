@@ -20,9 +20,9 @@ static inline void print_result(const char *name, size_t bytes, const char *impl
   fflush(stdout);
 }
 
-static inline void require(bool holds, const char *name) {
+static inline void require(bool holds, const char *what) {
   if (holds) return;
-  fprintf(stderr, "%s: the data is wrong\n", name);
+  fprintf(stderr, "a check failed: %s\n", what);
   _Exit(1);
 }
 
