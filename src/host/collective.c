@@ -94,6 +94,10 @@ int roc_shmem_host_collective(const char *call, const struct rs_collective *coll
   RS_ENTER(call);
   struct rs_team *team = rs_team_of(collective->team);
   if (!team) return -1;
+  if (atomic_exchange_explicit(&team->is_busy, true, memory_order_acquire))
+    rs_fatal(
+        "another thread of this PE is in a collective of the same team or active set; give each thread a team, or "
+        "ask shmem_init_thread for SHMEM_THREAD_MULTIPLE and give each a pSync");
   const bool is_barrier = collective->kind <= RS_BARRIER;
   if (RS_UNLIKELY(rs_settings.check))
     rs_check_agreement(team, is_barrier ? RS_SYNC : (int)collective->kind,
@@ -104,6 +108,7 @@ int roc_shmem_host_collective(const char *call, const struct rs_collective *coll
     rs_team_sync(team);
   else
     move_data(team, collective);
+  atomic_store_explicit(&team->is_busy, false, memory_order_release);
   if (team->is_passing) rs_team_destroy(team);
   return 0;
 }

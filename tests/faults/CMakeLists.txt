@@ -86,6 +86,7 @@ fault(mistakes frees_twice PRINTS "shmem_free: 0x[0-9a-f]+ is not allocated: a d
 fault(mistakes misaligns_an_atomic PRINTS "shmem_long_atomic_add: 0x[0-9a-f]+4 is misaligned for an atomic of 8 bytes")
 fault(mistakes uses_a_stale_context PRINTS "shmem_ctx_long_p: the context handle 0x[0-9a-f]+ is stale")
 fault(mistakes uses_a_stale_team PRINTS "shmem_team_sync: the team handle 0x[0-9a-f]+ is stale")
+fault(mistakes meets_on_two_threads PRINTS "PE 0: shmem_barrier_all: another thread of this PE is in a collective")
 fault(mistakes names_no_pe PRINTS "shmem_long_p: PE 2 is out of range. it must be from 0 to 1")
 fault(mistakes names_the_stack PRINTS "shmem_long_p: 0x[0-9a-f]+ is not symmetric")
 

@@ -1,4 +1,5 @@
 /* Mistakes of a host program on two PEs. None of the cases may return; CMakeLists.txt has the message for each. */
+#include <pthread.h>
 #include <shmem.h>
 #include <unistd.h>
 
@@ -83,6 +84,19 @@ static void names_the_stack(void) {
   shmem_long_p(&local, 1, 1 - me);
 }
 
+static void *meet(void *unused) {
+  shmem_barrier_all();
+  return unused;
+}
+
+/* PE 1 never comes, so the first thread is still waiting when the second begins. */
+static void meets_on_two_threads(void) {
+  pthread_t thread;
+  if (me == 1) shmem_long_wait_until(block, SHMEM_CMP_NE, 0);
+  CHECK_EQUAL(pthread_create(&thread, NULL, meet, NULL), 0);
+  meet(NULL);
+}
+
 /* These two are no mistakes, and end well. */
 static void is_only_slow(void) {
   if (me == 0) shmem_long_wait_until(block, SHMEM_CMP_NE, 0);
@@ -108,7 +122,7 @@ int main(int argc, char **argv) {
                                            TEST_CASE(misaligns_an_atomic), TEST_CASE(uses_a_stale_context),
                                            TEST_CASE(uses_a_stale_team),   TEST_CASE(names_no_pe),
                                            TEST_CASE(names_the_stack),     TEST_CASE(is_only_slow),
-                                           TEST_CASE(does_nothing)};
+                                           TEST_CASE(does_nothing),        TEST_CASE(meets_on_two_threads)};
   CHECK_EQUAL(argc, 2);
   shmem_init();
   me = shmem_my_pe();
