@@ -52,7 +52,7 @@ RS_DEVICE T atomic_on(const Route &route, rs_atomic_op op, T *word, T operand, T
   submit<Thread>(
       {route.context, route.pe, code, heap_offset(word), sizeof(T)},
       [&](rs_request *slot, char *) {
-        arch::store(&slot->atomic.operand, (uint64_t)operand);
+        arch::store(&slot->atomic.operand, arch::fresh_if_constant(operand));
         if (op == RS_ATOMIC_COMPARE_SWAP) arch::store(&slot->atomic.expected, (uint64_t)expected);
       },
       [&](rs_request *slot, char *) { old = arch::load((const T *)&slot->atomic.fetched); });

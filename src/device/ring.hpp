@@ -71,7 +71,7 @@ RS_DEVICE uint32_t submit(const Request &request, Fill fill, Collect collect, bo
         arch::store(&slot->code, request.code);
         arch::store(&slot->context, request.context);
         arch::store(&slot->remote, request.remote);
-        arch::store(&slot->bytes, request.bytes);
+        arch::store(&slot->bytes, arch::fresh_if_constant(request.bytes));
       }
       fill(slot, bounce);
       // Pairs with the proxy's acquire of `sequence`: it must see the whole request or none of it.

@@ -45,14 +45,17 @@ RS_DEVICE void check_agreement(const char *name, Team team, const Terms &terms) 
   }
 }
 
+// One thread computes this. Were the index widened as everywhere else, clang 15 would share that step between the
+// threads' paths, and take all of the team's addresses for varying by lane: some 35 registers more.
+RS_DEVICE uint32_t *turn_of(Team team) { return displaced(state.turns, team.slot() * (uint32_t)sizeof(uint32_t)); }
+
 // Nothing says which groups of different PEs belong together. That is harmless if they all make the same call, as
 // programs for AMD's library do, so those wait for their turn after a warning. Any other overlap ends the job.
 RS_DEVICE void take_turn(const char *name, Team team, uint32_t digest) {
   uint32_t holder = 0;
   until_all([&] {
     const bool has_waited = holder;
-    if (!has_waited || holder == digest)
-      holder = arch::compare_swap<arch::device>(state.turns + team.slot(), 0u, digest);
+    if (!has_waited || holder == digest) holder = arch::compare_swap<arch::device>(turn_of(team), 0u, digest);
     if (!holder) {
       if (has_waited) arch::acquire();
       return true;
@@ -78,7 +81,7 @@ RS_DEVICE void in_turn(const char *name, Team team, const Terms &terms, const vo
   // The next group must find the new epoch, and one that hears from this group must find the turn free.
   if (Group::rank() == 0) {
     arch::drain();
-    arch::store<arch::device>(state.turns + team.slot(), 0u);
+    arch::store<arch::device>(turn_of(team), 0u);
     arch::drain();
   }
   Group::sync();

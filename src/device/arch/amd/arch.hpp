@@ -116,6 +116,12 @@ RS_DEVICE uint32_t fresh(uint32_t value) {
   return value;
 }
 
+// The same for a value that may be a constant, which the compiler would load into a vector register ahead of a loop.
+RS_DEVICE uint64_t fresh_if_constant(uint64_t value) {
+  if (__builtin_constant_p(value)) __asm__ volatile("" : "+s"(value));
+  return value;
+}
+
 // A value that all lanes are known to share, now in a scalar register. Any subset of the lanes may call this.
 RS_DEVICE uint32_t uniform(uint32_t value) { return __builtin_amdgcn_readfirstlane(value); }
 

@@ -78,6 +78,7 @@ inline void write(void *address, T value) {
 }
 
 inline uint32_t fresh(uint32_t value) { return value; }
+inline uint64_t fresh_if_constant(uint64_t value) { return value; }
 inline uint32_t uniform(uint32_t value) { return value; }
 
 inline unsigned wave_size() { return (unsigned)warpSize; }

@@ -96,6 +96,7 @@ RS_DEVICE void write(void *address, T value) {
 }
 
 RS_DEVICE uint32_t fresh(uint32_t value) { return value; }
+RS_DEVICE uint64_t fresh_if_constant(uint64_t value) { return value; }
 RS_DEVICE uint32_t uniform(uint32_t value) { return value; }
 
 RS_DEVICE unsigned wave_size() { return 32; }
