@@ -21,7 +21,8 @@ compile_hip() {
     esac
   done
   ((${#language[@]} == 0)) || objects=("${objects[@]/#/-Xlinker=}")
-  # The header defines many functions that a program leaves unused (177).
+  # The header defines many functions that a program leaves unused (177), and those for long double have a
+  # device side that only the host's callers bring into being (20208).
   exec "${launcher[@]}" "$hip_compiler" -forward-unknown-to-host-compiler -cudart shared --expt-relaxed-constexpr \
-    -diag-suppress 177 "${language[@]}" "${objects[@]}" "${command[@]}"
+    -diag-suppress 177,20208 "${language[@]}" "${objects[@]}" "${command[@]}"
 }

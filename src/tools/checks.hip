@@ -7,8 +7,7 @@
 
 using namespace rocshmem;
 
-// Named, because nvcc confuses an unnamed namespace that holds kernels with that of rocshmem.
-namespace checking {
+namespace {
 
 constexpr size_t largest_transfer = (64 << 10) + 3;
 constexpr unsigned threads = 64, ordered_words = 32, ordered_rounds = 40, host_updates = 20;
@@ -223,10 +222,9 @@ bool report_outcome(const Check &check, bool in_kernel, const Outcome &outcome) 
   return has_passed;
 }
 
-}  // namespace checking
+}  // namespace
 
 bool run_checks() {
-  using namespace checking;
   Arena *arena = (Arena *)roc_shmem_align(alignof(Arena), sizeof(Arena));
   bool has_passed = arena;
   report_begin_table("checks");

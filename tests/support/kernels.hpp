@@ -5,6 +5,12 @@
 #include "check_hip.hpp"
 
 #define ANYWHERE __host__ __device__
+// A compiler may make a device version even of a function that only the host calls.
+#ifdef __HIP_DEVICE_COMPILE__
+#define ON_HOST(...) (void)0
+#else
+#define ON_HOST(...) __VA_ARGS__
+#endif
 
 enum Scope { on_host, per_thread, per_wave, per_workgroup };
 
@@ -27,10 +33,10 @@ struct Caller {
   int lane, lanes;   // this thread, among the caller's
   Verdict *verdict;
 
-  ANYWHERE void expect(long long actual, long long expected, int line) const {
+  ANYWHERE void expect(long long actual, long long expected, [[maybe_unused]] int line) const {
     if (actual == expected) return;
     if constexpr (S == on_host) {
-      CHECK_THAT(actual == expected, "%s:%d: got %lld, not %lld", verdict->file, line, actual, expected);
+      ON_HOST(CHECK_THAT(actual == expected, "%s:%d: got %lld, not %lld", verdict->file, line, actual, expected));
     } else {
       if (verdict->line) return;
       verdict->line = line;
@@ -42,20 +48,20 @@ struct Caller {
 
   // An ordinary load and store, which the host may not be able to make itself on a GPU's memory.
   template <class T>
-  ANYWHERE T load(const T *address) const {
+  ANYWHERE T load([[maybe_unused]] const T *address) const {
     if constexpr (S == on_host) {
-      T value;
-      CHECK_HIP(hipMemcpy(&value, address, sizeof value, hipMemcpyDefault));
+      T value{};
+      ON_HOST(CHECK_HIP(hipMemcpy(&value, address, sizeof value, hipMemcpyDefault)));
       return value;
     } else {
       return *address;
     }
   }
   template <class T>
-  ANYWHERE void store(T *address, T value) const {
+  ANYWHERE void store([[maybe_unused]] T *address, [[maybe_unused]] T value) const {
     if constexpr (S == on_host) {
-      CHECK_HIP(hipMemcpy(address, &value, sizeof value, hipMemcpyDefault));
-      CHECK_HIP(hipStreamSynchronize(nullptr));
+      ON_HOST(CHECK_HIP(hipMemcpy(address, &value, sizeof value, hipMemcpyDefault)));
+      ON_HOST(CHECK_HIP(hipStreamSynchronize(nullptr)));
     } else {
       *address = value;
     }

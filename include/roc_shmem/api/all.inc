@@ -6,8 +6,8 @@
 namespace rocshmem {
 #include <roc_shmem/api/constants.inc>
 
-// The functions are local to the translation unit, like the device state that they read.
-namespace {
+// The functions are static, like the device state that they read. An unnamed namespace here would, under `using
+// namespace rocshmem`, keep nvcc from finding the kernels in the program's own.
 #include <roc_shmem/api/atomics.inc>
 #include <roc_shmem/api/collectives.inc>
 #include <roc_shmem/api/embedding.inc>
@@ -16,7 +16,6 @@ namespace {
 #include <roc_shmem/api/runtime.inc>
 #include <roc_shmem/api/streams.inc>
 #include <roc_shmem/api/waits.inc>
-}  // namespace
 }  // namespace rocshmem
 
 #undef RS_API

@@ -6,16 +6,16 @@ constexpr unsigned RS_CONSTANT(INIT_WITH_MPI_COMM) = RS_INIT_WITH_MPI_COMM;
 constexpr unsigned RS_CONSTANT(INIT_WITH_UNIQUEID) = RS_INIT_WITH_UNIQUEID;
 
 // One process makes the id, hands it to all ranks, and lives until they have finalized. An id starts one job.
-inline int RS_API(get_uniqueid)(detail::UniqueId *uid) { return roc_shmem_host_get_unique_id(__func__, uid); }
+static inline int RS_API(get_uniqueid)(detail::UniqueId *uid) { return roc_shmem_host_get_unique_id(__func__, uid); }
 
-inline int RS_API(set_attr_uniqueid_args)(int rank, int nranks, const detail::UniqueId *uid,
-                                          detail::InitAttributes *attr) {
+static inline int RS_API(set_attr_uniqueid_args)(int rank, int nranks, const detail::UniqueId *uid,
+                                                 detail::InitAttributes *attr) {
   const int error = roc_shmem_host_check_id_arguments(__func__, rank, nranks, uid, attr);
   if (!error) *attr = {rank, nranks, *uid, nullptr};
   return error;
 }
 
-inline int RS_API(init_attr)(unsigned flags, const detail::InitAttributes *attr) {
+static inline int RS_API(init_attr)(unsigned flags, const detail::InitAttributes *attr) {
   if (!attr) return roc_shmem_host_init_by(__func__, flags, nullptr);
   const rs_init_options options = {true, attr->mpi_comm, attr->uid.data(), attr->rank, attr->nranks};
   return roc_shmem_host_init_by(__func__, flags, &options);
@@ -24,7 +24,7 @@ inline int RS_API(init_attr)(unsigned flags, const detail::InitAttributes *attr)
 // Gives a loaded hipModule_t the library's state, in stream order; null stands for hipStreamPerThread. It is a template
 // because only the amd platform has modules.
 template <class Module>
-inline int RS_API(hipmodule_init)(Module module, hipStream_t stream = nullptr) {
+static inline int RS_API(hipmodule_init)(Module module, hipStream_t stream = nullptr) {
   void *state = nullptr;
   size_t bytes = 0;
   const hipError_t error = hipModuleGetGlobal(&state, &bytes, module, RS_MODULE_STATE);

@@ -18,11 +18,15 @@
 // Programs written for AMD's header use std::string without including it.
 #include <string>
 
-// Every function is a template, so that an unused one costs only its parsing and a 16-bit float type need only be
-// complete where it is used. A family is a macro of (HEAD, N, T): the template head, the name's type prefix, and
-// the element type. The generic form is the one whose head declares T.
-#define RS_TYPED() template <class D = void>
-#define RS_GENERIC_FORM() template <class T, class D = void>
+// Every function is a static template, so that an unused one costs only its parsing and a 16-bit float type need only
+// be complete where it is used. A family is a macro of (HEAD, N, T): the template head, the name's type prefix, and the
+// element type. The generic form is the one whose head declares T.
+#define RS_TYPED()          \
+  template <class D = void> \
+  static
+#define RS_GENERIC_FORM()            \
+  template <class T, class D = void> \
+  static
 #define RS_FOR_TYPE(name, type, FAMILY, ...) FAMILY(RS_TYPED, name##_, type, __VA_ARGS__)
 #define RS_FOR_TYPES(TYPES, FAMILY, ...)  \
   TYPES(RS_FOR_TYPE, FAMILY, __VA_ARGS__) \

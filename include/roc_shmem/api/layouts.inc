@@ -4,7 +4,7 @@ using RS_API(layout_t) = rs_layout_handle;
 using RS_API(attachment_t) = rs_attachment;
 
 template <class T>
-RS_BOTH rs_layout_handle RS_API(layout_of)() {
+static RS_BOTH rs_layout_handle RS_API(layout_of)() {
   return RS_LAYOUT_OF(T);
 }
 
@@ -20,10 +20,10 @@ enum RS_API(refusals) {
 };
 
 #define RS_API_LAYOUT_CALL(name, parameters, ...) \
-  inline int RS_API(name) parameters { return roc_shmem_host_##name(__func__, __VA_ARGS__); }
+  static inline int RS_API(name) parameters { return roc_shmem_host_##name(__func__, __VA_ARGS__); }
 RS_LAYOUT_CALLS(RS_API_LAYOUT_CALL)
 
-inline int RS_API(layout_from_mpi)(MPI_Datatype datatype, rs_layout_handle *layout) {
+static inline int RS_API(layout_from_mpi)(MPI_Datatype datatype, rs_layout_handle *layout) {
   return roc_shmem_host_layout_from_mpi(__func__, &datatype, layout);
 }
 
@@ -32,10 +32,10 @@ inline int RS_API(layout_from_mpi)(MPI_Datatype datatype, rs_layout_handle *layo
 #define RS_API_LAYOUT_TRANSFER(...) RS_SCOPES(RS_API_LAYOUT_SCOPE, __VA_ARGS__)
 RS_LAYOUT_TRANSFERS(RS_API_LAYOUT_TRANSFER)
 
-#define RS_API_LAYOUT_ON_STREAM(name, parameters, ...)                            \
-  inline int RS_API(name##_on_stream)(RS_UNWRAP parameters, hipStream_t stream) { \
-    const rs_layout_transfer transfer = __VA_ARGS__;                              \
-    return roc_shmem_host_stream_layout_transfer(__func__, &transfer, stream);    \
+#define RS_API_LAYOUT_ON_STREAM(name, parameters, ...)                                   \
+  static inline int RS_API(name##_on_stream)(RS_UNWRAP parameters, hipStream_t stream) { \
+    const rs_layout_transfer transfer = __VA_ARGS__;                                     \
+    return roc_shmem_host_stream_layout_transfer(__func__, &transfer, stream);           \
   }
 RS_SYMMETRIC_LAYOUT_TRANSFERS(RS_API_LAYOUT_ON_STREAM, , RS_NONBLOCKING)
 

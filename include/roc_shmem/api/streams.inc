@@ -42,41 +42,42 @@ RS_API_STREAM_CALLS(RS_TYPED, , void, mem)
 RS_API_EACH_REDUCTION(RS_API_STREAM_REDUCTIONS)
 RS_FOR_TYPES(RS_HIP_ARITHMETIC_TYPES, RS_API_STREAM_SCANS, )
 
-inline void RS_API(barrier_on_stream)(rs_team_handle team, hipStream_t stream) {
+static inline void RS_API(barrier_on_stream)(rs_team_handle team, hipStream_t stream) {
   detail::enqueue(__func__, detail::describe<void>(RS_BARRIER, team), stream);
 }
-inline void RS_API(team_sync_on_stream)(rs_team_handle team, hipStream_t stream) {
+static inline void RS_API(team_sync_on_stream)(rs_team_handle team, hipStream_t stream) {
   detail::enqueue(__func__, detail::describe<void>(RS_SYNC, team), stream);
 }
-inline void RS_API(barrier_all_on_stream)(hipStream_t stream) {
+static inline void RS_API(barrier_all_on_stream)(hipStream_t stream) {
   detail::enqueue(__func__, detail::describe<void>(RS_BARRIER, RS_TEAM_WORLD), stream);
 }
-inline void RS_API(sync_all_on_stream)(hipStream_t stream) {
+static inline void RS_API(sync_all_on_stream)(hipStream_t stream) {
   detail::enqueue(__func__, detail::describe<void>(RS_SYNC, RS_TEAM_WORLD), stream);
 }
-inline void RS_API(quiet_on_stream)(hipStream_t stream) { roc_shmem_host_stream_quiet(__func__, stream); }
-inline void RS_API(signal_set_on_stream)(uint64_t *sig_addr, uint64_t signal, int pe, hipStream_t stream) {
+static inline void RS_API(quiet_on_stream)(hipStream_t stream) { roc_shmem_host_stream_quiet(__func__, stream); }
+static inline void RS_API(signal_set_on_stream)(uint64_t *sig_addr, uint64_t signal, int pe, hipStream_t stream) {
   roc_shmem_host_stream_put(__func__, nullptr, nullptr, 0, 1, sig_addr, signal, RS_SIGNAL_SET, pe, stream);
 }
-inline void RS_API(signal_add_on_stream)(uint64_t *sig_addr, uint64_t signal, int pe, hipStream_t stream) {
+static inline void RS_API(signal_add_on_stream)(uint64_t *sig_addr, uint64_t signal, int pe, hipStream_t stream) {
   roc_shmem_host_stream_put(__func__, nullptr, nullptr, 0, 1, sig_addr, signal, RS_SIGNAL_ADD, pe, stream);
 }
-inline void RS_API(signal_wait_until_on_stream)(uint64_t *sig_addr, int cmp, uint64_t value, hipStream_t stream) {
+static inline void RS_API(signal_wait_until_on_stream)(uint64_t *sig_addr, int cmp, uint64_t value,
+                                                       hipStream_t stream) {
   roc_shmem_host_stream_wait(__func__, sig_addr, cmp, value, stream);
 }
 
 // The largest grid of `kernel` whose workgroups can all be resident, so that they may wait for each other.
 template <class Kernel>
-inline int RS_API(collective_launch_query_gridsize)(Kernel *kernel, dim3 block, void **, size_t shared_bytes,
-                                                    int *gridsize) {
+static inline int RS_API(collective_launch_query_gridsize)(Kernel *kernel, dim3 block, void **, size_t shared_bytes,
+                                                           int *gridsize) {
   *gridsize = roc_shmem_host_resident_groups(__func__, (const void *)kernel, detail::volume(block), shared_bytes);
   return *gridsize > 0 ? RS_CONSTANT(SUCCESS) : RS_CONSTANT(ERROR);
 }
 
 // Collective over all PEs. Launches on all of them, or on none if some PE's grid cannot be resident.
 template <class Kernel>
-inline int RS_API(collective_launch)(Kernel *kernel, dim3 grid, dim3 block, void **args, size_t shared_bytes,
-                                     hipStream_t stream) {
+static inline int RS_API(collective_launch)(Kernel *kernel, dim3 grid, dim3 block, void **args, size_t shared_bytes,
+                                            hipStream_t stream) {
   const int limit = roc_shmem_host_resident_groups(__func__, (const void *)kernel, detail::volume(block), shared_bytes);
   if (!roc_shmem_host_grids_fit(__func__, detail::volume(grid), limit)) return RS_CONSTANT(ERROR);
   roc_shmem_host_check_launch(__func__, detail::arch::launch(kernel, grid, block, args, shared_bytes, stream));

@@ -23,7 +23,7 @@ extern Job job;
 // Names the variant that is running, for a failure's message.
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 extern char case_label[];
-[[maybe_unused]] static const bool labels_failures = (current_case = case_label);
+[[maybe_unused]] static const bool labels_failures = (current_case = case_label) != nullptr;
 
 // The command line selects a case by its name, or by its file's.
 bool register_case(const char *file, const char *name, void (*run)());

@@ -11,7 +11,7 @@ using Summed = std::conditional_t<S == per_wave, short, std::conditional_t<S == 
 
 struct Sum {
   template <Scope S>
-  ANYWHERE __forceinline__ int operator()(Caller<S>, roc_shmem_team_t team, const Step &s) const {
+  ANYWHERE int operator()(Caller<S>, roc_shmem_team_t team, const Step &s) const {
     auto *dest = reinterpret_cast<Summed<S> *>(s.dest), *source = reinterpret_cast<Summed<S> *>(s.source);
     const roc_shmem_ctx_t context = ROC_SHMEM_CTX_DEFAULT;
     switch (s.kind) {
@@ -32,7 +32,7 @@ void add_sums(Script &script, size_t count) {
 
 template <class T, int op>
 struct Reduce {
-  __device__ __forceinline__ int operator()(Caller<per_workgroup>, roc_shmem_team_t team, const Step &s) const {
+  __device__ int operator()(Caller<per_workgroup>, roc_shmem_team_t team, const Step &s) const {
     T *dest = reinterpret_cast<T *>(s.dest), *source = reinterpret_cast<T *>(s.source);
     if constexpr (op == ROC_SHMEM_SUM) return roc_shmem_sum_reduce_wg(team, dest, source, s.count);
     if constexpr (op == ROC_SHMEM_PROD) return roc_shmem_prod_reduce_wg(team, dest, source, s.count);
