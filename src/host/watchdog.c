@@ -9,6 +9,7 @@
 #include "host/bootstrap.h"
 #include "host/reports.h"
 #include "host/slots.h"
+#include "transport/heartbeat.h"
 #include "transport/route.h"
 
 #define PERIOD (50 * RS_MILLISECOND)
@@ -70,7 +71,7 @@ static void watch(void) {
     if (notice & NOTICE_EXIT) follow_exit((uint8_t)notice);
     rs_reports_read();
     if (rs_timed_out || notice & NOTICE_TIMEOUT) end_for_timeout(rs_timed_out);
-    rs_net_heartbeat();
+    rs_heartbeat_tick();
   }
   /* The last kernel may have had a call refused. */
   rs_reports_read();

@@ -10,6 +10,8 @@ struct waiter {
   rs_latch *latch;
 };
 
+pthread_mutex_t rs_channels_lock = PTHREAD_MUTEX_INITIALIZER;
+
 static struct {
   struct rs_channel **of_pe;
   struct rs_channel **listed;

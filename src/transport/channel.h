@@ -1,15 +1,19 @@
-/* The ordered stream of messages between this PE and one other. Private to the network: callers hold its lock.
+/* The ordered stream of messages between this PE and one other. Private to the network: callers hold the lock.
  *
  * Requests and replies share the stream, and each header acknowledges the other direction. So one number says how
  * far a peer has come: once a message is acknowledged, its puts are visible and its gets have been answered. */
 #ifndef RS_CHANNEL_H
 #define RS_CHANNEL_H
 
+#include <pthread.h>
+
 #include "common/queue.h"
 #include "transport/ucx.h"
 
 /* Data from this size up is sent from where it lies. That ends its message, so a flag after it costs another. */
 enum { RS_ZERO_COPY_BYTES = 16384 };
+
+extern pthread_mutex_t rs_channels_lock;
 
 /* Where a reply goes. */
 struct rs_expectation {
@@ -36,8 +40,11 @@ struct rs_channel {
   struct rs_queue replies; /* of rs_expectation */
   struct rs_queue waiters;
   struct rs_queue early; /* messages that overtook others */
-  uint64_t heard;        /* messages received, for the heartbeat; and its own notes */
-  uint64_t heard_before, silent_since;
+  struct {
+    uint64_t heard, heard_before; /* messages received */
+    uint64_t silent_since;
+    bool has_knocked, must_knock, must_answer_knock;
+  } pulse; /* see heartbeat.c */
 };
 
 void rs_channels_open(void);

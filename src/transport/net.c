@@ -1,10 +1,9 @@
 #include "transport/net.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
-#include "common/settings.h"
 #include "transport/channel.h"
+#include "transport/heartbeat.h"
 #include "transport/wait.h"
 
 enum {
@@ -14,14 +13,13 @@ enum {
 };
 
 static struct {
-  pthread_mutex_t lock;
   bool is_open, is_closing;
   atomic_uint_fast64_t fences;
   uint64_t *sent_before_closing;
-} net = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} net;
 
-static void lock(void) { pthread_mutex_lock(&net.lock); }
-static void unlock(void) { pthread_mutex_unlock(&net.lock); }
+static void lock(void) { pthread_mutex_lock(&rs_channels_lock); }
+static void unlock(void) { pthread_mutex_unlock(&rs_channels_lock); }
 
 static void lose(int pe, const char *reason) {
   if (!net.is_closing) {
@@ -36,6 +34,7 @@ static void lose(int pe, const char *reason) {
 
 struct rs_span rs_net_open(const char *devices) {
   rs_channels_open();
+  rs_heartbeat_start();
   net.is_open = true;
   return rs_ucx_open(&(struct rs_ucx_options){devices, rs_serve_message, lose});
 }
@@ -226,7 +225,7 @@ bool rs_net_is_used(void) { return rs_channels_are_used(); }
 bool rs_net_has_batches(void) { return rs_channels_have_batches(); }
 
 bool rs_net_progress(bool flush) {
-  if (!net.is_open || pthread_mutex_trylock(&net.lock) != 0) return false;
+  if (!net.is_open || pthread_mutex_trylock(&rs_channels_lock) != 0) return false;
   if (flush && rs_channels_have_batches()) rs_channels_flush();
   const bool progressed = rs_channels_progress();
   unlock();
@@ -249,49 +248,6 @@ int rs_net_arm(void) {
   return fd;
 }
 
-static void beat(struct rs_channel *channel, uint64_t now) {
-  if (channel->heard != channel->heard_before || !channel->silent_since) {
-    channel->heard_before = channel->heard;
-    channel->silent_since = now;
-  }
-  if (now - channel->silent_since > (uint64_t)rs_settings.link_timeout)
-    rs_fatal("lost PE %d: no answer for %.0f s; its host or the link to it is down (see ROC_SHMEM_LINK_TIMEOUT)",
-             channel->pe, (double)(now - channel->silent_since) / (double)RS_SECOND);
-  const uint64_t patience = rs_min(RS_SECOND, (uint64_t)rs_settings.link_timeout / 4);
-  if (now - channel->silent_since > patience && channel->asked <= channel->acknowledged) rs_channel_send(channel, true);
-}
-
-/* UCX connects over tcp in a blocking call, and across a dead link the lock is then held for minutes. */
-static bool lock_for_heartbeat(void) {
-  static uint64_t blocked, last_tried;
-  const uint64_t patience = 50 * RS_MILLISECOND;
-  struct timespec deadline;
-  clock_gettime(CLOCK_REALTIME, &deadline);
-  deadline = rs_timespec((uint64_t)deadline.tv_sec * RS_SECOND + (uint64_t)deadline.tv_nsec + patience);
-  const bool is_locked = pthread_mutex_timedlock(&net.lock, &deadline) == 0;
-  const uint64_t now = rs_now();
-  /* Time during which this whole process was stopped does not count. */
-  blocked = is_locked ? 0 : blocked + rs_min(now - last_tried, 10 * patience);
-  last_tried = now;
-  if (blocked > (uint64_t)rs_settings.link_timeout)
-    rs_fatal("lost another host: no connection after %.0f s; it or the link to it is down (see ROC_SHMEM_LINK_TIMEOUT)",
-             (double)blocked / (double)RS_SECOND);
-  return is_locked;
-}
-
-void rs_net_heartbeat(void) {
-  if (!rs_settings.link_timeout || !rs_net_is_used() || !lock_for_heartbeat()) return;
-  /* Whatever arrived while this process was itself held up counts as an answer. */
-  for (int rounds = 0; rounds < 16 && rs_channels_progress();) rounds++;
-  const uint64_t now = rs_now();
-  for (int pe = 0; pe < rs_job.n_pes && !net.is_closing; pe++) {
-    struct rs_channel *channel = rs_channel_of(pe, false);
-    /* Inside a host there is no link to lose, and a silent peer is probably in a debugger. */
-    if (channel && rs_peers[pe].host != rs_peers[rs_job.pe].host) beat(channel, now);
-  }
-  unlock();
-}
-
 uint64_t rs_net_messages_sent(void) {
   uint64_t sent = 0;
   lock();
@@ -303,6 +259,7 @@ uint64_t rs_net_messages_sent(void) {
 
 void rs_net_begin_closing(void) {
   if (!net.is_open) return;
+  rs_heartbeat_stop();
   lock();
   net.is_closing = true;
   net.sent_before_closing = rs_allocate((size_t)rs_job.n_pes, sizeof(uint64_t));

@@ -54,8 +54,6 @@ void rs_net_freeze(void);
 /* See rs_ucx_arm. */
 int rs_net_arm(void);
 
-/* Called every so often: ends the job if another host has been silent for ROC_SHMEM_LINK_TIMEOUT. */
-void rs_net_heartbeat(void);
 uint64_t rs_net_messages_sent(void);
 
 #endif

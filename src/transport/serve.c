@@ -115,8 +115,11 @@ void rs_serve_message(const void *message, size_t bytes) {
   struct rs_channel *channel = problem ? NULL : rs_channel_of((int)header.source, true);
   if (problem) {
     refuse(problem);
+  } else if (header.sequence == RS_WIRE_KNOCK && bytes == sizeof header) {
+    channel->pulse.heard++;
+    channel->pulse.must_answer_knock |= header.wants_acknowledgement;
   } else if (header.sequence == channel->executed + 1) {
-    channel->heard++;
+    channel->pulse.heard++;
     serve_in_turn(channel, message);
     serve_early_ones(channel);
   } else if (header.sequence <= channel->executed || channel->early.count == MAX_EARLY_MESSAGES) {

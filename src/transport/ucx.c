@@ -163,9 +163,7 @@ void rs_ucx_meet(char *cards, size_t stride) {
   ucx.card_stride = stride;
 }
 
-static struct endpoint *endpoint_of(int pe) {
-  struct endpoint *endpoint = &ucx.endpoints[pe];
-  if (RS_LIKELY(endpoint->handle)) return endpoint;
+static ucs_status_t connect_to(int pe, ucp_ep_h *handle) {
   /* UCX's shared memory cannot report a dead peer, and asking for that would rule it out. The launcher reports it. */
   const bool may_share_memory = rs_peers[pe].host == rs_peers[rs_job.pe].host && !strstr(ucx.transports.chars, "tcp/");
   const ucp_ep_params_t parameters = {
@@ -174,7 +172,13 @@ static struct endpoint *endpoint_of(int pe) {
       .address = (const ucp_address_t *)(card_of(pe) + 1),
       .err_mode = UCP_ERR_HANDLING_MODE_PEER,
       .err_handler = {on_error, (void *)(intptr_t)pe}};
-  const ucs_status_t status = ucp_ep_create(ucx.worker, &parameters, &endpoint->handle);
+  return ucp_ep_create(ucx.worker, &parameters, handle);
+}
+
+static struct endpoint *endpoint_of(int pe) {
+  struct endpoint *endpoint = &ucx.endpoints[pe];
+  if (RS_LIKELY(endpoint->handle)) return endpoint;
+  const ucs_status_t status = connect_to(pe, &endpoint->handle);
   if (status != UCS_OK)
     rs_fatal("UCX cannot reach PE %d (%s) over %s; check UCX_TLS and UCX_NET_DEVICES", pe, ucs_status_string(status),
              ucx.transports.chars);
@@ -213,7 +217,7 @@ static void on_sent(void *request, ucs_status_t status, void *sent) {
   ucx.spare_count++;
 }
 
-void rs_ucx_send(struct rs_message *message) {
+static void send_on(ucp_ep_h handle, struct rs_message *message) {
   static_assert(sizeof message->pieces == 2 * sizeof(ucp_dt_iov_t), "two pieces fit");
   ucp_request_param_t parameters = {
       .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS,
@@ -230,8 +234,18 @@ void rs_ucx_send(struct rs_message *message) {
     parameters.datatype = ucp_dt_make_iov();
   }
   ucx.backlog++;
-  void *request = ucp_am_send_nbx(endpoint_of(message->pe)->handle, MESSAGE_ID, NULL, 0, buffer, count, &parameters);
+  void *request = ucp_am_send_nbx(handle, MESSAGE_ID, NULL, 0, buffer, count, &parameters);
   if (!UCS_PTR_IS_PTR(request)) on_sent(NULL, UCS_PTR_STATUS(request), message);
+}
+
+void rs_ucx_send(struct rs_message *message) { send_on(endpoint_of(message->pe)->handle, message); }
+
+void rs_ucx_send_afresh(struct rs_message *message) {
+  ucp_ep_h handle;
+  if (connect_to(message->pe, &handle) == UCS_OK)
+    send_on(handle, message);
+  else
+    free(message);
 }
 
 size_t rs_ucx_backlog(void) { return ucx.backlog; }

@@ -7,6 +7,9 @@
 /* Just under what UCX's tcp transport receives in one piece. No record asks for a longer reply either. */
 enum { RS_WIRE_MAX_BYTES = 64000 };
 
+/* The sequence of a bare header that is outside the stream, and says only that its sender is alive. */
+enum { RS_WIRE_KNOCK = 0 };
+
 struct rs_wire_header {
   uint64_t key;
   uint64_t sequence;     /* counts from 1 in each direction; messages are carried out in this order */

@@ -152,6 +152,9 @@ if(NFT)
         PRINTS "the link is down" "lost another host: no connection after [0-9]+ s|lost PE [01]: |cannot reach PE")
   fault(failures outlasts_a_pause STATUS 0 ROUTES cluster BESIDE "${cut} 2" LABELS faults
         PRINTS "the link is down" "came through a pause")
+  # TCP retries after some 3.2 s, and next after 6.5.
+  fault(failures outlasts_a_pause NAME pause_near_the_timeout STATUS 0 ROUTES cluster BESIDE "${cut} 4" LABELS faults
+        ENV ROC_SHMEM_LINK_TIMEOUT=6 PRINTS "the link is down" "came through a pause")
 else()
   rs_skipped_test(faults.failures.links "nft is not installed")
 endif()

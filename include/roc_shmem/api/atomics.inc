@@ -32,6 +32,6 @@ RS_SCOPES(RS_API_LOCKS, )
 
 // Runs `section()` while holding the lock. This is how single lanes lock: a lane that returned from set_lock could
 // not advance while its neighbours still waited.
-RS_WITH_KERNELS(template <class Section> RS_DEVICE void RS_API(with_lock)(long *lock, Section section) {
+RS_WITH_KERNELS(template <class Section> static RS_DEVICE void RS_API(with_lock)(long *lock, Section section) {
   detail::device::with_lock(__func__, lock, section);
 })

@@ -170,10 +170,10 @@ CASE(running_out_of_contexts_is_an_error) {
   for (int pass = 0; pass < 2; pass++) {
     run<per_workgroup>(Exhaustion{contexts, limit + 1, made}, {dim3(1), dim3(job.small ? 3 : 70)});
     CHECK_EQUAL(made.values()[0], limit);
-    std::vector<void *> handles;
-    for (roc_shmem_ctx_t context : contexts.values()) handles.push_back(context.ctx_opaque);
-    std::sort(handles.begin(), handles.end());
-    CHECK(std::adjacent_find(handles.begin(), handles.end()) == handles.end());
+    std::vector<uint32_t> places;
+    for (roc_shmem_ctx_t context : contexts.values()) places.push_back(RS_HANDLE_INDEX(context.ctx_opaque));
+    std::sort(places.begin(), places.end());
+    CHECK(std::adjacent_find(places.begin(), places.end()) == places.end());
   }
 }
 
