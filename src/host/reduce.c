@@ -8,6 +8,8 @@
 
 /* In one shot a member reads its whole node's data. Past this much, the two extra syncs of slicing cost less. */
 #define ONE_SHOT_BYTES (64 * RS_KIB)
+/* Within a node, slicing pays sooner if it works on the members' own buffers: each cache line then moves only once. */
+#define DIRECT_BYTES (2 * RS_KIB)
 
 static void exchange_in_chunks(struct rs_team *team, enum rs_circle circle, const struct rs_fold *fold, char *dest,
                                const char *source, size_t bytes) {
@@ -60,12 +62,12 @@ static rs_address stage_of(const struct rs_member *member, size_t offset) {
   return rs_host_slot_address(member->slot, offsetof(struct rs_host_slot, stage) + offset);
 }
 
-static void reduce_large(struct rs_team *team, const struct rs_fold *fold, char *dest, const char *source,
-                         size_t bytes) {
+/* Given no `addresses`, it goes through the members' stages. */
+static void reduce_large(struct rs_team *team, const struct rs_fold *fold, char *dest, const char *source, size_t bytes,
+                         const rs_address *addresses) {
   const int locals = team->shape.locals;
   char **dests = rs_allocate(2 * (size_t)locals, sizeof(char *)), **sources = dests + locals;
-  rs_address addresses[2];
-  const bool is_direct = agree_on_buffers(team, dest, source, bytes, addresses);
+  const bool is_direct = addresses;
   const size_t chunk = is_direct ? bytes : RS_STAGE_BYTES;
   for (size_t done = 0; done < bytes; done += chunk) {
     const size_t length = rs_min(bytes - done, chunk);
@@ -86,12 +88,18 @@ static void reduce_large(struct rs_team *team, const struct rs_fold *fold, char 
 }
 
 void rs_reduce(struct rs_team *team, const struct rs_fold *fold, char *dest, const char *source, size_t bytes) {
+  const size_t locals = rs_min((size_t)team->shape.most_locals, RS_RADIX);
+  const bool is_large = locals > 1 && bytes > ONE_SHOT_BYTES / locals;
+  const bool may_be_direct = is_large || (locals > 1 && team->shape.nodes == 1 && bytes > DIRECT_BYTES);
+  rs_address addresses[2];
   if (!bytes)
     rs_team_sync(team);
-  else if (team->shape.most_locals == 1 || bytes <= ONE_SHOT_BYTES / rs_min((size_t)team->shape.most_locals, RS_RADIX))
-    exchange_in_chunks(team, RS_WHOLE_TEAM, fold, dest, source, bytes);
+  else if (may_be_direct && agree_on_buffers(team, dest, source, bytes, addresses))
+    reduce_large(team, fold, dest, source, bytes, addresses);
+  else if (is_large)
+    reduce_large(team, fold, dest, source, bytes, NULL);
   else
-    reduce_large(team, fold, dest, source, bytes);
+    exchange_in_chunks(team, RS_WHOLE_TEAM, fold, dest, source, bytes);
 }
 
 static void fetch_stage(const struct rs_team *team, int rank, size_t offset, char *dest, size_t bytes) {
