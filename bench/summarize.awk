@@ -1,5 +1,5 @@
-# Reads sorted samples, "section,name,bytes,implementation,value". Prints each series' median and spread, and our
-# median over each peer's; writes the same to the file `csv`.
+# Reads sorted samples, "section,name,bytes,implementation,value". Prints each series' median and spread, our
+# median over each peer's, and our best over its best; writes the same to the file `csv`.
 BEGIN { FS = "," }
 
 {
@@ -14,8 +14,9 @@ function median(s,    n) {
 }
 
 END {
-  print "section,name,bytes,implementation,median,least,most,ours_over_this" > csv
-  printf "\n%-18s %-24s %8s %-13s %14s %7s %10s\n", "section", "name", "bytes", "", "median", "spread", "ours/this"
+  print "section,name,bytes,implementation,median,least,most,ours_over_this,best_over_best" > csv
+  printf "\n%-18s %-24s %8s %-13s %14s %7s %10s %10s\n", "section", "name", "bytes", "", "median", "spread", "ours/this",
+         "best/best"
   for (i = 1; i <= count; i++) {
     s = series[i]
     split(s, parts, SUBSEP)
@@ -24,9 +25,10 @@ END {
     ratio = s != ours && ours in samples && median(s) ? sprintf("%.2f", median(ours) / median(s)) : ""
     least = value[s, 1]
     most = value[s, samples[s]]
-    printf "%s,%s,%.2f,%s,%s,%s\n", parts[1], parts[2], median(s), least, most, ratio > csv
-    printf "%-18s %-24s %8s %-13s %14.1f %6.0f%% %10s\n", key_parts[1], key_parts[2], key_parts[3], parts[2], median(s),
-           median(s) ? 100 * (most - least) / median(s) : 0, ratio
+    best = ratio != "" && least ? sprintf("%.2f", value[ours, 1] / least) : ""
+    printf "%s,%s,%.2f,%s,%s,%s,%s\n", parts[1], parts[2], median(s), least, most, ratio, best > csv
+    printf "%-18s %-24s %8s %-13s %14.1f %6.0f%% %10s %10s\n", key_parts[1], key_parts[2], key_parts[3], parts[2],
+           median(s), median(s) ? 100 * (most - least) / median(s) : 0, ratio, best
   }
   print "\nValues are nanoseconds, unless the name says bytes or messages. Spread is the range over the median."
 }
