@@ -1,6 +1,9 @@
 #include "host/call.h"
 
+#include <pthread.h>
+
 #include "common/settings.h"
+#include "host/grace.h"
 #include "host/heap.h"
 #include "host/units.h"
 #include "transport/route.h"
@@ -9,14 +12,18 @@ _Atomic enum rs_phase rs_phase;
 struct rs_fast_path rs_fast_path;
 
 void rs_fast_path_update(void) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
   const bool is_discrete = rs_gpu.is_open && !rs_gpu.is_coherent;
   const bool is_usable = rs_phase == RS_RUNNING && !rs_settings.check && !rs_settings.chaos && !rs_is_observed() &&
-                         !rs_units_are_waiting() && (!is_discrete || rs_gpu.is_visible);
-  if (is_usable && !rs_fast_path.n_pes) {
-    rs_fast_path.byte_limit = is_discrete ? RS_CPU_COPY_LIMIT - 1 : SIZE_MAX;
-    rs_fast_path.has_heap_atomics = rs_atomics_rule == RS_ATOMICS_COHERENT;
-  }
+                         !rs_units_are_waiting() && !rs_grace_is_pending() && (!is_discrete || rs_gpu.is_visible);
+  const size_t byte_limit = is_discrete ? RS_CPU_COPY_LIMIT - 1 : SIZE_MAX;
+  const bool has_heap_atomics = rs_atomics_rule == RS_ATOMICS_COHERENT;
+  /* Another thread may still be reading these from before the path closed, so they are written only to change them. */
+  if (is_usable && rs_fast_path.byte_limit != byte_limit) rs_fast_path.byte_limit = byte_limit;
+  if (is_usable && rs_fast_path.has_heap_atomics != has_heap_atomics) rs_fast_path.has_heap_atomics = has_heap_atomics;
   rs_fast_path.n_pes = is_usable ? (unsigned)rs_job.n_pes : 0;
+  pthread_mutex_unlock(&lock);
 }
 
 void rs_prepare_call(void) {
@@ -24,6 +31,7 @@ void rs_prepare_call(void) {
     rs_fatal("called %s; call shmem_init or roc_shmem_init first",
              rs_phase == RS_UNSTARTED ? "before init" : "after finalize");
   if (rs_units_are_waiting()) rs_units_attach(false);
+  if (rs_grace_is_pending()) rs_grace_end();
 }
 
 size_t rs_checked_product(size_t count, size_t size) {

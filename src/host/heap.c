@@ -6,6 +6,7 @@
 #include "host/call.h"
 #include "host/collective.h"
 #include "host/context.h"
+#include "host/grace.h"
 
 static struct rs_allocator allocator;
 static struct rs_ledger *ledger; /* null until the GPU is in use */
@@ -136,6 +137,8 @@ void *roc_shmem_host_allocate(const char *call, size_t count, size_t size, size_
   if (block && zeroed) {
     rs_zero(block, bytes);
     rs_team_sync(rs_world());
+  } else if (block) {
+    rs_grace_begin();
   }
   return block;
 }

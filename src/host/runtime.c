@@ -11,6 +11,7 @@
 #include "host/collective.h"
 #include "host/context.h"
 #include "host/device.h"
+#include "host/grace.h"
 #include "host/heap.h"
 #include "host/inspection.h"
 #include "host/topology.h"
@@ -66,6 +67,7 @@ static void start(const struct rs_init_options *options) {
   rs_topology_discover(options->uses_hip || rs_units_exist() || rs_settings.heap == RS_HEAP_DEVICE);
   rs_memory_open();
   rs_heap_open();
+  rs_grace_allow(options->uses_hip && !rs_settings.chaos);
   rs_teams_open();
   rs_contexts_open();
   open_network();

@@ -32,8 +32,9 @@ struct rs_host_slot {
 
 /* The start of the control segment. */
 struct rs_control_header {
-  uint64_t notice;      /* see watchdog.h */
-  uint64_t mailboxes[]; /* by sender; see active_set.c */
+  uint64_t notice;               /* see watchdog.h */
+  uint64_t allocations_followed; /* by another call; see grace.h */
+  uint64_t mailboxes[];          /* by sender; see active_set.c */
 };
 
 /* Active sets stay teams until this many have; later ones last for one call. */

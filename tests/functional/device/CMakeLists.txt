@@ -1,7 +1,7 @@
 set(suites transfers types atomics signals collectives reductions contexts locks streams spellings units)
 list(TRANSFORM suites APPEND .hip OUTPUT_VARIABLE sources)
 rs_program(device_plugin MODULE plugin.hip)
-rs_program(device_tests harness.hip script.hip endings.hip checked_endings.hip ${sources})
+rs_program(device_tests harness.hip script.hip grace.hip endings.hip checked_endings.hip ${sources})
 target_compile_definitions(device_tests PRIVATE PLUGIN="$<TARGET_FILE:device_plugin>")
 add_dependencies(device_tests device_plugin)
 if(ROC_SHMEM_PLATFORM STREQUAL "cpu")
@@ -30,6 +30,7 @@ rs_device_jobs(mixed_discrete 5 mixed CPU_GPU=discrete CPU_WAVE_SIZE=64)
 rs_device_jobs(mixed_no_large_bar 3 mixed CPU_GPU=no-large-bar CPU_WAVE_SIZE=32 RING_SLOTS=16)
 rs_device_jobs(cluster_host_heap 4 cluster CPU_GPU=apu HEAP=host)
 
+rs_job(device.grace device_tests PES 2 KERNELS LABELS device ARGS grace)
 rs_job(device.crowd device_tests PES 2 KERNELS LABELS device ARGS groups_in_one_collective_take_turns
        PRINTS "PE 0: .*several workgroups or wavefronts of this PE make this call at once")
 
