@@ -143,6 +143,6 @@ void rs_gpu_flush_for(const char *bus_id) {
 }
 
 void rs_gpu_flush_bus(void) {
-  for (int i = 0; i < flush_registers.count; i++) *flush_registers.address[i] = 1;
+  for (int i = 0; i < flush_registers.count; i++) __atomic_store_n(flush_registers.address[i], 1, __ATOMIC_RELAXED);
   if (flush_registers.count) rs_order_writes();
 }

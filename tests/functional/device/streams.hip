@@ -98,7 +98,7 @@ void add_collectives(Script &script, size_t count) {
 // Ends only if all its workgroups run at once, and then only when `released` says so.
 __global__ void hold_the_gpu(unsigned *arrived, int *running, long *released) {
   if (threadIdx.x == 0) {
-    if (atomicAdd(arrived, 1u) == gridDim.x - 1) *static_cast<volatile int *>(running) = 1;
+    if (atomicAdd(arrived, 1u) == gridDim.x - 1) detail::arch::store(running, 1);
     __threadfence_system();
     roc_shmem_long_wait_until(released, ROC_SHMEM_CMP_NE, 0);
   }
