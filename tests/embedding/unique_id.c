@@ -31,6 +31,10 @@ static void join(const shmemx_uniqueid_t *id, int rank, int size) {
 /* Returns a pid of zero in the child. */
 static struct process start_process(void) {
   struct process process = {.errors = tmpfile()};
+#ifdef __SANITIZE_ADDRESS__
+  /* Its allocator stays locked in the child if the id's thread is in it, so that thread gets time to go idle. */
+  usleep(300000);
+#endif
   CHECK(process.errors && (process.pid = fork()) >= 0);
   if (process.pid == 0) {
     dup2(fileno(process.errors), STDERR_FILENO);
