@@ -6,12 +6,13 @@
 
 using namespace rocshmem;
 
-#define MISTAKES(X)                                                                                                 \
-  X(hangs)                                                                                                          \
-  X(names_no_pe) X(names_private_memory) X(leaves_the_heap) X(misaligns_an_atomic) X(uses_no_context) X(overruns)   \
-      X(overruns_its_source) X(uses_after_free) X(uses_a_stale_context) X(uses_a_stale_team) X(differs_in_kind)     \
-          X(differs_in_count) X(differs_in_type) X(differs_in_root) X(differs_on_a_stream) X(meets_from_every_lane) \
-              X(meets_in_two_collectives)
+// clang-format off
+#define MISTAKES(X) \
+  X(hangs) X(names_no_pe) X(names_private_memory) X(leaves_the_heap) X(misaligns_an_atomic) X(uses_no_context) \
+  X(overruns) X(overruns_its_source) X(uses_after_free) X(uses_a_stale_context) X(uses_a_stale_team) \
+  X(differs_in_kind) X(differs_in_count) X(differs_in_type) X(differs_in_root) X(differs_on_a_stream) \
+  X(meets_from_every_lane) X(meets_in_two_collectives)
+// clang-format on
 #define AS_VALUE(name) name,
 #define AS_TEXT(name) #name,
 enum Mistake { MISTAKES(AS_VALUE) count };

@@ -30,6 +30,9 @@ rs_device_jobs(mixed_discrete 5 mixed CPU_GPU=discrete CPU_WAVE_SIZE=64)
 rs_device_jobs(mixed_no_large_bar 3 mixed CPU_GPU=no-large-bar CPU_WAVE_SIZE=32 RING_SLOTS=16)
 rs_device_jobs(cluster_host_heap 4 cluster CPU_GPU=apu HEAP=host)
 
+# Checks must find nothing in correct programs. The suite of spellings is built with them.
+rs_job(device.check_mode device_tests PES 3 ROUTE mixed KERNELS LABELS device ENV ROC_SHMEM_CHECK=1
+       ARGS streams spellings)
 rs_job(device.grace device_tests PES 2 KERNELS LABELS device ARGS grace)
 rs_job(device.crowd device_tests PES 2 KERNELS LABELS device ARGS groups_in_one_collective_take_turns
        PRINTS "PE 0: .*several workgroups or wavefronts of this PE make this call at once")

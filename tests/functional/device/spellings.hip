@@ -1,4 +1,6 @@
 // The other names of the HIP API: the forms of AMD's earlier releases, and its current prefix.
+// These also show that checked kernels accept correct calls.
+#define ROC_SHMEM_CHECK
 #include <roc_shmem.hpp>
 #include <rocshmem/rocshmem.hpp>
 
