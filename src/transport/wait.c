@@ -7,7 +7,8 @@
 #include "transport/net.h"
 
 enum { SPINS = 2000, NETWORK_SPIN_COST = 16 };
-#define YIELD_TIME (2 * RS_MILLISECOND)
+/* Waking from a sleep is slow, and may be on a distant core. So a PE that has a core of its own keeps it longer. */
+#define YIELD_TIME (is_oversubscribed() ? 2 * RS_MILLISECOND : 100 * RS_MILLISECOND)
 #define SHORTEST_SLEEP (20 * RS_MICROSECOND)
 #define LONGEST_SLEEP (500 * RS_MICROSECOND)
 
