@@ -21,31 +21,31 @@ RS_WITH_KERNELS(RS_API_WORLD_BARRIER(RS_DEVICE, Workgroup, wg_sync_all, RS_SYNC)
 RS_WITH_KERNELS(RS_API_TEAM_BARRIER(RS_DEVICE, Workgroup, wg_team_sync, RS_SYNC))
 
 #define RS_API_BUFFERS(T) rs_team_handle team, T *dest, const T *source
-#define RS_API_MOVE(FORM, HEAD, SIDE, Group, name, T, kind)                                                       \
-  FORM(HEAD, SIDE, int, name, (RS_API_BUFFERS(T), size_t nelems), (move<detail::Group, kind, RS_VALUE(T)>), team, \
-       dest, source, nelems)
+#define RS_API_MOVE(FORM, HEAD, SIDE, Group, name, T, kind)                                                           \
+  FORM(HEAD, SIDE, int, name, (RS_API_BUFFERS(T), size_t nelems), (move<detail::Group, kind, T>), team, dest, source, \
+       nelems)
 #define RS_API_BROADCAST(FORM, HEAD, SIDE, Group, name, T)                     \
   FORM(HEAD, SIDE, int, name, (RS_API_BUFFERS(T), size_t nelems, int pe_root), \
-       (move<detail::Group, RS_BROADCAST_TO_OTHERS, RS_VALUE(T)>), team, dest, source, nelems, pe_root)
+       (move<detail::Group, RS_BROADCAST_TO_OTHERS, T>), team, dest, source, nelems, pe_root)
 #define RS_API_MOVES(S, Group, SIDE, HEAD, N, M, T)                                                                   \
   RS_API_BROADCAST(RS_FORM_PAIR, HEAD, SIDE, Group, N##broadcast##M##S, T)                                            \
   RS_API_MOVE(RS_FORM_PAIR, HEAD, SIDE, Group, N##collect##M##S, T, RS_COLLECT)                                       \
   RS_API_MOVE(RS_FORM_PAIR, HEAD, SIDE, Group, N##fcollect##M##S, T, RS_FCOLLECT)                                     \
   RS_API_MOVE(RS_FORM_PAIR, HEAD, SIDE, Group, N##alltoall##M##S, T, RS_ALLTOALL)                                     \
   RS_FORM_PAIR(HEAD, SIDE, int, N##alltoalls##M##S, (RS_API_BUFFERS(T), ptrdiff_t dst, ptrdiff_t sst, size_t nelems), \
-               (move<detail::Group, RS_ALLTOALL, RS_VALUE(T)>), team, dest, source, nelems, 0, dst, sst)              \
+               (move<detail::Group, RS_ALLTOALL, T>), team, dest, source, nelems, 0, dst, sst)                        \
   RS_FORM_PAIR(HEAD, SIDE, int, N##alltoallv##M##S,                                                                   \
                (rs_team_handle team, T * dest, const size_t *dest_nelems, const size_t *dest_displs, const T *source, \
                 const size_t *source_nelems, const size_t *source_displs),                                            \
-               (move<detail::Group, RS_ALLTOALLV, RS_VALUE(T)>), team, dest, source, 0, 0, 1, 1,                      \
+               (move<detail::Group, RS_ALLTOALLV, T>), team, dest, source, 0, 0, 1, 1,                                \
                {dest_nelems, dest_displs, source_nelems, source_displs})
 #define RS_API_TYPED_MOVES(HEAD, N, T, ...) RS_SCOPES(RS_API_MOVES, HEAD, N, , T)
 RS_FOR_TYPES(RS_HIP_TYPES, RS_API_TYPED_MOVES, )
 RS_SCOPES(RS_API_MOVES, RS_TYPED, , mem, void)
 
-#define RS_API_REDUCTION(S, Group, SIDE, FORM, HEAD, name, T, op, kind)                                               \
-  FORM(HEAD, SIDE, int, name##S, (RS_API_BUFFERS(T), size_t nreduce), (reduce<detail::Group, kind, op, RS_VALUE(T)>), \
-       team, dest, source, nreduce)
+#define RS_API_REDUCTION(S, Group, SIDE, FORM, HEAD, name, T, op, kind)                                           \
+  FORM(HEAD, SIDE, int, name##S, (RS_API_BUFFERS(T), size_t nreduce), (reduce<detail::Group, kind, op, T>), team, \
+       dest, source, nreduce)
 #define RS_API_REDUCTIONS(HEAD, N, T, name, op)                                      \
   RS_SCOPES(RS_API_REDUCTION, RS_FORM_PAIR, HEAD, N##name##reduce, T, op, RS_REDUCE) \
   RS_SCOPES(RS_API_REDUCTION, RS_CONTEXT_FORM, HEAD, N##name##reduce_scatter, T, op, RS_REDUCE_SCATTER)

@@ -40,8 +40,12 @@
 #define RS_HIP_WAIT_TYPES(X, ...) RS_INTEGER_TYPES(X, __VA_ARGS__) RS_REAL_TYPES(X, __VA_ARGS__)
 
 // X(suffix, group, where it may be called, ...) for each scope.
-#define RS_GROUP_SCOPES(X, ...) \
-  RS_WITH_KERNELS(X(_wave, Wave, RS_DEVICE, __VA_ARGS__) X(_wg, Workgroup, RS_DEVICE, __VA_ARGS__))
+// Not through RS_WITH_KERNELS, which would have the preprocessor go over most of the API a second time.
+#if RS_HAS_KERNELS
+#define RS_GROUP_SCOPES(X, ...) X(_wave, Wave, RS_DEVICE, __VA_ARGS__) X(_wg, Workgroup, RS_DEVICE, __VA_ARGS__)
+#else
+#define RS_GROUP_SCOPES(X, ...)
+#endif
 #define RS_SCOPES(X, ...) X(, Thread, RS_BOTH, __VA_ARGS__) RS_GROUP_SCOPES(X, __VA_ARGS__)
 
 // A function that is `core(its name, arguments)`, and the same with and without a leading context.

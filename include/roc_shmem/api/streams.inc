@@ -32,7 +32,7 @@ RS_API_STREAM_CALLS(RS_TYPED, , void, mem)
 
 #define RS_API_STREAM_REDUCTION(FORM, HEAD, name, T, op, kind)                                        \
   FORM(HEAD, RS_HOST, int, name##_on_stream, (RS_API_BUFFERS(T), size_t nreduce, hipStream_t stream), \
-       (enqueue_reduction<kind, op, RS_VALUE(T)>), team, dest, source, nreduce, stream)
+       (enqueue_reduction<kind, op, T>), team, dest, source, nreduce, stream)
 #define RS_API_STREAM_REDUCTIONS(HEAD, N, T, name, op)                           \
   RS_API_STREAM_REDUCTION(RS_FORM_PAIR, HEAD, N##name##reduce, T, op, RS_REDUCE) \
   RS_API_STREAM_REDUCTION(RS_CONTEXT_FORM, HEAD, N##name##reduce_scatter, T, op, RS_REDUCE_SCATTER)
