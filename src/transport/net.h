@@ -39,7 +39,8 @@ enum { RS_ALL_PES = -1, RS_MAPPED_PES = -2 };
 void rs_net_quiet(struct rs_flow *flow, int targets, rs_latch *latch);
 void rs_flow_destroy(struct rs_flow *flow);
 static inline bool rs_flow_is_idle(const struct rs_flow *flow) {
-  return !atomic_load_explicit(&flow->count, memory_order_relaxed);
+  /* Pairs with the store in rs_net_quiet: another thread may have been the one to see our gets complete. */
+  return !atomic_load_explicit(&flow->count, memory_order_acquire);
 }
 
 /* Whether anything has passed through the network yet. */
