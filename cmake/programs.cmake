@@ -19,7 +19,7 @@ function(rs_program name)
   endif()
 endfunction()
 
-# rs_job(<name> <program> PES <n> [ROUTE ipc|ucx|mixed|cluster] [ENV <name=value>...] [ARGS <argument>...]
+# rs_job(<name> <program> PES <n> [ROUTE ipc|ucx|sysv|mixed|cluster] [ENV <name=value>...] [ARGS <argument>...]
 #        [LABELS <label>...] [TIMEOUT <seconds>] [STATUS <n>|failure] [PRINTS <extended regex>...] [KERNELS]
 #        [BESIDE <shell command>] [THROUGH <command>...])
 #

@@ -55,33 +55,52 @@ static void on_error(void *pe, ucp_ep_h endpoint, ucs_status_t status) {
   ucx.options.lose((int)(intptr_t)pe, ucs_status_string(status));
 }
 
-/* The user's own choice stands. */
-static void prefer(ucp_config_t *config, const char *name, const char *value) {
-  struct rs_text variable = {0};
-  rs_text_add(&variable, "UCX_%s", name);
-  if (!getenv(variable.chars)) UCX(ucp_config_modify(config, name, value));
-}
-
-/* UCX offers this list only as printed text, in lines such as "#  resource 1  :  md 1  dev 1  flags -- tcp/lo". */
-static void list_transports(void) {
-  char *printed = NULL, *rest = NULL;
+/* Some things UCX tells only as printed text. The caller frees it. */
+static char *printed_by(void (*print)(void *object, FILE *stream), void *object) {
+  char *printed = NULL;
   size_t bytes = 0;
   FILE *stream = open_memstream(&printed, &bytes);
   if (!stream) rs_fatal("out of host memory");
-  ucp_context_print_info(ucx.context, stream);
+  print(object, stream);
   fclose(stream);
+  return printed;
+}
+
+static void print_config(void *config, FILE *stream) {
+  ucp_config_print(config, stream, NULL, UCS_CONFIG_PRINT_CONFIG);
+}
+static void print_context(void *context, FILE *stream) { ucp_context_print_info(context, stream); }
+
+/* A choice of the user's or the site's stands. */
+static void set_defaults(ucp_config_t *config) {
+  /* Our own heartbeat decides how long a peer may be silent. */
+  if (!getenv("UCX_KEEPALIVE_INTERVAL")) UCX(ucp_config_modify(config, "KEEPALIVE_INTERVAL", "inf"));
+  /* The posix transport fills a file in /dev/shm before it unlinks it, and a PE killed meanwhile leaves the file. The
+   * sysv transport does the same work. */
+  char *printed = printed_by(print_config, config);
+  if (!getenv("UCX_TLS") && strstr(printed, "UCX_TLS=all\n")) UCX(ucp_config_modify(config, "TLS", "^posix"));
+  free(printed);
+}
+
+/* From lines such as "#  resource 1  :  md 1  dev 1  flags -- tcp/lo". */
+static void list_transports(void) {
+  char *printed = printed_by(print_context, ucx.context), *rest = NULL;
   for (char *line = strtok_r(printed, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
     if (strstr(line, " resource ")) rs_text_add(&ucx.transports, "%s", strrchr(line, ' ') + !ucx.transports.length);
   free(printed);
 }
 
+static bool has_any_transport(const char *const *names) {
+  while (*names && !strstr(ucx.transports.chars, *names)) names++;
+  return *names;
+}
+
 static bool wants_rdma(void) {
-  static const char *const adapters[] = {"rc_verbs/", "rc_mlx5/", "dc_mlx5/", "ugni_rdma/", "srd/"};
+  static const char *const adapters[] = {"rc_verbs/", "rc_mlx5/", "dc_mlx5/", "ugni_rdma/", "srd/", NULL};
   if (rs_settings.rdma != RS_AUTO) return rs_settings.rdma == RS_ON;
-  bool has_adapter = false, has_remote_peer = false;
-  for (size_t i = 0; i < RS_LENGTH(adapters); i++) has_adapter |= strstr(ucx.transports.chars, adapters[i]) != NULL;
+  bool has_remote_peer = false;
   for (int pe = 0; pe < rs_job.n_pes; pe++) has_remote_peer |= !rs_is_mapped(pe);
-  return has_adapter && has_remote_peer;
+  return has_any_transport(adapters) && has_remote_peer;
 }
 
 static bool knows_gpu_memory(void) {
@@ -130,8 +149,7 @@ struct rs_span rs_ucx_open(const struct rs_ucx_options *options) {
   ucp_config_t *config;
   UCX(ucp_config_read(NULL, NULL, &config));
   if (options->devices) UCX(ucp_config_modify(config, "NET_DEVICES", options->devices));
-  /* Our own heartbeat decides how long a peer may be silent. */
-  prefer(config, "KEEPALIVE_INTERVAL", "inf");
+  set_defaults(config);
   const ucp_params_t parameters = {.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
                                    .features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP,
                                    .estimated_num_eps = (size_t)rs_job.n_pes};
@@ -165,7 +183,8 @@ void rs_ucx_meet(char *cards, size_t stride) {
 
 static ucs_status_t connect_to(int pe, ucp_ep_h *handle) {
   /* UCX's shared memory cannot report a dead peer, and asking for that would rule it out. The launcher reports it. */
-  const bool may_share_memory = rs_peers[pe].host == rs_peers[rs_job.pe].host && !strstr(ucx.transports.chars, "tcp/");
+  static const char *const shared[] = {"sysv/", "posix/", "xpmem/", NULL};
+  const bool may_share_memory = rs_peers[pe].host == rs_peers[rs_job.pe].host && has_any_transport(shared);
   const ucp_ep_params_t parameters = {
       .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                     (may_share_memory ? 0 : UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER),

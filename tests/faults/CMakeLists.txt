@@ -125,7 +125,7 @@ endif()
 # the other routes that show that nothing is left.
 set(death STATUS failure PRINTS "rank 1 .*signal 9|lost PE 1")
 foreach(case killed_in_init killed_in_a_transfer killed_in_a_collective killed_in_finalize)
-  fault(failures ${case} ${death} ROUTES ipc ucx THROUGH ${CMAKE_CURRENT_SOURCE_DIR}/leaves-nothing)
+  fault(failures ${case} ${death} ROUTES ipc ucx sysv THROUGH ${CMAKE_CURRENT_SOURCE_DIR}/leaves-nothing)
   fault(failures ${case} ${death} ROUTES cluster)
 endforeach()
 

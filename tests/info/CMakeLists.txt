@@ -4,6 +4,9 @@ endif()
 
 rs_job(info.alone roc_shmem-info PES 1 ENV ROC_SHMEM_HEAP_SIZE=8M
        PRINTS "^platform: ${ROC_SHMEM_PLATFORM}$" "ROC_SHMEM_HEAP_SIZE, value: 8M, default: 1G" "ucx_transports: .*tcp/lo")
+# A PE that is killed in init can leave the posix transport's file, so that is used only when asked for.
+rs_job(info.transports.default roc_shmem-info PES 2 PRINTS "ucx_transports:( [^p ][^ ]*)+$")
+rs_job(info.transports.chosen roc_shmem-info PES 2 ENV UCX_TLS=all PRINTS "ucx_transports: .*posix/")
 rs_job(info.usage roc_shmem-info PES 1 ARGS --jsno STATUS 2 PRINTS "unknown option --jsno")
 rs_job(info.routes roc_shmem-info PES 3 ROUTE mixed
        PRINTS "from: 0, to: 1, route: ipc, .*mapped" "from: 2, to: 0-1, route: ucx, .*ROC_SHMEM_PES_PER_NODE")

@@ -29,7 +29,7 @@ endfunction()
 
 # Every call, and what the standard says of it
 host_jobs(typed ipc_1 ipc_2 ipc_3 ipc_5 ucx_2 ucx_3 mixed_3 mixed_5)
-host_jobs(semantics ipc_1 ipc_2 ipc_3 ipc_5 ucx_2 ucx_3 mixed_3 mixed_5)
+host_jobs(semantics ipc_1 ipc_2 ipc_3 ipc_5 ucx_2 ucx_3 sysv_3 mixed_3 mixed_5)
 host_job(cluster_4 typed 4 cluster ARGS names)
 host_job(cluster_4 semantics 4 cluster ARGS transfers ordering atomics collectives sizes:medium)
 host_job(rdma semantics 3 ucx ENV ROC_SHMEM_RDMA=on ARGS transfers ordering atomics sizes threads)
