@@ -3,7 +3,6 @@
 
 #include "common/settings.h"
 #include "host/collective.h"
-#include "host/context.h"
 #include "host/transfer.h"
 
 static struct rs_text describe_call(const struct rs_signature *signature) {
@@ -43,10 +42,7 @@ void rs_check_agreement(struct rs_team *team, int kind, size_t count, size_t siz
 static struct rs_signature announced_by(const struct rs_member *member) {
   struct rs_signature signature;
   const rs_address address = rs_device_slot_address(member->slot, offsetof(struct rs_device_team, call));
-  rs_latch latch = 0;
-  rs_transfer_get(NULL, &(struct rs_transfer){member->pe, address, (char *)&signature, sizeof signature, 1, 0, 0},
-                  &latch);
-  rs_await(&latch, member->pe);
+  rs_fetch(&signature, member->pe, address, sizeof signature);
   return signature;
 }
 

@@ -3,7 +3,6 @@
 
 #include "host/call.h"
 #include "host/collective.h"
-#include "host/context.h"
 #include "host/transfer.h"
 
 /* In one shot a member reads its whole node's data. Past this much, the two extra syncs of slicing cost less. */
@@ -104,9 +103,7 @@ void rs_reduce(struct rs_team *team, const struct rs_fold *fold, char *dest, con
 
 static void fetch_stage(const struct rs_team *team, int rank, size_t offset, char *dest, size_t bytes) {
   const struct rs_member *member = &team->members[rank];
-  rs_latch latch = 0;
-  rs_transfer_get(NULL, &(struct rs_transfer){member->pe, stage_of(member, offset), dest, bytes, 1, 0, 0}, &latch);
-  rs_await(&latch, member->pe);
+  rs_fetch(dest, member->pe, stage_of(member, offset), bytes);
 }
 
 /* Hillis and Steele's scan. Each round reads one half of the stages and writes the other. */

@@ -86,8 +86,7 @@ static void warn_of_crowd(void) {
 static _Noreturn void end_for_range(const void *address, size_t bytes) {
   if (!rs_span_holds(rs_memory.heap, address, 1))
     rs_fatal("%p is not symmetric; in a kernel it must come from the symmetric heap", address);
-  if (!rs_span_holds(rs_memory.heap, address, bytes))
-    rs_fatal("%zu bytes at %p run past the end of the symmetric heap", bytes, address);
+  rs_check_buffer(address, bytes);
   rs_heap_check_access(address, bytes);
   rs_fatal("%zu bytes at %p were in no live allocation at the time of the call", bytes, address);
 }

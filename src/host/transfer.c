@@ -59,3 +59,9 @@ void rs_transfer_put(struct rs_flow *flow, const struct rs_transfer *transfer, r
 void rs_transfer_get(struct rs_flow *flow, const struct rs_transfer *transfer, rs_latch *latch) {
   transfer_any(false, flow, transfer, latch);
 }
+
+void rs_fetch(void *dest, int pe, rs_address source, size_t bytes) {
+  rs_latch latch = 0;
+  rs_transfer_get(NULL, &(struct rs_transfer){pe, source, dest, bytes, 1, 0, 0}, &latch);
+  rs_await(&latch, pe);
+}

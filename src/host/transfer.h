@@ -6,5 +6,7 @@
 
 void rs_transfer_put(struct rs_flow *flow, const struct rs_transfer *transfer, rs_latch *latch);
 void rs_transfer_get(struct rs_flow *flow, const struct rs_transfer *transfer, rs_latch *latch);
+/* A get of the library's own, which is over when this returns. */
+void rs_fetch(void *dest, int pe, rs_address source, size_t bytes);
 
 #endif

@@ -76,6 +76,33 @@ __global__ void err(Mistake mistake, Things things) {
   roc_shmem_quiet();
 }
 
+struct Blocks {
+  static constexpr int most = 12;
+  char *start[most];
+  size_t bytes[most];
+};
+
+__global__ void read_both_ends(Blocks blocks) {
+  for (int i = 0; i < Blocks::most; i++) {
+    if (!blocks.bytes[i]) continue;
+    roc_shmem_char_g(blocks.start[i], 0);
+    roc_shmem_char_g(blocks.start[i] + blocks.bytes[i] - 1, 0);
+  }
+}
+
+// Allocates, resizes and frees at random. Kernels must be allowed every live block throughout.
+static void churn() {
+  Blocks blocks = {};
+  uint64_t seed = 1;
+  for (int step = 0; step < 100; step++) {
+    const uint64_t i = next_random(&seed) % Blocks::most;
+    blocks.bytes[i] = next_random(&seed) % 4 * 300;
+    blocks.start[i] = (char *)roc_shmem_realloc(blocks.start[i], blocks.bytes[i]);
+    read_both_ends<<<1, 1>>>(blocks);
+    CHECK_EQUAL(hipDeviceSynchronize(), hipSuccess);
+  }
+}
+
 int main(int argc, char **argv) {
   CHECK_EQUAL(argc, 2);
   const char *const names[] = {MISTAKES(AS_TEXT)};
@@ -87,6 +114,7 @@ int main(int argc, char **argv) {
   things.block = (long *)roc_shmem_calloc(8, sizeof(long));
   things.large = (long *)roc_shmem_calloc(large_count, sizeof(long));
   things.freed = (long *)roc_shmem_calloc(8, sizeof(long));
+  if (mistake == uses_after_free) churn();
   roc_shmem_free(things.freed);
   CHECK_EQUAL(hipMalloc(&things.private_memory, sizeof(long)), hipSuccess);
   CHECK_EQUAL(roc_shmem_team_split_strided(ROC_SHMEM_TEAM_WORLD, 0, 1, 2, nullptr, 0, &things.destroyed), 0);
