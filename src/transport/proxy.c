@@ -10,7 +10,7 @@
 #include "transport/chaos.h"
 #include "transport/net.h"
 #include "transport/rings.h"
-#include "transport/wait.h"
+#include "transport/standby.h"
 
 /* The longest that a batch waits for company; with a wake-up's delay, under 100 us. */
 #define BATCH_TIME (70 * RS_MICROSECOND)
@@ -21,8 +21,6 @@
 #define POLLING_TIME (200 * RS_MICROSECOND)
 /* A GPU cannot wake it, so it looks at the rings at least this often. */
 #define RING_SLEEP RS_MILLISECOND
-/* While a waiting thread drives the network, it checks this often that the thread is still at it. */
-#define STANDBY_SLEEP (500 * RS_MICROSECOND)
 #define IDLE_SLEEP RS_SECOND
 
 static struct {
@@ -37,7 +35,7 @@ void rs_proxy_wake(void) { eventfd_write(proxy.wake_fd, 1); }
 /* A thread that sent just one thing between its last two waits will probably do so again. */
 static bool expects_company(void) {
   static RS_THREAD_LOCAL unsigned polls_seen, calls_since_wait;
-  const unsigned polls = atomic_load_explicit(&rs_waiter_polls, memory_order_relaxed);
+  const unsigned polls = rs_standby_polls();
   const bool is_alone = polls != polls_seen && calls_since_wait == 1;
   calls_since_wait = polls != polls_seen ? 1 : calls_since_wait + 1;
   polls_seen = polls;
@@ -57,18 +55,33 @@ void rs_proxy_mind_batches(void) {
   if (!proxy.is_minding) rs_proxy_wake();
 }
 
-/* Returns early for rs_proxy_wake, and for the network if it is to be watched. */
-static void doze(uint64_t time, bool watches_network) {
-  struct pollfd events[2] = {{.fd = proxy.wake_fd, .events = POLLIN}, {.fd = -1, .events = POLLIN}};
-  if (watches_network && (events[1].fd = rs_net_arm()) < 0) return;
+/* Returns early for rs_proxy_wake, and for the descriptor unless that is negative. Says whether that became readable.
+ */
+static bool doze(uint64_t time, int fd) {
+  struct pollfd events[2] = {{.fd = proxy.wake_fd, .events = POLLIN}, {.fd = fd, .events = POLLIN}};
   const struct timespec span = rs_timespec(time);
   eventfd_t wakes;
   if (ppoll(events, RS_LENGTH(events), &span, NULL) > 0 && events[0].revents) eventfd_read(proxy.wake_fd, &wakes);
+  return events[1].revents;
 }
 
-static uint64_t sleep_time(uint64_t now, uint64_t worked, uint64_t minded, bool stands_by) {
+static void watch_network(uint64_t time) {
+  const int fd = rs_job.n_pes > 1 ? rs_net_arm() : -1;
+  if (fd >= 0 || rs_job.n_pes == 1) doze(time, fd);
+}
+
+/* Returns whether the waiting thread is known to have stopped driving the network. */
+static bool stand_by(uint64_t time) {
+  /* With rings or batches to mind it wakes soon anyway, and sees for itself. */
+  if (time < IDLE_SLEEP) return doze(rs_min(time, RS_STANDBY_TIME / 2), -1);
+  const bool has_stopped = doze(time, rs_standby_begin());
+  rs_standby_end();
+  return has_stopped;
+}
+
+static uint64_t sleep_time(uint64_t now, uint64_t worked, uint64_t minded) {
   proxy.is_minding = now - minded < MINDING_TIME;
-  uint64_t time = proxy.is_minding || proxy.has_open_batch ? BATCH_TIME : stands_by ? STANDBY_SLEEP : IDLE_SLEEP;
+  uint64_t time = proxy.is_minding || proxy.has_open_batch ? BATCH_TIME : IDLE_SLEEP;
   if (rs_rings_are_open()) time = rs_min(time, rs_min(20 * RS_MICROSECOND + (now - worked) / 64, RING_SLEEP));
   return rs_settings.chaos ? rs_min(time, RS_CHAOS_TICK) : time;
 }
@@ -85,7 +98,7 @@ static void serve(void) {
       proxy.has_open_batch = false;
       minded = now;
     }
-    const unsigned polls = atomic_load_explicit(&rs_waiter_polls, memory_order_relaxed);
+    const unsigned polls = rs_standby_polls();
     const bool stands_by = polls != polls_seen && !rings.owes_answers;
     polls_seen = polls;
 
@@ -100,8 +113,10 @@ static void serve(void) {
       worked = now;
     } else if (now - worked < POLLING_TIME && (has_own_core || rs_rings_are_open())) {
       sched_yield();
-    } else {
-      doze(sleep_time(now, worked, minded, stands_by), !stands_by && rs_job.n_pes > 1);
+    } else if (!stands_by) {
+      watch_network(sleep_time(now, worked, minded));
+    } else if (stand_by(sleep_time(now, worked, minded))) {
+      polls_seen = rs_standby_polls();
     }
   }
 }
@@ -109,6 +124,7 @@ static void serve(void) {
 void rs_proxy_start(int numa_node) {
   proxy.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   if (proxy.wake_fd < 0) rs_fatal("eventfd failed: %s", strerror(errno));
+  rs_standby_open();
   proxy.is_running = true;
   proxy.thread = rs_thread_start("roc_shmem-proxy", numa_node, serve);
 }
@@ -118,4 +134,5 @@ void rs_proxy_stop(void) {
   rs_proxy_wake();
   pthread_join(proxy.thread, NULL);
   close(proxy.wake_fd);
+  rs_standby_close();
 }

@@ -5,6 +5,7 @@
 #include "common/observer.h"
 #include "common/stall.h"
 #include "transport/net.h"
+#include "transport/standby.h"
 
 enum { SPINS = 2000, NETWORK_SPIN_COST = 16 };
 /* Waking from a sleep is slow, and may be on a distant core. So a PE that has a core of its own keeps it longer. */
@@ -12,13 +13,10 @@ enum { SPINS = 2000, NETWORK_SPIN_COST = 16 };
 #define SHORTEST_SLEEP (20 * RS_MICROSECOND)
 #define LONGEST_SLEEP (500 * RS_MICROSECOND)
 
-atomic_uint rs_waiter_polls;
-
 static bool is_oversubscribed(void) { return rs_job.host_pes > rs_job.cores; }
 
 static bool drive_network(void) {
-  atomic_store_explicit(&rs_waiter_polls, atomic_load_explicit(&rs_waiter_polls, memory_order_relaxed) + 1,
-                        memory_order_relaxed);
+  rs_standby_note_poll();
   return rs_net_progress(true);
 }
 

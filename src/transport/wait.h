@@ -22,7 +22,4 @@ void rs_wait_for_latch(const rs_latch *latch, rs_describer *describe, const void
 /* One step of the same, for calls that do not wait but on which users spin. */
 void rs_wait_poll(void);
 
-/* Counts up whenever a waiting thread drives the network, so that the proxy can stand back. */
-extern atomic_uint rs_waiter_polls;
-
 #endif
