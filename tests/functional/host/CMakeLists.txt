@@ -53,7 +53,8 @@ endforeach()
 host_job(ipc_4 random_programs 4 ipc ARGS 1)
 host_job(ucx_3 random_programs 3 ucx ARGS 2)
 host_job(mixed_5 random_programs 5 mixed ARGS 3)
-host_job(rdma random_programs 3 mixed ENV ROC_SHMEM_RDMA=on ARGS 4)
+host_job(mixed_rdma random_programs 3 mixed ENV ROC_SHMEM_RDMA=on ARGS 4)
+host_job(rdma random_programs 2 ucx ENV ROC_SHMEM_RDMA=on ARGS 6)
 host_job(device_heap random_programs 3 mixed KERNELS ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=discrete ARGS 5)
 
 # Starting and ending
@@ -72,6 +73,7 @@ foreach(route ipc mixed)
              ARGS global_exit_with_${status} STATUS ${status} PRINTS "still in the buffer")
   endforeach()
 endforeach()
+host_job(restarts_ucx lifetime 3 ucx ARGS ${restarts})
 host_job(restarts_device_heap lifetime 2 ipc KERNELS ENV ROC_SHMEM_HEAP=device ARGS ${restarts})
 host_job(global_exit_cluster lifetime 4 cluster ENV ${quick_kill} ARGS global_exit_with_42 STATUS 42
          PRINTS "still in the buffer")
