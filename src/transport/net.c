@@ -223,6 +223,7 @@ void rs_flow_destroy(struct rs_flow *flow) {
 
 bool rs_net_is_used(void) { return rs_channels_are_used(); }
 bool rs_net_has_batches(void) { return rs_channels_have_batches(); }
+bool rs_net_has_backlog(void) { return rs_ucx_backlog(); }
 
 bool rs_net_progress(bool flush) {
   if (!net.is_open || pthread_mutex_trylock(&rs_channels_lock) != 0) return false;

@@ -46,6 +46,8 @@ static inline bool rs_flow_is_idle(const struct rs_flow *flow) {
 /* Whether anything has passed through the network yet. */
 bool rs_net_is_used(void);
 bool rs_net_has_batches(void);
+/* Whether UCX holds messages that will move only with more progress. */
+bool rs_net_has_backlog(void);
 /* Serves what has arrived, having sent every batch if `flush` is set. Returns whether anything happened. It does
  * nothing if another thread is at it. */
 bool rs_net_progress(bool flush);

@@ -14,8 +14,7 @@
 
 /* The longest that a batch waits for company; with a wake-up's delay, under 100 us. */
 #define BATCH_TIME (70 * RS_MICROSECOND)
-/* How long after the last open batch the proxy still looks for them unasked. Waking it costs the caller microseconds.
- */
+/* How long after the last open batch the proxy still looks for them unasked. Waking it costs microseconds. */
 #define MINDING_TIME (5 * RS_MILLISECOND)
 /* How long it keeps polling after work. */
 #define POLLING_TIME (200 * RS_MICROSECOND)
@@ -43,20 +42,17 @@ static bool expects_company(void) {
 }
 
 void rs_proxy_mind_batches(void) {
-  if (!rs_net_has_batches()) return;
   /* Minding a batch has the proxy wake often, which slows an exchange of single messages down. */
-  if (!expects_company()) {
-    rs_net_flush();
-    return;
-  }
+  if (rs_net_has_batches() && !expects_company()) rs_net_flush();
+  /* UCX's shared memory raises no event when a full queue has room again. */
+  if (!rs_net_has_batches() && !rs_net_has_backlog()) return;
   if (atomic_load_explicit(&proxy.has_open_batch, memory_order_relaxed)) return;
   /* The proxy clears is_minding before it reads has_open_batch, so one of us sees the other. */
   proxy.has_open_batch = true;
   if (!proxy.is_minding) rs_proxy_wake();
 }
 
-/* Returns early for rs_proxy_wake, and for the descriptor unless that is negative. Says whether that became readable.
- */
+/* Returns early for rs_proxy_wake, and for the descriptor if it is not negative. Says whether that became readable. */
 static bool doze(uint64_t time, int fd) {
   struct pollfd events[2] = {{.fd = proxy.wake_fd, .events = POLLIN}, {.fd = fd, .events = POLLIN}};
   const struct timespec span = rs_timespec(time);

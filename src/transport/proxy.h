@@ -6,7 +6,8 @@ void rs_proxy_start(int numa_node);
 void rs_proxy_stop(void);
 void rs_proxy_wake(void);
 
-/* Called when a host call returns, perhaps leaving a batch open: sees that the batch leaves within 100 us. */
+/* Called when a host call returns, perhaps leaving a batch open: sees that the batch leaves within 100 us, and
+ * that what UCX could not send at once follows. */
 void rs_proxy_mind_batches(void);
 
 #endif

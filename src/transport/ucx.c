@@ -31,7 +31,8 @@ static struct {
   size_t card_stride;
   struct endpoint *endpoints;
   struct rs_message *spare;
-  size_t spare_count, backlog;
+  size_t spare_count;
+  atomic_size_t backlog;
   struct rs_text transports;
 } ucx;
 
@@ -217,6 +218,9 @@ struct rs_message *rs_ucx_new_message(int pe) {
   return message;
 }
 
+size_t rs_ucx_backlog(void) { return atomic_load_explicit(&ucx.backlog, memory_order_relaxed); }
+static void set_backlog(size_t messages) { atomic_store_explicit(&ucx.backlog, messages, memory_order_relaxed); }
+
 static void count_down(rs_latch *latch) {
   if (latch) atomic_fetch_sub_explicit(latch, 1, memory_order_release);
 }
@@ -226,7 +230,7 @@ static void on_sent(void *request, ucs_status_t status, void *sent) {
   if (request) ucp_request_free(request);
   if (status != UCS_OK) ucx.options.lose(message->pe, ucs_status_string(status));
   count_down(message->tail_latch);
-  ucx.backlog--;
+  set_backlog(rs_ucx_backlog() - 1);
   if (ucx.spare_count == SPARE_MESSAGES) {
     free(message);
     return;
@@ -252,7 +256,7 @@ static void send_on(ucp_ep_h handle, struct rs_message *message) {
     parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
     parameters.datatype = ucp_dt_make_iov();
   }
-  ucx.backlog++;
+  set_backlog(rs_ucx_backlog() + 1);
   void *request = ucp_am_send_nbx(handle, MESSAGE_ID, NULL, 0, buffer, count, &parameters);
   if (!UCS_PTR_IS_PTR(request)) on_sent(NULL, UCS_PTR_STATUS(request), message);
 }
@@ -266,8 +270,6 @@ void rs_ucx_send_afresh(struct rs_message *message) {
   else
     free(message);
 }
-
-size_t rs_ucx_backlog(void) { return ucx.backlog; }
 
 bool rs_ucx_has_rdma(int pe) { return ucx.heap && card_of(pe)->key_bytes; }
 

@@ -35,7 +35,7 @@ struct rs_message *rs_ucx_new_message(int pe);
 void rs_ucx_send(struct rs_message *message);
 /* The same over a new connection, which lasts as long as the worker. Without one, the message is dropped. */
 void rs_ucx_send_afresh(struct rs_message *message);
-/* How many messages UCX has not finished with. */
+/* How many messages UCX has not finished with. This one needs no lock. */
 size_t rs_ucx_backlog(void);
 
 bool rs_ucx_has_rdma(int pe);

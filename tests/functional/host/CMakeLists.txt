@@ -9,7 +9,7 @@ set(suites transfers ordering waits atomics heap teams collectives sizes threads
 list(TRANSFORM suites REPLACE ".+" "semantics/\\0.c" OUTPUT_VARIABLE suite_sources)
 rs_program(host_semantics semantics/main.c ${suite_sources})
 
-foreach(program lifetime misuse profiling random_programs with_mpi)
+foreach(program lifetime misuse overlap profiling random_programs with_mpi)
   rs_program(host_${program} ${program}.c)
 endforeach()
 target_link_libraries(host_with_mpi PRIVATE MPI::MPI_C)
@@ -38,6 +38,10 @@ set(wide collectives:every_active_set_in_turn collectives:back_to_back_collectiv
 host_job(ipc_19 semantics 19 ipc ARGS ${wide})
 host_job(ucx_7 semantics 7 ucx ARGS ${wide})
 host_job(three_nodes_of_3 semantics 8 ipc ENV ROC_SHMEM_PES_PER_NODE=3 UCX_TLS=tcp ARGS ${wide})
+
+foreach(route ucx sysv)
+  host_job(${route} overlap 2 ${route} ENV ROC_SHMEM_LINK_TIMEOUT=0)
+endforeach()
 
 # The device heap, under each rule for atomics
 set(memory_suites transfers ordering waits atomics heap sizes:small sizes:medium threads)
