@@ -129,7 +129,9 @@ struct Collective {
   template <class Group, class Combine>
   RS_DEVICE void run(const Combine &combine) const {
     check();
-    in_turn<Group>(name, team, terms(), call.dest, call.source, [&] { run_steps<Group>(combine); });
+    // Too large to be inlined unasked, and a real call would put the arguments on a stack.
+    const auto action = [&]() __attribute__((always_inline)) { run_steps<Group>(combine); };
+    in_turn<Group>(name, team, terms(), call.dest, call.source, action);
   }
 };
 

@@ -8,7 +8,7 @@ namespace rocshmem::detail::device {
 namespace {
 
 template <rs_operator op, class T>
-RS_DEVICE T combine_two(T a, T b) {
+RS_LEAF T combine_two(T a, T b) {
   if constexpr (type_of<T> == RS_HALF || type_of<T> == RS_BFLOAT16)
     return T(combine_two<op>((float)a, (float)b));
   else if constexpr (op == RS_OP_MIN)
@@ -27,17 +27,38 @@ RS_DEVICE T combine_two(T a, T b) {
     return op == RS_OP_SUM ? a + b : a * b;
 }
 
+// The pairs of narrow elements in two words. As an array, each byte would take a register and can crash clang 19, and
+// clang 15 would keep 16-bit floats in scratch.
+template <rs_operator op, class T>
+RS_DEVICE uint32_t combine_packed(uint32_t a, uint32_t b) {
+  if constexpr (op == RS_OP_AND || op == RS_OP_OR || op == RS_OP_XOR) return combine_two<op>(a, b);
+  using Bits = Word<sizeof(T)>;
+  uint32_t result = 0;
+  RS_UNROLL(4)
+  for (unsigned shift = 0; shift < 32; shift += 8 * sizeof(T))
+    result |= (uint32_t)bits_of(combine_two<op>(bit_cast<T>((Bits)(a >> shift)), bit_cast<T>((Bits)(b >> shift))))
+              << shift;
+  return result;
+}
+
 template <rs_operator op, class T>
 struct Combiner {
   RS_DEVICE unsigned size() const { return sizeof(T); }
   RS_DEVICE Vector operator()(Vector left, Vector right) const {
-    struct Elements {
-      T at[sizeof(Vector) / sizeof(T)];
+    constexpr bool is_narrow = sizeof(T) < sizeof(uint32_t);
+    using Part = std::conditional_t<is_narrow, uint32_t, T>;
+    struct Parts {
+      Part at[sizeof(Vector) / sizeof(Part)];
     };
-    Elements a = bit_cast<Elements>(left);
-    const Elements b = bit_cast<Elements>(right);
-    RS_UNROLL(16)
-    for (unsigned i = 0; i < sizeof(Vector) / sizeof(T); i++) a.at[i] = combine_two<op>(a.at[i], b.at[i]);
+    Parts a = bit_cast<Parts>(left);
+    const Parts b = bit_cast<Parts>(right);
+    RS_UNROLL(4)
+    for (unsigned i = 0; i < sizeof(Vector) / sizeof(Part); i++) {
+      if constexpr (is_narrow)
+        a.at[i] = combine_packed<op, T>(a.at[i], b.at[i]);
+      else
+        a.at[i] = combine_two<op>(a.at[i], b.at[i]);
+    }
     return bit_cast<Vector>(a);
   }
 };

@@ -29,10 +29,10 @@ struct Wave;
 
 struct Workgroup {
   using Crew = Wave;
-  static RS_DEVICE unsigned rank() {
+  static RS_LEAF unsigned rank() {
     return arch::fresh(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
   }
-  static RS_DEVICE unsigned size() { return blockDim.x * blockDim.y * blockDim.z; }
+  static RS_LEAF unsigned size() { return blockDim.x * blockDim.y * blockDim.z; }
   static RS_DEVICE void sync() { __syncthreads(); }
   static RS_DEVICE uint32_t share(uint32_t value) {
     __shared__ uint32_t shared;
@@ -44,7 +44,7 @@ struct Workgroup {
   }
   static RS_DEVICE unsigned crew() { return arch::uniform(rank() / arch::wave_size()); }
   static RS_DEVICE unsigned crews() { return (size() + arch::wave_size() - 1) / arch::wave_size(); }
-  static RS_DEVICE unsigned number() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
+  static RS_LEAF unsigned number() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
 };
 
 struct Wave : Thread {

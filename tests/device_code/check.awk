@@ -18,6 +18,8 @@ function is_cache_operation(i) { return op[i] ~ /^buffer_(wb|inv)/ }
 # From gfx942 on, the scope is in the operands.
 function is_release(i) { return op[i] == "buffer_wbl2" && (operand[i] == "" || text[i] ~ /sc0 sc1/) }
 function is_acquire(i) { return op[i] == "buffer_invl2" || text[i] ~ /buffer_inv sc0 sc1/ }
+# Compilers may keep the way to the ring though it cannot be taken. `publishes_slot` checks that way.
+function takes_ring_ticket(i) { return op[i] == "global_atomic_add" }
 function is_drain(i) { return op[i] == "s_waitcnt" && text[i] ~ /vmcnt\(0\)/ }
 
 function jump_of(i) { return op[i] ~ /^s_c?branch/ && op[i] != "s_cbranch_execz" ? label[operand[i]] : 0 }
@@ -73,6 +75,7 @@ function obeys(name, rule,    stack, top, seen, i, state, arrived) {
     split(stack[top--], entry, SUBSEP)
     i = entry[1] + 0
     if (!i) return 0
+    if (rule == "publish" && takes_ring_ticket(i)) continue
     state = step(rule, entry[2], i)
     if (op[i] == "end") {
       if (state != "good" && state != "released") return 0
@@ -99,9 +102,11 @@ function publishes_slot(name,    i, fields, state) {
   return 0
 }
 
+function has_no_scratch(name) { expect(scratch[name] == "0", name, scratch[name] " bytes of scratch") }
+
 function budget(name, most) {
   expect(vgprs[name] > 0 && vgprs[name] <= most, name, vgprs[name] " VGPRs, of at most " most)
-  expect(scratch[name] == "0", name, scratch[name] " bytes of scratch")
+  has_no_scratch(name)
 }
 
 END {
@@ -110,6 +115,8 @@ END {
   budget("put_wg", 32)
   budget("put_signal_wg", 32)
   budget("reduce_wg", 56)
+  has_no_scratch("min_of_bytes")
+  budget("sum_of_bfloats", 56)
   n = distance(first["p"], "^global_store_dword$")
   expect(n > 0 && n <= 30, "p", n " instructions to a mapped peer, of at most 30, with no vector load or cache operation")
   expect(distance(first["fetch_add"], "^global_atomic_add_x2$") > 0 &&

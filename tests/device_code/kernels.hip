@@ -1,4 +1,6 @@
 // One call to a kernel, so that the compiled code shows what each costs and which fences it holds.
+#include <hip/hip_bfloat16.h>
+
 #include <roc_shmem/roc_shmem.hpp>
 
 using namespace rocshmem;
@@ -24,6 +26,15 @@ __global__ void reduce_wg(roc_shmem_team_t team, float *sums, const float *terms
   roc_shmem_ctx_float_sum_wg_reduce(ROC_SHMEM_CTX_DEFAULT, team, sums, terms, length);
 }
 
+// The largest reductions.
+__global__ void min_of_bytes(roc_shmem_team_t team, int8_t *least, const int8_t *values, size_t length) {
+  roc_shmem_min_reduce_wg(team, least, values, length);
+}
+
+__global__ void sum_of_bfloats(roc_shmem_team_t team, hip_bfloat16 *sums, const hip_bfloat16 *terms, size_t length) {
+  roc_shmem_sum_reduce_wg(team, sums, terms, length);
+}
+
 // In the rest, a marker before and after the call gives the checker a place to start and to stop.
 #define MARK(name) __asm__ volatile("; mark " #name ::: "memory")
 #define MARKED(call) \
@@ -33,6 +44,10 @@ __global__ void reduce_wg(roc_shmem_team_t team, float *sums, const float *terms
 
 // Settling the route beforehand leaves only that route's code in the call.
 __device__ inline bool is_direct(int pe) {
+  // Without their tests of the PE, which read the count in two ways, the call's look-ups are plainly the same as these.
+  const auto &state = detail::device::state;
+  if ((uint32_t)pe >= (uint32_t)state.n_pes || (uint32_t)pe >= detail::arch::read<detail::arch::Vector>(&state).x)
+    return false;
   const detail::device::Route route = detail::device::route_of("", ROC_SHMEM_CTX_DEFAULT, pe);
   return detail::device::is_mapped(route.transfer_offset()) && detail::device::is_mapped(route.atomic_offset());
 }

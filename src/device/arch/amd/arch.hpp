@@ -18,6 +18,9 @@ struct __hip_bfloat16;
 #define RS_HAS_KERNELS 1
 #define RS_DEVICE __device__ inline __attribute__((always_inline))
 #define RS_BOTH __host__ __device__ inline __attribute__((always_inline))
+// For a small function that calls HIP's: it takes those in first, and is then inlined itself. Forced into a large
+// kernel at once, it would leave them there as real calls, which cost a stack, unless hipcc's flags inline everything.
+#define RS_LEAF __device__ inline
 #else
 #define RS_HAS_KERNELS 0
 #define RS_BOTH inline

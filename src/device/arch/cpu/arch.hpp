@@ -16,6 +16,7 @@ struct __hip_bfloat16;
 #define RS_HAS_KERNELS 1
 #define RS_DEVICE inline
 #define RS_BOTH inline
+#define RS_LEAF inline
 #define RS_UNROLL(count)
 #define RS_EITHER(in_kernel, on_host) (hip_cpu_in_kernel() ? in_kernel : on_host)
 

@@ -14,6 +14,7 @@ struct __nv_bfloat16;
 #define RS_HAS_KERNELS 1
 #define RS_DEVICE __device__ __forceinline__
 #define RS_BOTH __host__ __device__ __forceinline__
+#define RS_LEAF RS_DEVICE
 #else
 #define RS_HAS_KERNELS 0
 #define RS_BOTH inline
