@@ -30,19 +30,34 @@ static void print_config(void *config, FILE *stream) {
 }
 static void print_context(void *handle, FILE *stream) { ucp_context_print_info(handle, stream); }
 
-/* A choice of the user's or the site's stands. */
+static unsigned ucx_version(void) {
+  unsigned major, minor, release;
+  ucp_get_version(&major, &minor, &release);
+  return 100 * major + minor;
+}
+
+/* Sets a default of ours, unless the user has set the variable. `part` is the prefix of a transport's own settings,
+ * which UCX wants in the key only from 1.17. A job can do without any of these, so a refusal does not end it. */
+static void suggest(ucp_config_t *config, const char *part, const char *name, const char *value) {
+  struct rs_text variable = {0};
+  rs_text_add(&variable, "UCX_%s%s", part, name);
+  if (getenv(variable.chars)) return;
+  const ucs_status_t status =
+      ucp_config_modify(config, ucx_version() < 117 ? name : variable.chars + strlen("UCX_"), value);
+  rs_debug("suggesting %s=%s: %s", variable.chars, value, ucs_status_string(status));
+}
+
 static void set_defaults(ucp_config_t *config) {
   /* Our own heartbeat decides how long a peer may be silent. */
-  if (!getenv("UCX_KEEPALIVE_INTERVAL")) RS_UCX(ucp_config_modify(config, "KEEPALIVE_INTERVAL", "inf"));
+  suggest(config, "", "KEEPALIVE_INTERVAL", "inf");
   /* The posix transport fills a file in /dev/shm before it unlinks it, and a PE killed meanwhile leaves the file. The
    * sysv transport does the same work. */
   char *printed = printed_by(print_config, config);
-  if (!getenv("UCX_TLS") && strstr(printed, "UCX_TLS=all\n")) RS_UCX(ucp_config_modify(config, "TLS", "^posix"));
+  if (strstr(printed, "UCX_TLS=all\n")) suggest(config, "", "TLS", "^posix");
   /* The fence in a flush only has to make the next put a strictly ordered one. The strong kind would block. */
-  if (!getenv("UCX_FENCE_MODE") && strstr(printed, "UCX_FENCE_MODE="))
-    RS_UCX(ucp_config_modify(config, "FENCE_MODE", "weak"));
+  if (strstr(printed, "UCX_FENCE_MODE=")) suggest(config, "", "FENCE_MODE", "weak");
   /* Across a dead link a blocking connect holds the worker for minutes, and so every call that has to return. */
-  if (rs_failures_return() && !getenv("UCX_TCP_CONN_NB")) RS_UCX(ucp_config_modify(config, "CONN_NB", "y"));
+  if (rs_failures_return()) suggest(config, "TCP_", "CONN_NB", "y");
   free(printed);
 }
 
@@ -65,11 +80,11 @@ static bool has_adapter(const struct rs_ucx_context *context) {
                               (const char *const[]){"rc_verbs/", "rc_mlx5/", "dc_mlx5/", "ugni_rdma/", "srd/", NULL});
 }
 
-static void open_context(struct rs_ucx_context *context, const char *dmabuf_setting) {
+static void open_context(struct rs_ucx_context *context, bool wants_dmabuf) {
   ucp_config_t *config;
   RS_UCX(ucp_config_read(NULL, NULL, &config));
   if (context->base.options.devices) RS_UCX(ucp_config_modify(config, "NET_DEVICES", context->base.options.devices));
-  if (dmabuf_setting) RS_UCX(ucp_config_modify(config, dmabuf_setting, "try"));
+  if (wants_dmabuf) suggest(config, "ROCM_COPY_", "DMABUF", "try");
   set_defaults(config);
   const ucp_params_t parameters = {
       .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS | UCP_PARAM_FIELD_REQUEST_SIZE,
@@ -83,21 +98,12 @@ static void open_context(struct rs_ucx_context *context, const char *dmabuf_sett
   context->base.reads_gpu = attributes.memory_types & UCS_BIT(RS_UCX_GPU_MEMORY);
 }
 
-static unsigned ucx_version(void) {
-  unsigned major, minor, release;
-  ucp_get_version(&major, &minor, &release);
-  return 100 * major + minor;
-}
-
 /* A stock kernel lets an adapter into GPU memory only through dma-buf, which UCX leaves off for ROCm. It complains of a
  * setting that no part of it takes, so this is asked for only once its ROCm part is known to be there. */
 static void ask_for_dmabuf(struct rs_ucx_context *context) {
-  const unsigned version = ucx_version();
-  if (version < 115 || RS_UCX_GPU_MEMORY != UCS_MEMORY_TYPE_ROCM || !context->base.reads_gpu ||
-      getenv("UCX_ROCM_COPY_DMABUF"))
-    return;
+  if (ucx_version() < 115 || RS_UCX_GPU_MEMORY != UCS_MEMORY_TYPE_ROCM || !context->base.reads_gpu) return;
   ucp_cleanup(context->handle);
-  open_context(context, version < 117 ? "DMABUF" : "ROCM_COPY_DMABUF");
+  open_context(context, true);
 }
 
 static ucs_memory_type_t heap_type(const struct rs_ucx_context *context) {
@@ -149,7 +155,7 @@ ucs_memory_type_t rs_ucx_type_of(const struct rs_ucx_context *context, const voi
 }
 
 void rs_ucx_context_open(struct rs_ucx_context *context) {
-  open_context(context, NULL);
+  open_context(context, false);
   list_transports(context);
   context->base.has_adapter = has_adapter(context);
   /* Until then an assertion fails if a peer asks to connect, and is dead before the answer can be sent. */
