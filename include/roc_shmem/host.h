@@ -12,7 +12,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 struct rs_init_options {
-  bool uses_hip;         /* the program came through the HIP API */
+  rs_bool uses_hip;      /* the program came through the HIP API */
   const void *mpi_comm;  /* the address of an MPI_Comm, or null for the whole launch */
   const void *unique_id; /* if not null, the job starts without MPI, from this id and the next two fields */
   int rank, size;
@@ -21,9 +21,9 @@ struct rs_init_options {
 /* Inside a live job, an init that names a communicator or an id must name that job's PEs. If it does not, the first of
  * these ends the job, and the second says why and returns nonzero. */
 void roc_shmem_host_init(const char *call, const struct rs_init_options *options);
-int roc_shmem_host_init_thread(const char *call, const struct rs_init_options *options, bool is_multiple);
+int roc_shmem_host_init_thread(const char *call, const struct rs_init_options *options, rs_bool is_multiple);
 void roc_shmem_host_finalize(const char *call);
-bool roc_shmem_host_initialized(void);
+rs_bool roc_shmem_host_initialized(void);
 __attribute__((noreturn)) void roc_shmem_host_global_exit(const char *call, int status);
 /* Before init these describe the launch, and may start MPI for that. */
 int roc_shmem_host_my_pe(const char *call);
@@ -31,7 +31,7 @@ int roc_shmem_host_n_pes(const char *call);
 void roc_shmem_host_dump_stats(const char *call);
 void roc_shmem_host_reset_stats(const char *call);
 
-void *roc_shmem_host_allocate(const char *call, size_t count, size_t size, size_t alignment, bool zeroed);
+void *roc_shmem_host_allocate(const char *call, size_t count, size_t size, size_t alignment, rs_bool zeroed);
 void *roc_shmem_host_reallocate(const char *call, void *block, size_t bytes);
 void roc_shmem_host_free(const char *call, void *block);
 void *roc_shmem_host_pointer(const char *call, rs_team_handle team, const void *address, int pe);
@@ -40,8 +40,8 @@ int roc_shmem_host_heap_device(const char *call);
 /* For a binding whose objects may outlive the job: finalize leaves this PE's heap and its view of the others' mapped.
  */
 void roc_shmem_host_keep_heaps(const char *call);
-bool roc_shmem_host_pe_accessible(const char *call, int pe);
-bool roc_shmem_host_address_accessible(const char *call, const void *address, int pe);
+rs_bool roc_shmem_host_pe_accessible(const char *call, int pe);
+rs_bool roc_shmem_host_address_accessible(const char *call, const void *address, int pe);
 
 int roc_shmem_host_team_my_pe(const char *call, rs_team_handle team);
 int roc_shmem_host_team_n_pes(const char *call, rs_team_handle team);
@@ -115,14 +115,14 @@ int roc_shmem_host_stream_collective(const char *call, const struct rs_collectiv
 /* The most workgroups of `kernel` that can be resident at once beside the library's own work. */
 int roc_shmem_host_resident_groups(const char *call, const void *kernel, size_t threads, size_t shared_bytes);
 /* Collective. Whether every PE's grid is within its limit; a PE whose grid is not says so. */
-bool roc_shmem_host_grids_fit(const char *call, size_t groups, int limit);
+rs_bool roc_shmem_host_grids_fit(const char *call, size_t groups, int limit);
 /* Ends the job unless `error`, a hipError_t, is success: the other PEs have launched, and would wait for ever. */
 void roc_shmem_host_check_launch(const char *call, int error);
 
 /* A translation unit's copy of the device state: `symbol` is its host-side address. */
-void roc_shmem_host_register_unit(const void *symbol, unsigned layout_version, bool is_library);
+void roc_shmem_host_register_unit(const void *symbol, unsigned layout_version, rs_bool is_library);
 /* For one that is built with ROC_SHMEM_CHECK. `is_watched` says that the platform sees its loads and stores. */
-void roc_shmem_host_register_checked_unit(const void *symbol, unsigned layout_version, bool is_watched);
+void roc_shmem_host_register_checked_unit(const void *symbol, unsigned layout_version, rs_bool is_watched);
 void roc_shmem_host_unregister_unit(const void *symbol);
 void roc_shmem_host_attach_units(const char *call);
 /* For kernels that run on the CPU. */

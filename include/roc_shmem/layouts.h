@@ -37,7 +37,7 @@ struct rs_items {
 };
 
 struct rs_layout_transfer {
-  bool is_put, is_attached;
+  rs_bool is_put, is_attached;
   enum rs_completion completion;
   uintptr_t remote; /* a symmetric address, or an offset into the attachment */
   struct rs_items remote_items;
@@ -45,7 +45,7 @@ struct rs_layout_transfer {
   struct rs_items local_items;
   int pe;
   const struct rs_attachment *attachment;
-  bool signals;
+  rs_bool signals;
   uint64_t *signal;
   uint64_t value;
   int op;
@@ -92,21 +92,21 @@ struct rs_layout_transfer {
       rs_layout_handle source_layout
 #define RS_LAYOUT_SIGNAL uint64_t *sig_addr, uint64_t signal, int sig_op
 #define RS_ATTACHED_PLACE const struct rs_attachment *attachment, size_t offset
-#define RS_NO_SIGNAL false, NULL, 0, 0
-#define RS_LAYOUT_PUT(completion, ...)                                                   \
-  {                                                                                      \
-    true, false, completion, (uintptr_t)dest, {dest_count, dest_layout}, (char *)source, \
-        {source_count, source_layout}, pe, NULL, __VA_ARGS__                             \
+#define RS_NO_SIGNAL 0, NULL, 0, 0
+#define RS_LAYOUT_PUT(completion, ...)                                                                               \
+  {                                                                                                                  \
+    1, 0, completion, (uintptr_t)dest, {dest_count, dest_layout}, (char *)source, {source_count, source_layout}, pe, \
+        NULL, __VA_ARGS__                                                                                            \
   }
-#define RS_LAYOUT_GET(completion)                                                             \
-  {                                                                                           \
-    false, false, completion, (uintptr_t)source, {source_count, source_layout}, (char *)dest, \
-        {dest_count, dest_layout}, pe, NULL, RS_NO_SIGNAL                                     \
+#define RS_LAYOUT_GET(completion)                                                                                    \
+  {                                                                                                                  \
+    0, 0, completion, (uintptr_t)source, {source_count, source_layout}, (char *)dest, {dest_count, dest_layout}, pe, \
+        NULL, RS_NO_SIGNAL                                                                                           \
   }
-#define RS_ATTACHED_TRANSFER(is_put, completion, count, layout, local, local_count, local_layout)                 \
-  {                                                                                                               \
-    is_put, true, completion, offset, {count, layout}, (char *)local, {local_count, local_layout}, 0, attachment, \
-        RS_NO_SIGNAL                                                                                              \
+#define RS_ATTACHED_TRANSFER(is_put, completion, count, layout, local, local_count, local_layout)              \
+  {                                                                                                            \
+    is_put, 1, completion, offset, {count, layout}, (char *)local, {local_count, local_layout}, 0, attachment, \
+        RS_NO_SIGNAL                                                                                           \
   }
 
 /* X(name, (parameters), the initializer of an rs_layout_transfer...). The first list also has forms on streams. */
@@ -114,20 +114,20 @@ struct rs_layout_transfer {
   X(put_layout##nbi, (RS_LAYOUT_BUFFERS, int pe), RS_LAYOUT_PUT(completion, RS_NO_SIGNAL)) \
   X(get_layout##nbi, (RS_LAYOUT_BUFFERS, int pe), RS_LAYOUT_GET(completion))               \
   X(put_layout_signal##nbi, (RS_LAYOUT_BUFFERS, RS_LAYOUT_SIGNAL, int pe),                 \
-    RS_LAYOUT_PUT(completion, true, sig_addr, signal, sig_op))
+    RS_LAYOUT_PUT(completion, 1, sig_addr, signal, sig_op))
 #define RS_ATTACHED_TRANSFERS(X, nbi, completion)                                                                 \
   X(attached_put##nbi, (RS_ATTACHED_PLACE, const void *source, size_t bytes),                                     \
-    RS_ATTACHED_TRANSFER(true, completion, bytes, RS_LAYOUT_OF(char), source, bytes, RS_LAYOUT_OF(char)))         \
+    RS_ATTACHED_TRANSFER(1, completion, bytes, RS_LAYOUT_OF(char), source, bytes, RS_LAYOUT_OF(char)))            \
   X(attached_get##nbi, (void *dest, RS_ATTACHED_PLACE, size_t bytes),                                             \
-    RS_ATTACHED_TRANSFER(false, completion, bytes, RS_LAYOUT_OF(char), dest, bytes, RS_LAYOUT_OF(char)))          \
+    RS_ATTACHED_TRANSFER(0, completion, bytes, RS_LAYOUT_OF(char), dest, bytes, RS_LAYOUT_OF(char)))              \
   X(attached_put_layout##nbi,                                                                                     \
     (RS_ATTACHED_PLACE, size_t dest_count, rs_layout_handle dest_layout, const void *source, size_t source_count, \
      rs_layout_handle source_layout),                                                                             \
-    RS_ATTACHED_TRANSFER(true, completion, dest_count, dest_layout, source, source_count, source_layout))         \
+    RS_ATTACHED_TRANSFER(1, completion, dest_count, dest_layout, source, source_count, source_layout))            \
   X(attached_get_layout##nbi,                                                                                     \
     (void *dest, size_t dest_count, rs_layout_handle dest_layout, RS_ATTACHED_PLACE, size_t source_count,         \
      rs_layout_handle source_layout),                                                                             \
-    RS_ATTACHED_TRANSFER(false, completion, source_count, source_layout, dest, dest_count, dest_layout))
+    RS_ATTACHED_TRANSFER(0, completion, source_count, source_layout, dest, dest_count, dest_layout))
 #define RS_LAYOUT_TRANSFERS(X)                           \
   RS_SYMMETRIC_LAYOUT_TRANSFERS(X, , RS_BLOCKING)        \
   RS_SYMMETRIC_LAYOUT_TRANSFERS(X, _nbi, RS_NONBLOCKING) \

@@ -3,9 +3,15 @@
 #ifndef ROC_SHMEM_OPERATIONS_H
 #define ROC_SHMEM_OPERATIONS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* A C program may have its own bool, true and false, so the public headers do without <stdbool.h>. */
+#ifdef __cplusplus
+typedef bool rs_bool;
+#else
+__extension__ typedef _Bool rs_bool;
+#endif
 
 /* A handle is a small number, not an address, so that it means the same on the host and in kernels: a table index
  * plus one in its low bits, then a bit for teams that descend from the shared team and for contexts that a kernel made,
@@ -76,7 +82,7 @@ struct rs_wait_set {
   size_t *indices;    /* filled by RS_WAIT_SOME */
   const int *status;  /* a nonzero entry excludes its variable; may be null */
   const void *values; /* what to compare with: one value, or one for each variable */
-  bool is_vector, blocks;
+  rs_bool is_vector, blocks;
   int comparison;
   enum rs_type type;
   enum rs_wait_mode mode;

@@ -3,6 +3,7 @@
 #define RS_HOOKS_H
 
 #include <roc_shmem/host.h>
+#include <stdbool.h>
 
 struct rs_atomic;
 struct rs_layout_plan;

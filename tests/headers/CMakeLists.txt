@@ -8,3 +8,6 @@ set_tests_properties(unused_header PROPERTIES LABELS headers)
 
 add_test(NAME located_header COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-located ${prefix}/include/roc_shmem/api)
 set_tests_properties(located_header PROPERTIES LABELS headers)
+
+add_test(NAME header_names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-names ${CMAKE_C_COMPILER} ${prefix}/include)
+set_tests_properties(header_names PROPERTIES LABELS headers)

@@ -3,6 +3,7 @@
 #include <roc_shmem/host.h>
 #include <roc_shmem/layouts.h>
 #include <signal.h>
+#include <stdbool.h>
 
 __typeof__(roc_shmem_host_put) __real_roc_shmem_host_put, __wrap_roc_shmem_host_put;
 __typeof__(roc_shmem_host_put_signal) __real_roc_shmem_host_put_signal, __wrap_roc_shmem_host_put_signal;

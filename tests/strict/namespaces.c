@@ -2,6 +2,7 @@
  * KINDS is user, or user+pid. */
 #include <sched.h>
 #include <shmemx.h>
+#include <stdbool.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

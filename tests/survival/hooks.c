@@ -1,6 +1,7 @@
 /* What a host program is handed: messages, bad arguments, init's errors, timeouts and interruptions. */
 #include <dirent.h>
 #include <shmemx.h>
+#include <stdbool.h>
 #include <unistd.h>
 
 #include "support/check.h"

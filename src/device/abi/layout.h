@@ -3,6 +3,7 @@
 #define ROC_SHMEM_DEVICE_LAYOUT_H
 
 #include <roc_shmem/layouts.h>
+#include <stdbool.h>
 
 #ifdef __cplusplus
 #include <roc_shmem/arch/arch.hpp>

@@ -6,6 +6,7 @@
 #include <roc_shmem/device/abi/check_event.h>
 #include <roc_shmem/device/abi/state.h>
 #include <roc_shmem/layouts.h>
+#include <stdbool.h>
 
 #ifdef __cplusplus
 extern "C" {

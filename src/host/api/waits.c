@@ -1,4 +1,6 @@
 /* <shmem.h>: waits and tests. */
+#include <stdbool.h>
+
 #include "host/api/define.h"
 
 #define WAIT(...) WAIT_(__VA_ARGS__)

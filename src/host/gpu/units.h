@@ -3,6 +3,7 @@
 #define RS_UNITS_H
 
 #include <roc_shmem/device/abi/state.h>
+#include <stdbool.h>
 
 /* Whether the program has device code of its own. */
 bool rs_units_exist(void);

@@ -3,6 +3,7 @@
 #define RS_RUNTIME_H
 
 #include <roc_shmem/host.h>
+#include <stdbool.h>
 
 struct rs_init_request {
   struct rs_init_options options;

@@ -4,6 +4,7 @@
 
 #include <hip/hip_runtime_api.h>
 #include <roc_shmem/host.h>
+#include <stdbool.h>
 
 struct element {
   const char *name;

@@ -3,6 +3,7 @@
 #define RS_FOLD_H
 
 #include <roc_shmem/operations.h>
+#include <stdbool.h>
 
 struct rs_fold {
   enum rs_type type;
