@@ -79,7 +79,7 @@ static bool is_known(const char *address, size_t bytes) {
   Dl_info image;
   /* A device variable is an ordinary global here. */
   if (found.kind == CPU_REGION_NONE && dladdr(address, &image))
-    found = (struct cpu_region){(char *)address, bytes, 0, 0};
+    found = (struct cpu_region){.start = (char *)address, .size = bytes};
   recent.regions[recent.next++ % 8] = found;
   return found.size;
 }

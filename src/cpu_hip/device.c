@@ -1,4 +1,4 @@
-/* The one device, and what it says about itself. */
+/* The devices, and what they say about themselves. */
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,9 +8,11 @@
 
 enum { CLOCK_KHZ = 1000000, WALL_CLOCK_KHZ = 100000 };
 
+_Thread_local int cpu_current_device;
+
 static hipError_t check_device(int device) {
   CPU_TRY(cpu_start());
-  return device == 0 ? hipSuccess : hipErrorInvalidDevice;
+  return device >= 0 && device < cpu_settings.devices ? hipSuccess : hipErrorInvalidDevice;
 }
 
 static hipError_t answer(int *output, int value) {
@@ -32,14 +34,18 @@ hipError_t hipDriverGetVersion(int *version) { return answer(version, HIP_VERSIO
 hipError_t hipGetDeviceCount(int *count) {
   CPU_TRY(answer(count, 0));
   CPU_TRY(cpu_start());
-  return answer(count, 1);
+  return answer(count, cpu_settings.devices);
 }
 
-hipError_t hipSetDevice(int device) { return hip_cpu_fail(check_device(device)); }
+hipError_t hipSetDevice(int device) {
+  CPU_TRY(check_device(device));
+  cpu_current_device = device;
+  return hipSuccess;
+}
 
 hipError_t hipGetDevice(int *device) {
   CPU_TRY(cpu_start());
-  return answer(device, 0);
+  return answer(device, cpu_current_device);
 }
 
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
@@ -61,9 +67,9 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
       .maxThreadsDim = {CPU_MAX_GROUP_SIZE, CPU_MAX_GROUP_SIZE, CPU_MAX_GROUP_SIZE},
       .maxGridSize = {INT_MAX, UINT16_MAX, UINT16_MAX},
       .clockRate = CLOCK_KHZ,
-      /* Each process has a device of its own, so each has an address of its own. */
-      .pciDomainID = getpid() >> 8,
-      .pciBusID = getpid() & 0xff,
+      /* A lone device is the process's own, as if each saw a different one. Several are the machine's. */
+      .pciDomainID = cpu_settings.devices == 1 ? getpid() >> 8 : 0xffff,
+      .pciBusID = cpu_settings.devices == 1 ? getpid() & 0xff : device,
       .integrated = cpu_settings.gpu == CPU_GPU_APU,
       .isLargeBar = cpu_settings.gpu != CPU_GPU_NO_LARGE_BAR,
       .canMapHostMemory = 1,
@@ -124,14 +130,14 @@ hipError_t hipDeviceGetPCIBusId(char *text, int length, int device) {
   return hipSuccess;
 }
 
-/* A device is not its own peer, and there is no other. */
+/* A device is not its own peer. */
 hipError_t hipDeviceCanAccessPeer(int *can_access, int device, int peer) {
   CPU_TRY(check_device(device));
   CPU_TRY(check_device(peer));
-  return answer(can_access, 0);
+  return answer(can_access, device != peer);
 }
 
 hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags) {
   CPU_TRY(check_device(peer));
-  return hip_cpu_fail(flags ? hipErrorInvalidValue : hipErrorInvalidDevice);
+  return hip_cpu_fail(flags ? hipErrorInvalidValue : peer == cpu_current_device ? hipErrorInvalidDevice : hipSuccess);
 }

@@ -9,7 +9,7 @@ static hipError_t create(hipEvent_t *created, bool timed) {
   hipEvent_t event = free_events ? free_events : calloc(1, sizeof *event);
   CPU_REQUIRE(event, hipErrorOutOfMemory);
   free_events = event->next_free;
-  *event = (struct ihipEvent_t){.live = true, .timed = timed};
+  *event = (struct ihipEvent_t){.live = true, .timed = timed, .device = cpu_current_device};
   *created = event;
   return hipSuccess;
 }
@@ -34,19 +34,28 @@ static hipError_t record(hipEvent_t event, hipStream_t handle) {
   hipStream_t stream;
   CPU_REQUIRE(event && event->live, hipErrorInvalidHandle);
   CPU_TRY(cpu_stream_find(handle, &stream));
+  CPU_REQUIRE(stream->capture || stream->device == event->device, hipErrorInvalidHandle);
+  event->stream_id = stream->id;
   event->capture_id = stream->capture ? stream->capture->capture_id : 0;
   return stream->capture ? hipSuccess : add_marker(stream, event, (struct cpu_point){0});
 }
 
 /* A graph is one list in the order of capture, which satisfies every dependency between the streams that feed it. */
 static hipError_t join_capture(hipStream_t stream, uint64_t capture_id) {
-  for (hipStream_t other = &cpu_null_stream; other; other = other->next) {
+  for (hipStream_t other = cpu_streams; other; other = other->next) {
     if (!other->capture || other->capture->capture_id != capture_id) continue;
-    if (stream == &cpu_null_stream || (stream->capture && stream->capture != other->capture)) break;
+    if (stream->is_null || (stream->capture && stream->capture != other->capture)) break;
     stream->capture = other->capture;
     return hipSuccess;
   }
   return hipErrorStreamCaptureIsolation;
+}
+
+/* Null if that stream has been destroyed, or there has been no hipEventRecord. */
+static hipStream_t stream_of(hipEvent_t event) {
+  hipStream_t stream = cpu_streams;
+  while (stream && (stream->id != event->stream_id || !(stream->live || stream->tasks.head))) stream = stream->next;
+  return stream;
 }
 
 static hipError_t hold_stream(hipStream_t handle, hipEvent_t event) {
@@ -54,6 +63,10 @@ static hipError_t hold_stream(hipStream_t handle, hipEvent_t event) {
   CPU_REQUIRE(event && event->live, hipErrorInvalidHandle);
   CPU_TRY(cpu_stream_find(handle, &stream));
   if (event->capture_id) return join_capture(stream, event->capture_id);
+  /* HIP judges an event by that stream, even if a graph has recorded the event since. */
+  hipStream_t recorder = stream_of(event);
+  if (event->stream_id && !recorder) return hipSuccess;
+  CPU_REQUIRE(!recorder || !recorder->capture || recorder == stream, hipErrorStreamCaptureIsolation);
   if (cpu_queue_reached(event->point)) return hipSuccess;
   CPU_REQUIRE(!stream->capture, hipErrorStreamCaptureIsolation);
   return add_marker(stream, NULL, event->point);
@@ -62,6 +75,7 @@ static hipError_t hold_stream(hipStream_t handle, hipEvent_t event) {
 static hipError_t query(hipEvent_t event) {
   CPU_REQUIRE(event && event->live, hipErrorInvalidHandle);
   CPU_REQUIRE(!event->capture_id, hipErrorCapturedEvent);
+  CPU_TRY(cpu_refuse_beside_captures());
   return cpu_queue_reached(event->point) ? hipSuccess : hipErrorNotReady;
 }
 

@@ -28,15 +28,16 @@ static hipError_t clone_tasks(const struct cpu_task_list *list, struct cpu_task_
   return hipSuccess;
 }
 
-static hipError_t begin_capture(hipStream_t handle) {
+static hipError_t begin_capture(hipStream_t handle, hipStreamCaptureMode mode) {
   static uint64_t last_capture_id;
   hipStream_t stream;
   CPU_TRY(cpu_stream_find(handle, &stream));
-  CPU_REQUIRE(stream != &cpu_null_stream, hipErrorStreamCaptureUnsupported);
+  CPU_REQUIRE(!stream->is_null, hipErrorStreamCaptureUnsupported);
   CPU_REQUIRE(!stream->capture, hipErrorIllegalState);
   stream->capture = malloc(sizeof *stream->capture);
   CPU_REQUIRE(stream->capture, hipErrorOutOfMemory);
-  *stream->capture = (struct ihipGraph){.origin = stream, .capture_id = ++last_capture_id};
+  *stream->capture =
+      (struct ihipGraph){.origin = stream, .capture_id = ++last_capture_id, .mode = mode, .thread = pthread_self()};
   return hipSuccess;
 }
 
@@ -46,7 +47,7 @@ static hipError_t end_capture(hipStream_t handle, hipGraph_t *captured) {
   hipGraph_t graph = stream->capture;
   CPU_REQUIRE(graph, hipErrorIllegalState);
   CPU_REQUIRE(graph->origin == stream, hipErrorStreamCaptureUnmatched);
-  for (hipStream_t other = &cpu_null_stream; other; other = other->next) {
+  for (hipStream_t other = cpu_streams; other; other = other->next) {
     if (other->capture == graph) other->capture = NULL;
   }
   *captured = graph->invalidated ? NULL : graph;
@@ -80,12 +81,23 @@ static hipError_t launch(hipGraphExec_t executable, hipStream_t handle) {
   return hipSuccess;
 }
 
-/* The mode is only kept: no call here is refused because some other stream is capturing. */
+static _Thread_local hipStreamCaptureMode thread_mode = hipStreamCaptureModeGlobal;
+
+hipError_t cpu_refuse_beside_captures(void) {
+  hipError_t error = hipSuccess;
+  for (hipStream_t stream = cpu_streams; stream && thread_mode != hipStreamCaptureModeRelaxed; stream = stream->next) {
+    hipGraph_t capture = stream->capture;
+    if (!capture || capture->mode == hipStreamCaptureModeRelaxed) continue;
+    const bool are_global = capture->mode == hipStreamCaptureModeGlobal && thread_mode == hipStreamCaptureModeGlobal;
+    if (are_global || pthread_equal(capture->thread, pthread_self())) error = cpu_refuse_capture(stream);
+  }
+  return error;
+}
+
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) {
-  static _Thread_local hipStreamCaptureMode current = hipStreamCaptureModeGlobal;
   CPU_REQUIRE(mode && (unsigned)*mode <= hipStreamCaptureModeRelaxed, hipErrorInvalidValue);
-  const hipStreamCaptureMode previous = current;
-  current = *mode;
+  const hipStreamCaptureMode previous = thread_mode;
+  thread_mode = *mode;
   *mode = previous;
   return hipSuccess;
 }
@@ -94,7 +106,7 @@ hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) 
   CPU_TRY(cpu_start());
   CPU_REQUIRE((unsigned)mode <= hipStreamCaptureModeRelaxed, hipErrorInvalidValue);
   cpu_lock();
-  return cpu_unlock(begin_capture(stream));
+  return cpu_unlock(begin_capture(stream, mode));
 }
 
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph) {

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "guard.h"
+#include "queue.h"
 #include "regions.h"
 #include "sanitizers.h"
 
@@ -82,6 +83,7 @@ static char *map_aligned(size_t length) {
 /* Maps and records a new region. `file` and `offset` locate imported memory. */
 static hipError_t map_region(struct cpu_region region, int file, uint64_t offset, void **pointer) {
   const size_t length = mapped_length(region.size);
+  region.device = cpu_current_device;
   region.start = map_aligned(length);
   CPU_REQUIRE(region.start != MAP_FAILED, hipErrorOutOfMemory);
   if (region.kind == CPU_REGION_DEVICE) {
@@ -104,6 +106,8 @@ static hipError_t allocate(void **pointer, size_t size, enum cpu_region_kind kin
   CPU_TRY(cpu_start());
   CPU_REQUIRE(pointer && valid_flags, hipErrorInvalidValue);
   if (size == 0) return hipSuccess;
+  cpu_lock();
+  CPU_TRY(cpu_unlock(cpu_refuse_beside_captures()));
   CPU_REQUIRE(size <= cpu_settings.memory_size, hipErrorOutOfMemory);
   if (kind == CPU_REGION_DEVICE) {
     pthread_once(&once, create_device_file);
@@ -159,7 +163,8 @@ hipError_t hipHostFree(void *pointer) { return release(pointer, 1 << CPU_REGION_
 hipError_t hipHostRegister(void *pointer, size_t size, unsigned flags) {
   CPU_TRY(cpu_start());
   CPU_REQUIRE(pointer && size && size <= UINTPTR_MAX - (uintptr_t)pointer, hipErrorInvalidValue);
-  return hip_cpu_fail(cpu_region_add((struct cpu_region){pointer, size, CPU_REGION_REGISTERED, flags}));
+  return hip_cpu_fail(
+      cpu_region_add((struct cpu_region){pointer, size, CPU_REGION_REGISTERED, flags, cpu_current_device}));
 }
 
 hipError_t hipHostUnregister(void *pointer) {
@@ -182,7 +187,7 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
   const hipMemoryType type = types[region.kind];
   *attributes = (hipPointerAttribute_t){
       .type = type,
-      .device = type == hipMemoryTypeUnregistered ? -2 : 0,
+      .device = type == hipMemoryTypeUnregistered ? -2 : region.device,
       .devicePointer = type == hipMemoryTypeUnregistered ? NULL : (void *)pointer,
       .hostPointer = type == hipMemoryTypeHost || type == hipMemoryTypeManaged ? (void *)pointer : NULL,
       .isManaged = type == hipMemoryTypeManaged,

@@ -18,12 +18,12 @@ struct worker {
   bool called;
 };
 
-struct ihipStream_t cpu_null_stream = {.live = true, .blocking = true};
+hipStream_t cpu_streams;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t task_finished = PTHREAD_COND_INITIALIZER;
 static uint64_t last_ticket;
-static int resident_groups;
+static int resident_groups[CPU_MAX_DEVICES];
 static struct worker *idle_workers; /* a stack, so that the threads whose fibers exist already are used again */
 static bool worker_on_its_way;
 
@@ -65,11 +65,12 @@ static bool finished_through(hipStream_t stream, uint64_t ticket) {
   return !stream->tasks.head || stream->tasks.head->ticket > ticket;
 }
 
-/* The null stream stands for all blocking streams. */
+/* A null stream stands for all blocking streams of its device. */
 bool cpu_queue_reached(struct cpu_point point) {
-  if (point.stream != &cpu_null_stream) return !point.stream || finished_through(point.stream, point.ticket);
-  for (hipStream_t stream = &cpu_null_stream; stream; stream = stream->next) {
-    if (stream->blocking && !finished_through(stream, point.ticket)) return false;
+  if (!point.stream || !point.stream->is_null) return !point.stream || finished_through(point.stream, point.ticket);
+  for (hipStream_t stream = cpu_streams; stream; stream = stream->next) {
+    if (stream->blocking && stream->device == point.stream->device && !finished_through(stream, point.ticket))
+      return false;
   }
   return true;
 }
@@ -78,10 +79,18 @@ struct cpu_point cpu_queue_end(hipStream_t stream) {
   return (struct cpu_point){stream, last_ticket};
 }
 
+/* Whether the tasks of two streams run in the order in which they were queued. */
+static bool take_turns(hipStream_t a, hipStream_t b) {
+  if (a->device != b->device) return false;
+  return (a->priority == b->priority && a->queue == b->queue) ||
+         (a->blocking && b->blocking && (a->is_null || b->is_null));
+}
+
 static bool may_run(hipStream_t stream, const struct cpu_task *task) {
-  if (task != stream->tasks.head || !cpu_queue_reached(task->after)) return false;
-  if (stream == &cpu_null_stream) return cpu_queue_reached((struct cpu_point){stream, task->ticket - 1});
-  return !stream->blocking || finished_through(&cpu_null_stream, task->ticket);
+  for (hipStream_t other = cpu_streams; other; other = other->next) {
+    if (!finished_through(other, task->ticket - 1) && take_turns(stream, other)) return false;
+  }
+  return cpu_queue_reached(task->after);
 }
 
 /* A grid that has begun goes before one that has not: two grids that each need all their workgroups resident would
@@ -96,10 +105,10 @@ static bool goes_before(hipStream_t a, hipStream_t b) {
 /* Returns the stream whose head a worker should take a part of, if any. */
 static hipStream_t choose_stream(void) {
   hipStream_t best = NULL;
-  for (hipStream_t stream = &cpu_null_stream; stream; stream = stream->next) {
+  for (hipStream_t stream = cpu_streams; stream; stream = stream->next) {
     const struct cpu_task *task = stream->tasks.head;
     if (!task || task->kind == CPU_TASK_MARKER || task->started == task->parts) continue;
-    if (task->kind == CPU_TASK_KERNEL && resident_groups == cpu_settings.resident_groups) continue;
+    if (task->kind == CPU_TASK_KERNEL && resident_groups[stream->device] == cpu_settings.resident_groups) continue;
     if (may_run(stream, task) && (!best || goes_before(stream, best))) best = stream;
   }
   return best;
@@ -114,11 +123,11 @@ static void retire_head(hipStream_t stream) {
 }
 
 static void retire_markers(void) {
-  for (hipStream_t stream = &cpu_null_stream; stream;) {
+  for (hipStream_t stream = cpu_streams; stream;) {
     const struct cpu_task *task = stream->tasks.head;
     if (task && task->kind == CPU_TASK_MARKER && may_run(stream, task)) {
       retire_head(stream);
-      stream = &cpu_null_stream; /* it may have held up a stream already passed */
+      stream = cpu_streams; /* it may have held up a stream already passed */
     } else {
       stream = stream->next;
     }
@@ -139,7 +148,7 @@ static void run_part(hipStream_t stream, uint64_t part) {
   }
   if (task->kind != CPU_TASK_HOST) cpu_guard_admit(false);
   pthread_mutex_lock(&lock);
-  if (task->kind == CPU_TASK_KERNEL) resident_groups--;
+  if (task->kind == CPU_TASK_KERNEL) resident_groups[stream->device]--;
   if (++task->finished < task->parts) return;
   retire_head(stream);
   retire_markers();
@@ -180,7 +189,7 @@ static void *work(void *unused) {
     worker_on_its_way = false;
     for (hipStream_t stream; (stream = choose_stream());) {
       const uint64_t part = stream->tasks.head->started++;
-      if (stream->tasks.head->kind == CPU_TASK_KERNEL) resident_groups++;
+      if (stream->tasks.head->kind == CPU_TASK_KERNEL) resident_groups[stream->device]++;
       call_worker();
       run_part(stream, part);
     }

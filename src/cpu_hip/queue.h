@@ -5,6 +5,8 @@
 #ifndef CPU_HIP_QUEUE_H
 #define CPU_HIP_QUEUE_H
 
+#include <pthread.h>
+
 #include "workgroup.h"
 
 enum { CPU_PRIORITY_HIGH = -1, CPU_PRIORITY_LOW = 1 };
@@ -44,14 +46,18 @@ struct cpu_task_list {
 struct ihipStream_t {
   hipStream_t next;
   struct cpu_task_list tasks;
-  bool live, blocking;
-  int priority;
+  bool live, blocking, is_null;
+  int device, priority;
+  int queue;          /* the hardware queue, among those of its device and priority */
+  uint64_t id;        /* unlike its address, this is never used again */
   hipGraph_t capture; /* takes the stream's tasks, if not null */
 };
 
 struct ihipEvent_t {
   hipEvent_t next_free;
   bool live, timed;
+  int device;
+  uint64_t stream_id; /* of its last hipEventRecord; a graph's node leaves this alone, as in HIP */
   struct cpu_point point;
   uint64_t nanoseconds;
   uint64_t capture_id; /* not 0 if last recorded during a capture */
@@ -62,11 +68,13 @@ struct ihipGraph {
   hipGraphNode_t leaf; /* the last task, as hipStreamGetCaptureInfo_v2 gave it out */
   hipStream_t origin;
   uint64_t capture_id;
+  hipStreamCaptureMode mode;
+  pthread_t thread;
   bool invalidated;
 };
 
-/* Also the head of the list of all streams. */
-extern struct ihipStream_t cpu_null_stream;
+/* The list of all streams, of all devices. */
+extern hipStream_t cpu_streams;
 
 /* Returns null when memory has run out. */
 struct cpu_task *cpu_task_create(enum cpu_task_kind kind, void (*body)(void *), const void *argument, size_t size);
@@ -91,6 +99,8 @@ hipError_t cpu_unlock(hipError_t result);
 hipError_t cpu_stream_find(hipStream_t handle, hipStream_t *stream);
 /* Spoils the stream's capture, if it has one, for the sake of a call that cannot be captured. */
 hipError_t cpu_refuse_capture(hipStream_t stream);
+/* For a call that may wait or allocate: spoils every capture whose mode forbids this thread to make one. */
+hipError_t cpu_refuse_beside_captures(void);
 
 /* Both take over `task`. The second runs it on the calling thread when its turn comes. */
 void cpu_queue_add(hipStream_t stream, struct cpu_task *task);

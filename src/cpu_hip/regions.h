@@ -18,6 +18,7 @@ struct cpu_region {
   size_t size;
   enum cpu_region_kind kind;
   unsigned flags;
+  int device;
 };
 
 /* The region that holds `pointer`; its kind is CPU_REGION_NONE if there is none. */

@@ -14,7 +14,7 @@
 
 #include "common/settings.h"
 
-enum { MAX_RESIDENT_GROUPS = 1024 };
+enum { MAX_RESIDENT_GROUPS = 1024, DEFAULT_HARDWARE_QUEUES = 4 };
 
 struct cpu_settings cpu_settings = {.gpu = CPU_GPU_APU, .resident_groups = 16, .protection_key = -1};
 int hip_cpu_wave_size = 64;
@@ -45,6 +45,12 @@ static void read_settings(void) {
   hip_cpu_wave_size = 32 << read_choice("CPU_WAVE_SIZE", "64", "32|64");
   cpu_settings.resident_groups = (int)read_setting((struct rs_setting){
       .name = "CPU_RESIDENT_GROUPS", .fallback = "16", .form = RS_FORM_COUNT, .least = 1, .most = MAX_RESIDENT_GROUPS});
+  cpu_settings.devices = (int)read_setting((struct rs_setting){
+      .name = "CPU_DEVICES", .fallback = "1", .form = RS_FORM_COUNT, .least = 1, .most = CPU_MAX_DEVICES});
+  /* This variable is HIP's own. */
+  const char *queues = getenv("GPU_MAX_HW_QUEUES");
+  const long wanted = queues ? strtol(queues, NULL, 10) : 0;
+  cpu_settings.hardware_queues = wanted > 0 && wanted <= INT32_MAX ? (int)wanted : DEFAULT_HARDWARE_QUEUES;
 }
 
 /* The child has none of the threads, and it shares the parent's device memory, which a hipFree would wipe. */

@@ -4,17 +4,18 @@
 
 #include <hip/hip_runtime_api.h>
 
-enum { CPU_MAX_GROUP_SIZE = 1024, CPU_SHARED_BYTES = 64 << 10 };
+enum { CPU_MAX_GROUP_SIZE = 1024, CPU_SHARED_BYTES = 64 << 10, CPU_MAX_DEVICES = 16 };
 
 enum cpu_gpu { CPU_GPU_APU, CPU_GPU_DISCRETE, CPU_GPU_MI300X, CPU_GPU_MI300X_VF, CPU_GPU_NO_LARGE_BAR, CPU_GPU_NONE };
 
 struct cpu_settings {
   enum cpu_gpu gpu;
-  int resident_groups;
+  int devices, resident_groups, hardware_queues;
   size_t page_size, memory_size;
   int protection_key; /* of the memory that the host may not touch; -1 if there is no such memory, or no keys */
 };
 extern struct cpu_settings cpu_settings;
+extern _Thread_local int cpu_current_device;
 
 /* Reads the settings on first use, and says whether this process has a device. Each API call begins with it. */
 hipError_t cpu_start(void);

@@ -122,4 +122,66 @@ CASE(graphs) {
   OK(hipEventDestroy(event));
 }
 
+CASE(spoiled_captures) {
+  Stream stream, other;
+  hipGraph_t graph;
+  for (const hipStreamCaptureMode mode : {hipStreamCaptureModeGlobal, hipStreamCaptureModeThreadLocal}) {
+    OK(hipStreamBeginCapture(stream, mode));
+    hipStreamCaptureMode relaxed = hipStreamCaptureModeRelaxed;
+    OK(hipThreadExchangeStreamCaptureMode(&relaxed));
+    OK(hipStreamSynchronize(other));
+    OK(hipThreadExchangeStreamCaptureMode(&relaxed));
+    std::thread([&] { CHECK((hipStreamQuery(other) == hipSuccess) == (mode != hipStreamCaptureModeGlobal)); }).join();
+    FAILS(hipErrorStreamCaptureUnsupported, hipStreamSynchronize(other));
+    FAILS(hipErrorStreamCaptureInvalidated, nothing<<<1, 1, 0, stream>>>());
+    FAILS(hipErrorStreamCaptureInvalidated, hipStreamEndCapture(stream, &graph));
+  }
+}
+
+// Prints how many of six new streams stand behind a kernel that waits on the null stream.
+ROLE(hardware_queues) {
+  Pinned<> gate;
+  hold<<<1, 1>>>(gate.data);
+  Stream streams[6];
+  int held = 0;
+  for (const Stream &stream : streams) {
+    hipEvent_t marker;
+    OK(hipEventCreate(&marker));
+    OK(hipEventRecord(marker, stream));
+    held += hipEventQuery(marker) == hipErrorNotReady;
+    OK(hipEventDestroy(marker));
+  }
+  store(gate.data, 1);
+  printf("%d held\n", held);
+}
+
+CASE(streams_share_hardware_queues) {
+  CHECK(run_role("hardware_queues").said("1 held"));
+  CHECK(run_role("hardware_queues", "GPU_MAX_HW_QUEUES=2").said("3 held"));
+  CHECK(run_role("hardware_queues", "GPU_MAX_HW_QUEUES=8").said("0 held"));
+}
+
+ROLE(two_devices) {
+  Pinned<> gate, word;
+  Stream first;
+  hipEvent_t event;
+  OK(hipEventCreate(&event));
+  hold<<<1, 1>>>(gate.data);
+  OK(hipSetDevice(1));
+  {
+    Stream second;
+    CHECK(hipGetStreamDeviceId(first) == 0 && hipGetStreamDeviceId(second) == 1 && hipGetStreamDeviceId(nullptr) == 1);
+    FAILS(hipErrorInvalidHandle, hipEventRecord(event, second));
+  }
+  set<<<1, 1>>>(word.data, 7);
+  OK(hipDeviceSynchronize());
+  CHECK(*word.data == 7);
+  std::thread([] { CHECK(hipGetStreamDeviceId(nullptr) == 0); }).join();
+  FAILS(hipErrorInvalidDevice, hipSetDevice(2));
+  store(gate.data, 1);
+  OK(hipSetDevice(0));
+}
+
+CASE(streams_belong_to_a_device) { CHECK(run_role("two_devices", "ROC_SHMEM_CPU_DEVICES=2").exited(0)); }
+
 }  // namespace

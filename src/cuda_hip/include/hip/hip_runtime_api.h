@@ -24,6 +24,8 @@ typedef struct cudaDeviceProp hipDeviceProp_t;
 #define hipErrorInvalidValue cudaErrorInvalidValue
 #define hipErrorInvalidSymbol cudaErrorInvalidSymbol
 #define hipErrorNotReady cudaErrorNotReady
+#define hipErrorStreamCaptureIsolation cudaErrorStreamCaptureIsolation
+#define hipErrorStreamCaptureInvalidated cudaErrorStreamCaptureInvalidated
 #define hipErrorNoDevice cudaErrorNoDevice
 #define hipErrorNotSupported cudaErrorNotSupported
 #define hipGetErrorString cudaGetErrorString
@@ -153,6 +155,13 @@ static inline cudaError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *si
 #define hipStreamGetCaptureInfo_v2 cudaStreamGetCaptureInfo_v2
 #define hipStreamUpdateCaptureDependencies cudaStreamUpdateCaptureDependencies
 #endif
+
+/* CUDA refuses a launch on a stream of any device but the current one. */
+static inline int hipGetStreamDeviceId(cudaStream_t stream) {
+  int device = -1;
+  (void)stream, (void)cudaGetDevice(&device);
+  return device;
+}
 
 typedef int hipDeviceAttribute_t;
 enum {
