@@ -11,7 +11,7 @@ static void free_tasks(struct cpu_task_list *list) {
   while (list->head) {
     struct cpu_task *task = list->head;
     list->head = task->next;
-    free(task);
+    cpu_task_free(task);
   }
 }
 
@@ -189,6 +189,26 @@ hipError_t hipGraphAddEventWaitNode(hipGraphNode_t *node, hipGraph_t graph, cons
                                     size_t count, hipEvent_t event) {
   cpu_lock();
   return cpu_unlock(add_event_node(node, graph, dependencies, count, event, false));
+}
+
+hipError_t hipUserObjectCreate(hipUserObject_t *object, void *data, hipHostFn_t destroy, unsigned count,
+                               unsigned flags) {
+  CPU_REQUIRE(object && destroy && count == 1 && flags == hipUserObjectNoDestructorSync, hipErrorInvalidValue);
+  *object = malloc(sizeof **object);
+  CPU_REQUIRE(*object, hipErrorOutOfMemory);
+  **object = (struct hipUserObject){1, destroy, data};
+  return hipSuccess;
+}
+
+/* A marker carries the reference, so each executable and each launch under way has one too. */
+hipError_t hipGraphRetainUserObject(hipGraph_t graph, hipUserObject_t object, unsigned count, unsigned flags) {
+  CPU_REQUIRE(graph && object && count == 1 && flags == hipGraphUserObjectMove, hipErrorInvalidValue);
+  struct cpu_task *task = cpu_task_create(CPU_TASK_MARKER, NULL, NULL, 0);
+  CPU_REQUIRE(task, hipErrorOutOfMemory);
+  task->kept = object;
+  cpu_lock();
+  cpu_task_append(&graph->tasks, task);
+  return cpu_unlock(hipSuccess);
 }
 
 hipError_t hipGraphInstantiate(hipGraphExec_t *executable, hipGraph_t graph, hipGraphNode_t *error_node, char *log,

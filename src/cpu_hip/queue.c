@@ -50,7 +50,16 @@ struct cpu_task *cpu_task_create(enum cpu_task_kind kind, void (*body)(void *), 
 struct cpu_task *cpu_task_clone(const struct cpu_task *task) {
   struct cpu_task *clone = cpu_task_create(task->kind, task->body, task->argument, task->size);
   if (clone) *clone = *task;
+  if (clone && task->kept) task->kept->references++;
   return clone;
+}
+
+void cpu_task_free(struct cpu_task *task) {
+  if (task->kept && --task->kept->references == 0) {
+    task->kept->destroy(task->kept->data);
+    free(task->kept);
+  }
+  free(task);
 }
 
 void cpu_task_append(struct cpu_task_list *list, struct cpu_task *task) {
@@ -118,7 +127,7 @@ static void retire_head(hipStream_t stream) {
   struct cpu_task *task = stream->tasks.head;
   if (task->event && task->event->point.ticket == task->ticket) task->event->nanoseconds = hip_cpu_nanoseconds();
   stream->tasks.head = task->next;
-  free(task);
+  cpu_task_free(task);
   pthread_cond_broadcast(&task_finished);
 }
 

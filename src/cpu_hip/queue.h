@@ -32,10 +32,17 @@ struct cpu_task {
   struct cpu_shape shape;
   struct cpu_point after;
   hipEvent_t event;
-  hipEvent_t awaited; /* a graph's node takes `after` from this when it is queued */
+  hipEvent_t awaited;   /* a graph's node takes `after` from this when it is queued */
+  hipUserObject_t kept; /* lives as long as any copy of this task */
   void (*body)(void *);
   size_t size;
   _Alignas(HIP_CPU_ARGUMENT_ALIGNMENT) char argument[];
+};
+
+struct hipUserObject {
+  _Atomic unsigned references;
+  hipHostFn_t destroy;
+  void *data;
 };
 
 struct cpu_task_list {
@@ -79,6 +86,7 @@ extern hipStream_t cpu_streams;
 /* Returns null when memory has run out. */
 struct cpu_task *cpu_task_create(enum cpu_task_kind kind, void (*body)(void *), const void *argument, size_t size);
 struct cpu_task *cpu_task_clone(const struct cpu_task *task);
+void cpu_task_free(struct cpu_task *task);
 void cpu_task_append(struct cpu_task_list *list, struct cpu_task *task);
 
 enum cpu_wait {

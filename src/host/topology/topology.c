@@ -11,6 +11,7 @@
 #include "common/settings.h"
 #include "common/thread.h"
 #include "host/bootstrap/bootstrap.h"
+#include "host/bootstrap/launchers/launcher.h"
 #include "host/topology/gpu_open.h"
 #include "host/topology/smi.h"
 #include "transport/ipc.h"
@@ -134,8 +135,12 @@ static void choose_gpu(void) {
     is_unchosen &= !shares_host(pe) || !strcmp(candidates[pe].bus_id, mine.bus_id);
   if (rs_settings.gpu >= rs_gpu_count())
     rs_fatal("ROC_SHMEM_GPU is %d, but HIP finds %d GPUs", (int)rs_settings.gpu, rs_gpu_count());
+  /* Under torchrun a program may call torch.cuda.set_device(LOCAL_RANK) after init, and must find the library there. */
+  const int local_rank = is_unchosen ? rs_launcher_number("LOCAL_RANK") : -1;
   if (rs_settings.gpu >= 0)
     device = (int)rs_settings.gpu;
+  else if (local_rank >= 0)
+    device = local_rank % rs_gpu_count();
   else if (is_unchosen)
     device = deal_gpus(candidates);
   free(candidates);

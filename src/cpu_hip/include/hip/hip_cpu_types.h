@@ -59,6 +59,7 @@ typedef struct ihipStream_t *hipStream_t;
 typedef struct ihipEvent_t *hipEvent_t;
 typedef struct ihipGraph *hipGraph_t;
 typedef struct hipGraphExec *hipGraphExec_t;
+typedef struct hipUserObject *hipUserObject_t;
 typedef struct hipGraphNode *hipGraphNode_t;
 typedef struct ihipModule_t *hipModule_t;
 typedef void *hipDeviceptr_t;
@@ -150,6 +151,7 @@ typedef enum hipStreamCaptureStatus {
 } hipStreamCaptureStatus;
 
 enum { hipStreamAddCaptureDependencies, hipStreamSetCaptureDependencies };
+enum { hipUserObjectNoDestructorSync = 1, hipGraphUserObjectMove = 1 };
 
 #define hipDeviceMallocDefault 0x0
 #define hipDeviceMallocFinegrained 0x1

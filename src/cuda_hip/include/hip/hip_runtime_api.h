@@ -93,6 +93,11 @@ typedef struct cudaDeviceProp hipDeviceProp_t;
 #define hipStreamSetCaptureDependencies cudaStreamSetCaptureDependencies
 #define hipEventCreateWithFlags cudaEventCreateWithFlags
 #define hipEventDisableTiming cudaEventDisableTiming
+#define hipUserObject_t cudaUserObject_t
+#define hipUserObjectCreate cudaUserObjectCreate
+#define hipUserObjectNoDestructorSync cudaUserObjectNoDestructorSync
+#define hipGraphRetainUserObject cudaGraphRetainUserObject
+#define hipGraphUserObjectMove cudaGraphUserObjectMove
 #define hipGraphLaunch cudaGraphLaunch
 #define hipGraphDestroy cudaGraphDestroy
 #define hipGraphExecDestroy cudaGraphExecDestroy
