@@ -206,7 +206,11 @@ static void end_for_mismatch(struct rs_team *team, enum rs_subteam subteam, uint
 
 static struct rs_span run(struct rs_team *team, enum rs_subteam subteam, enum rs_exchange_tag tag, struct rs_span value,
                           const struct rs_fold *fold, char *room) {
-  if (rs_waits_are_void()) return fold ? value : (struct rs_span){0};
+  if (rs_has_failed()) {
+    /* Nothing is sent: a member that has not yet heard of the failure may be in another call, and would report that. */
+    for (struct rs_wait wait = {.describe = describe, .subject = team}; !rs_waits_are_void();) rs_wait_pause(&wait);
+    return fold ? value : (struct rs_span){0};
+  }
   const uint32_t terms = (uint32_t)tag << TAG_SHIFT | (fold ? (uint32_t)value.bytes : 0);
   struct exchange exchange = {team, subteam, team->scratch->epoch[subteam] + 1, fold, room, terms, false, value};
   /* Other members read it only to report who is missing. */
