@@ -160,39 +160,60 @@ struct rs_fold rs_fold_widened(const struct rs_fold *fold) {
                           : (struct rs_fold){fold->type, op, fold->size, 1};
 }
 
-struct rs_fold rs_fold_in_node(const struct rs_fold *fold, int most_locals) {
-  return (struct rs_fold){fold->type, fold->op, fold->size, is_widened(fold) ? most_locals : 1};
+/* Dividing by a power of two changes no bit of a normal number, and the rounded quotient is never too large for the
+ * next fold. A narrow float's mean is rounded anyway, so equal nodes give their true means. */
+static int divisor_in_node(const struct rs_fold *fold, const struct rs_team_shape *shape) {
+  if (is_widened(fold) && shape->fewest_locals == shape->most_locals) return shape->locals;
+  int power = 1;
+  while (power < shape->most_locals) power *= 2;
+  return power;
 }
 
-struct rs_fold rs_fold_between_nodes(const struct rs_fold *fold, int most_locals) {
-  return (struct rs_fold){fold->type, fold->op, fold->size, fold->divisor / rs_fold_in_node(fold, most_locals).divisor};
+struct rs_fold rs_fold_in_node(const struct rs_fold *fold, const struct rs_team_shape *shape) {
+  return (struct rs_fold){fold->type, fold->op, fold->size, divisor_in_node(fold, shape)};
 }
 
-#define CONVERT(To, output, From, input, expression) \
-  INDEPENDENT for (size_t i = 0; i < count; i++) {   \
-    const From a = ((const From *)(input))[i];       \
-    ((To *)(output))[i] = (expression);              \
+struct rs_fold rs_fold_between_nodes(const struct rs_fold *fold, const struct rs_team_shape *shape) {
+  return (struct rs_fold){fold->type, fold->op, fold->size, fold->divisor / divisor_in_node(fold, shape)};
+}
+
+/* No team has so many members that terms of this scale overflow. */
+#define SAFE_SCALE 0x1p-32
+
+/* Calls X with an element's type, the type that sums it, and the conversions between them. */
+#define FOR_REAL_TYPE(type, X)                                                       \
+  switch (type) {                                                                    \
+    case RS_HALF: X(uint16_t, float, widen_half, narrow_to_half); break;             \
+    case RS_BFLOAT16: X(uint16_t, float, widen_bfloat16, narrow_to_bfloat16); break; \
+    case RS_FLOAT: X(float, float, , ); break;                                       \
+    case RS_DOUBLE: X(double, double, , ); break;                                    \
+    default: X(long double, long double, , );                                        \
   }
 
-void rs_widen(const struct rs_fold *fold, char *wide, const char *source, size_t count) {
-  if (fold->type == RS_HALF) {
-    CONVERT(float, wide, uint16_t, source, widen_half(a))
-  } else if (fold->type == RS_BFLOAT16) {
-    CONVERT(float, wide, uint16_t, source, widen_bfloat16(a))
+void rs_widen(const struct rs_fold *fold, char *wide, const char *source, size_t count, double scale) {
+#define WIDEN(T, Wide, widen, narrow) \
+  INDEPENDENT for (size_t i = 0; i < count; i++)((Wide *)wide)[i] = widen(((const T *)source)[i]) * (Wide)scale
+  FOR_REAL_TYPE(fold->type, WIDEN)
+}
+
+double rs_finish(const struct rs_fold *fold, char *dest, const char *wide, size_t count, double scale) {
+  const double divisor = fold->op == RS_OP_AVG ? fold->divisor * scale : 1;
+  int has_overflowed = 0;
+#define FINISH(T, Wide, widen, narrow)                         \
+  INDEPENDENT for (size_t i = 0; i < count; i++) {             \
+    const Wide sum = ((const Wide *)wide)[i];                  \
+    ((T *)dest)[i] = narrow(sum / (Wide)divisor);              \
+    has_overflowed |= sum * 0 != 0; /* an infinity or a NaN */ \
+  }
+#define MEND(T, Wide, widen, narrow) \
+  for (size_t i = 0; i < count; i++) \
+    if (!__builtin_isfinite(widen(((T *)dest)[i]))) ((T *)dest)[i] = narrow(((const Wide *)wide)[i] / (Wide)divisor)
+  if (scale == 1) {
+    FOR_REAL_TYPE(fold->type, FINISH)
   } else {
-    memcpy(wide, source, count * fold->size);
+    FOR_REAL_TYPE(fold->type, MEND)
   }
-}
-
-void rs_finish(const struct rs_fold *fold, char *dest, const char *wide, size_t count) {
-  const double divisor = fold->op == RS_OP_AVG ? fold->divisor : 1;
-  switch (fold->type) {
-    case RS_HALF: CONVERT(uint16_t, dest, float, wide, narrow_to_half(a / (float)divisor)) break;
-    case RS_BFLOAT16: CONVERT(uint16_t, dest, float, wide, narrow_to_bfloat16(a / (float)divisor)) break;
-    case RS_FLOAT: CONVERT(float, dest, float, wide, a / (float)divisor) break;
-    case RS_DOUBLE: CONVERT(double, dest, double, wide, a / divisor) break;
-    default: CONVERT(long double, dest, long double, wide, a / divisor)
-  }
+  return has_overflowed && fold->op == RS_OP_AVG ? SAFE_SCALE : 0;
 }
 
 /* A piece stays in the first-level cache while every input passes over it. */
@@ -201,16 +222,17 @@ enum { PIECE_BYTES = 8192 };
 static void fold_and_finish(const struct rs_fold *fold, char *const *outputs, int output_count,
                             const char *const *inputs, int input_count, size_t bytes) {
   const struct rs_fold wide = rs_fold_widened(fold);
-  _Alignas(64) char sum[PIECE_BYTES], term[PIECE_BYTES];
+  _Alignas(64) char sum[PIECE_BYTES], term[PIECE_BYTES], result[PIECE_BYTES];
   for (size_t done = 0, count; done < bytes; done += count * fold->size) {
     count = rs_min((bytes - done) / fold->size, PIECE_BYTES / wide.size);
-    rs_widen(fold, sum, inputs[0] + done, count);
-    for (int i = 1; i < input_count; i++) {
-      rs_widen(fold, term, inputs[i] + done, count);
-      combiner_for(bytes)(wide.type, wide.op, sum, sum, term, count * wide.size);
+    for (double scale = 1; scale != 0; scale = rs_finish(fold, result, sum, count, scale)) {
+      rs_widen(fold, sum, inputs[0] + done, count, scale);
+      for (int i = 1; i < input_count; i++) {
+        rs_widen(fold, term, inputs[i] + done, count, scale);
+        combiner_for(bytes)(wide.type, wide.op, sum, sum, term, count * wide.size);
+      }
     }
-    rs_finish(fold, term, sum, count);
-    for (int i = 0; i < output_count; i++) memcpy(outputs[i] + done, term, count * fold->size);
+    for (int i = 0; i < output_count; i++) memcpy(outputs[i] + done, result, count * fold->size);
   }
 }
 

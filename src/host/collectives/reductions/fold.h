@@ -2,6 +2,7 @@
 #ifndef RS_FOLD_H
 #define RS_FOLD_H
 
+#include <roc_shmem/device/abi/team.h>
 #include <roc_shmem/operations.h>
 #include <stdbool.h>
 
@@ -21,12 +22,13 @@ void rs_fold(const struct rs_fold *fold, char *const *outputs, int output_count,
  * folded as `rs_fold_widened` says, and finished. */
 bool rs_fold_has_finish(const struct rs_fold *fold);
 struct rs_fold rs_fold_widened(const struct rs_fold *fold);
-void rs_widen(const struct rs_fold *fold, char *wide, const char *source, size_t count);
-void rs_finish(const struct rs_fold *fold, char *dest, const char *wide, size_t count);
+/* The first pass has a scale of 1. Where an average's sum has overflowed, `rs_finish` returns the scale for a second
+ * pass, which replaces only those elements of dest. Otherwise it returns 0. */
+void rs_widen(const struct rs_fold *fold, char *wide, const char *source, size_t count, double scale);
+double rs_finish(const struct rs_fold *fold, char *dest, const char *wide, size_t count, double scale);
 
-/* The two folds of a reduction over nodes of up to `most_locals` members. A narrow average is divided in both, since a
- * node's sum might not fit. */
-struct rs_fold rs_fold_in_node(const struct rs_fold *fold, int most_locals);
-struct rs_fold rs_fold_between_nodes(const struct rs_fold *fold, int most_locals);
+/* The two folds of a reduction over several nodes. An average is divided in both, since a node's sum might not fit. */
+struct rs_fold rs_fold_in_node(const struct rs_fold *fold, const struct rs_team_shape *shape);
+struct rs_fold rs_fold_between_nodes(const struct rs_fold *fold, const struct rs_team_shape *shape);
 
 #endif

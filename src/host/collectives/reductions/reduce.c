@@ -25,14 +25,17 @@ static void exchange_and_finish(struct rs_team *team, enum rs_subteam subteam, c
                                 const char *source, size_t bytes) {
   const struct rs_fold wide = rs_fold_widened(fold);
   const size_t half = rs_slots.inbox_bytes / 2;
-  char *plain = team->work + half;
+  char *plain = team->work + half, *result = plain + half / 2;
   for (size_t done = 0, count; done < bytes; done += count * fold->size) {
-    count = rs_min((bytes - done) / fold->size, half / wide.size);
+    count = rs_min(bytes - done, half / 2) / fold->size;
     rs_copy(plain, source + done, count * fold->size);
-    rs_widen(fold, team->work, plain, count);
-    const struct rs_span value = {team->work, count * wide.size};
-    rs_finish(fold, plain, rs_exchange(team, subteam, value, &wide, team->work).base, count);
-    rs_copy(dest + done, plain, count * fold->size);
+    /* All members have the same sums, so they agree on whether to take a second pass. */
+    for (double scale = 1; scale != 0;) {
+      rs_widen(fold, team->work, plain, count, scale);
+      const struct rs_span value = {team->work, count * wide.size};
+      scale = rs_finish(fold, result, rs_exchange(team, subteam, value, &wide, team->work).base, count, scale);
+    }
+    rs_copy(dest + done, result, count * fold->size);
   }
 }
 
@@ -98,8 +101,7 @@ static void reduce_slices(struct rs_team *team, const struct rs_fold *fold, char
     return;
   }
   char *own = dests[shape->local_rank];
-  const struct rs_fold in_node = rs_fold_in_node(fold, shape->most_locals),
-                       between = rs_fold_between_nodes(fold, shape->most_locals);
+  const struct rs_fold in_node = rs_fold_in_node(fold, shape), between = rs_fold_between_nodes(fold, shape);
   rs_fold(&in_node, &own, 1, (const char *const *)sources, shape->locals, length);
   if (is_sliced_between_nodes(team, fold, length))
     slice_between_nodes(team, &between, own, own, length);

@@ -35,8 +35,8 @@ static void fold_in_node(struct rs_team *team, const struct rs_fold *fold, size_
 static void reduce_pieces(struct rs_team *team, const struct rs_fold *fold, char *dest, const char *source,
                           size_t block, size_t piece) {
   const struct rs_team_shape *shape = &team->shape;
-  const struct rs_fold in_node = shape->nodes > 1 ? rs_fold_in_node(fold, shape->most_locals) : *fold,
-                       between = rs_fold_between_nodes(fold, shape->most_locals);
+  const struct rs_fold in_node = shape->nodes > 1 ? rs_fold_in_node(fold, shape) : *fold,
+                       between = rs_fold_between_nodes(fold, shape);
   const size_t own = (size_t)shape->rank * piece;
   for (size_t done = 0; done < block; done += piece) {
     const size_t length = rs_min(block - done, piece);

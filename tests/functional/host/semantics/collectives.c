@@ -1,4 +1,8 @@
 /* What collectives promise about their buffers, and the active-set forms. */
+#include <float.h>
+#include <math.h>
+#include <shmemx.h>
+
 #include "suites.h"
 
 static long shared_sync[SHMEM_SYNC_SIZE];
@@ -206,8 +210,40 @@ static void floats_are_identical_on_every_pe(void) {
   CHECK(memcmp(&theirs, &largest, sizeof(double)) == 0);
 }
 
+/* By turns an element is the largest number, the smallest, a large one whose sign depends on the PE, and infinite on
+ * one PE. Sums of the third are exact, so its mean does not depend on the order. */
+#define CHECK_AVERAGES(name, T, largest, smallest, large)                                                       \
+  for (int scatters = 0; scatters < 2; scatters++) {                                                            \
+    const size_t total = count * (scatters ? pes : 1);                                                          \
+    T *source = malloc(total * sizeof(T)), *mean = malloc(count * sizeof(T));                                   \
+    const T terms[] = {largest, smallest, my_pe() < 2 ? large : -large, my_pe() ? 1 : INFINITY};                \
+    for (size_t i = 0; i < total; i++) source[i] = terms[i % 4];                                                \
+    CHECK(!(scatters ? shmemx_##name##_avg_reduce_scatter : shmemx_##name##_avg_reduce)(SHMEM_TEAM_WORLD, mean, \
+                                                                                        source, count));        \
+    for (size_t i = 0; i < count; i += 4)                                                                       \
+      CHECK_THAT(mean[i] <= largest && mean[i] > largest * 0.99999 && mean[i + 1] == smallest &&                \
+                     mean[i + 2] == (T)(pes < 2 ? 1 : 4 - pes) / pes * large && mean[i + 3] == INFINITY,        \
+                 "%zu of %s: %g %g %g %g", count, #T, mean[i], mean[i + 1], mean[i + 2], mean[i + 3]);          \
+    free(mean);                                                                                                 \
+    free(source);                                                                                               \
+  }
+
+static void averages_never_overflow(void) {
+  const int pes = n_pes();
+  for (size_t count = 4; count < 50000; count *= 100) {
+    CHECK_AVERAGES(float, float, FLT_MAX, 4 * FLT_TRUE_MIN, 0x1p127f)
+    CHECK_AVERAGES(double, double, DBL_MAX, 4 * DBL_TRUE_MIN, 0x1p1023)
+    /* These bits are 2^127 as a bfloat16, which is summed as a float. */
+    uint16_t *narrow = malloc(count * sizeof *narrow);
+    for (size_t i = 0; i < count; i++) narrow[i] = 0x7f00;
+    CHECK(!shmemx_bfloat16_avg_reduce(SHMEM_TEAM_WORLD, narrow, narrow, count));
+    for (size_t i = 0; i < count; i++) CHECK_EQUAL(narrow[i], 0x7f00);
+    free(narrow);
+  }
+}
+
 DEFINE_SUITE(collectives, TEST_CASE(broadcast_and_the_roots_dest), TEST_CASE(sources_are_read_only_during_the_call),
              TEST_CASE(back_to_back_collectives), TEST_CASE(psync_is_restored_and_reusable),
              TEST_CASE(active_sets_reuse_one_psync_at_once), TEST_CASE(every_active_set_in_turn),
              TEST_CASE(reductions_and_scans_in_place), TEST_CASE(collect_takes_each_pes_count),
-             TEST_CASE(floats_are_identical_on_every_pe))
+             TEST_CASE(floats_are_identical_on_every_pe), TEST_CASE(averages_never_overflow))
