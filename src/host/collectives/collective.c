@@ -8,6 +8,7 @@
 #include "host/checker/checker.h"
 #include "host/memory/checks.h"
 #include "host/rma/context.h"
+#include "host/rma/transfer.h"
 #include "host/topology/gpu_open.h"
 #include "transport/copy.h"
 
@@ -41,15 +42,20 @@ static void move_data(struct rs_team *team, const struct rs_collective *call, st
   const enum rs_catch catches = rs_attempt ? rs_attempt->catches : RS_CATCH_NOTHING;
   if (catches) rs_attempt->catches = RS_CATCH_NOTHING;
   rs_observe_bytes(-1, bytes.source);
+  /* Reductions write a part of dest before they have read all of source. The others look after themselves. */
+  char *copy =
+      call->kind >= RS_REDUCE && rs_overlaps_out_of_place(team, call) ? rs_copy_of(call->source, bytes.source) : NULL;
+  const char *source = copy ? copy : call->source;
   switch (call->kind) {
-    case RS_REDUCE: rs_reduce(team, &fold, call->dest, call->source, bytes.dest); break;
-    case RS_REDUCE_SCATTER: rs_reduce_scatter(team, &fold, call->dest, call->source, bytes.dest); break;
+    case RS_REDUCE: rs_reduce(team, &fold, call->dest, source, bytes.dest); break;
+    case RS_REDUCE_SCATTER: rs_reduce_scatter(team, &fold, call->dest, source, bytes.dest); break;
     case RS_INSCAN:
-    case RS_EXSCAN: rs_scan(team, &fold, call->dest, call->source, bytes.dest, call->kind == RS_INSCAN); break;
+    case RS_EXSCAN: rs_scan(team, &fold, call->dest, source, bytes.dest, call->kind == RS_INSCAN); break;
     case RS_ALLTOALL:
     case RS_ALLTOALLV: rs_alltoall(team, call); break;
     default: gather(team, call, bytes);
   }
+  free(copy);
   rs_flush_writes();
   if (catches) rs_attempt->catches = catches;
 }

@@ -40,6 +40,9 @@ struct rs_footprint {
   size_t dest, source;
 };
 struct rs_footprint rs_footprint_of(const struct rs_team *team, const struct rs_collective *collective);
+/* Whether dest and source share bytes, other than as that collective does in place. It is false for a collect and an
+ * alltoallv, whose extents depend on the other members or on tables that the CPU may be unable to read. */
+bool rs_overlaps_out_of_place(const struct rs_team *team, const struct rs_collective *collective);
 
 /* Adds which members have not begun exchange number `epoch`, on the host or in kernels. */
 void rs_describe_absentees(const struct rs_team *team, bool in_kernels, uint32_t epoch, struct rs_text *text);

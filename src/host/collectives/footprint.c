@@ -1,4 +1,4 @@
-/* How much of its buffers a collective touches. */
+/* How much of its buffers a collective touches, and whether they overlap. */
 #include "host/collectives/collective.h"
 #include "host/memory/checks.h"
 
@@ -39,5 +39,24 @@ struct rs_footprint rs_footprint_of(const struct rs_team *team, const struct rs_
           displaced_bytes(displacements->dest_counts, displacements->dest_starts, members, call->size),
           displaced_bytes(displacements->source_counts, displacements->source_starts, members, call->size)};
     default: return (struct rs_footprint){bytes, bytes};
+  }
+}
+
+bool rs_overlaps_out_of_place(const struct rs_team *team, const struct rs_collective *call) {
+  if (call->kind == RS_COLLECT || call->kind == RS_ALLTOALLV) return false;
+  const struct rs_footprint bytes = rs_footprint_of(team, call);
+  if (!rs_ranges_overlap(call->dest, bytes.dest, call->source, bytes.source)) return false;
+  const ptrdiff_t shift = (ptrdiff_t)((uintptr_t)call->dest - (uintptr_t)call->source);
+  const size_t distance = (size_t)(shift < 0 ? -shift : shift);
+  switch (call->kind) {
+    case RS_FCOLLECT: return -shift != team->shape.rank * (ptrdiff_t)bytes.source;
+    case RS_REDUCE_SCATTER: return shift < 0 || distance % bytes.dest;
+    case RS_ALLTOALL: {
+      if (call->dest_stride != call->source_stride) return true;
+      /* Each buffer's elements may lie in the gaps between the other's. */
+      const size_t step = (size_t)call->dest_stride * call->size;
+      return shift && (distance % step < call->size || distance % step > step - call->size);
+    }
+    default: return shift;
   }
 }

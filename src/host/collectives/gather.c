@@ -58,16 +58,6 @@ void *rs_team_allgather(struct rs_team *team, const void *mine, size_t bytes) {
   return all;
 }
 
-static bool overlap(const char *a, size_t a_bytes, const char *b, size_t b_bytes) {
-  return a && a_bytes && b_bytes && (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
-}
-
-static char *copy_of(const char *source, size_t bytes) {
-  char *copy = rs_allocate(1, bytes);
-  rs_copy(copy, source, bytes);
-  return copy;
-}
-
 /* Collective. Reads each member's source where it lies, unless one of them is not symmetric. */
 static bool gather_directly(struct rs_team *team, char *dest, const struct contribution *mine, const size_t *sizes) {
   rs_address address = 0;
@@ -99,8 +89,8 @@ void rs_gather(struct rs_team *team, char *dest, const char *source, const size_
   }
   if (dest) rs_check_buffer(dest, mine.total);
   char *copy = NULL;
-  if (overlap(dest, mine.total, source, mine.bytes) && source != dest + mine.offset)
-    mine.source = copy = copy_of(source, mine.bytes);
+  if (dest && rs_ranges_overlap(dest, mine.total, source, mine.bytes) && source != dest + mine.offset)
+    mine.source = copy = rs_copy_of(source, mine.bytes);
   if (mine.total <= SMALL_BYTES || team->shape.nodes > 1 || !gather_directly(team, dest, &mine, sizes))
     gather_by_exchange(team, dest, &mine);
   free(copy);
@@ -167,10 +157,10 @@ void rs_alltoall(struct rs_team *team, const struct rs_collective *call) {
 
   /* A source that the others cannot name is opened to them as a region, which the proxy serves with the CPU. */
   rs_address address = 0;
-  const bool is_overwritten = overlap(call->dest, bytes.dest, call->source, bytes.source);
+  const bool is_overwritten = rs_ranges_overlap(call->dest, bytes.dest, call->source, bytes.source);
   const bool is_region = bytes.source && (is_overwritten || !rs_find_address(call->source, bytes.source, &address));
   char *copy = is_region && (is_overwritten || rs_needs_hip(call->source, bytes.source))
-                   ? copy_of(call->source, bytes.source)
+                   ? rs_copy_of(call->source, bytes.source)
                    : NULL;
   if (is_region && !rs_region_open((struct rs_span){copy ? copy : (char *)call->source, bytes.source}, false, &address))
     rs_fatal("too many buffers are attached to open one more for this call");

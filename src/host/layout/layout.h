@@ -25,5 +25,8 @@ struct rs_layout_plan {
 };
 struct rs_verdict rs_layout_plan(const struct rs_context *context, const struct rs_layout_transfer *transfer,
                                  struct rs_layout_plan *plan);
+/* Whether the two sides of that transfer share a byte. Sides that interleave in more blocks than can be listed count as
+ * doing so, unless their strides keep them apart. */
+bool rs_layout_sides_overlap(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan);
 
 #endif

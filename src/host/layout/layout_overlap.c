@@ -1,4 +1,5 @@
-/* How many items of a layout share no byte. It is found once, so that a transfer's check is one comparison. */
+/* How many items of a layout share no byte, and whether the two sides of a transfer do. The first is found once, so
+ * that a transfer's check is one comparison. */
 #include <stdlib.h>
 
 #include "host/layout/layout.h"
@@ -128,4 +129,58 @@ uint64_t rs_layout_most_disjoint(const struct rs_layout *head, const struct rs_n
   most = !sort_finds_disjoint(blocks, count) ? 0 : extent ? least_row_distance(blocks, count, extent) : 1;
   free(blocks);
   return most;
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b) { return b ? common_divisor(b, a % b) : a; }
+
+/* Returns the bounds of the first of a view's innermost bodies. It lowers `period` until that divides the distance to
+ * every other. */
+static struct interval first_body(const struct rs_view *view, int64_t origin, uint64_t *period) {
+  for (struct rs_node node = view->top;; node = view->nodes[node.first]) {
+    origin += node.offset;
+    if (node.count > 1) *period = common_divisor(*period, (uint64_t)llabs(node.stride));
+    if (node.children != 1) return (struct interval){origin + node.low, origin + node.high};
+  }
+}
+
+/* This settles the usual case at no cost: two faces of one grid, or two columns of one matrix. */
+static bool strides_keep_apart(const struct rs_view *a, const struct rs_view *b, int64_t shift) {
+  uint64_t period = 0;
+  const struct interval of_a = first_body(a, 0, &period), of_b = first_body(b, shift, &period);
+  if (!period) return false;
+  const int64_t length = (int64_t)period, distance = ((of_b.low - of_a.low) % length + length) % length;
+  return distance >= of_a.high - of_a.low && length - distance >= of_b.high - of_b.low;
+}
+
+/* In rising order, or null if there are too many. */
+static struct interval *sorted_blocks(const struct rs_view *view, size_t *count) {
+  if (!(*count = list_blocks(view, MOST_LISTED, NULL))) return NULL;
+  struct interval *blocks = rs_allocate(*count, sizeof *blocks);
+  list_blocks(view, *count, blocks);
+  qsort(blocks, *count, sizeof *blocks, compare);
+  return blocks;
+}
+
+bool rs_layout_sides_overlap(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan) {
+  const struct rs_view *remote = &plan->remote, *local = &plan->local;
+  if (!plan->mapped || !remote->top.unit) return false;
+  /* From the remote side's origin to the local side's. */
+  const int64_t shift = (int64_t)((uintptr_t)transfer->local - (uintptr_t)plan->mapped) + rs_node_low(&remote->top);
+  if (shift + rs_node_low(&local->top) >= rs_node_high(&remote->top) ||
+      shift + rs_node_high(&local->top) <= rs_node_low(&remote->top) || strides_keep_apart(remote, local, shift))
+    return false;
+  size_t far_count, near_count;
+  struct interval *far = sorted_blocks(remote, &far_count), *near = sorted_blocks(local, &near_count);
+  bool overlap = !far || !near;
+  for (size_t i = 0, j = 0; !overlap && i < far_count && j < near_count;) {
+    if (far[i].high <= shift + near[j].low)
+      i++;
+    else if (shift + near[j].high <= far[i].low)
+      j++;
+    else
+      overlap = true;
+  }
+  free(near);
+  free(far);
+  return overlap;
 }

@@ -1,4 +1,6 @@
 /* Puts and gets with layouts on the host, to symmetric or attached memory. */
+#include <stdlib.h>
+
 #include "host/call.h"
 #include "host/hooks.h"
 #include "host/layout/layout.h"
@@ -47,6 +49,19 @@ static void copy_blocks(char *dest, ptrdiff_t dest_stride, const char *source, p
     rs_copy_with_hip(dest + i * dest_stride, source + i * source_stride, block);
 }
 
+static void copy_packed(bool packs, const char *origin, const struct rs_view *view, char *packed) {
+  for (uint64_t position = 0, size = rs_node_size(&view->top); position < size;) {
+    const struct rs_run run = rs_view_seek(view, position, size - position);
+    char *data = (char *)((uintptr_t)origin + (uint64_t)run.offset);
+    const bool by_hip = rs_needs_hip(data, run.block);
+    if (packs)
+      copy_blocks(packed + position, (ptrdiff_t)run.block, data, run.stride, run.block, run.count, by_hip);
+    else
+      copy_blocks(data, run.stride, packed + position, (ptrdiff_t)run.block, run.block, run.count, by_hip);
+    position += run.block * run.count;
+  }
+}
+
 /* Copies a run of attached memory that is mapped here, unless its owner's proxy does that better. The CPU keeps out of
  * a peer's device memory, which HIP may have mapped for the GPU alone. */
 static bool try_mapping(const struct rs_layout_transfer *transfer, const struct rs_transfer *run, char *mapped) {
@@ -85,6 +100,22 @@ static void move(struct rs_route *route, const struct rs_layout_transfer *transf
     rs_net_quiet(&route->outstanding, plan->pe, counter);
 }
 
+/* Reads all of the source into a buffer before it writes any of dest. The remote side is mapped here. */
+static void move_by_way_of_copy(struct rs_route *route, const struct rs_layout_transfer *transfer,
+                                const struct rs_layout_plan *plan) {
+  const size_t bytes = rs_node_size(&plan->remote.top);
+  struct rs_layout_transfer packed = *transfer;
+  struct rs_layout_plan packed_plan = *plan;
+  packed.local = rs_allocate(1, bytes);
+  packed_plan.local = rs_view_of((struct rs_items){bytes, RS_LAYOUT_OF(char)});
+  if (transfer->is_put) copy_packed(true, transfer->local, &plan->local, packed.local);
+  rs_counter counter = 0;
+  move(route, &packed, &packed_plan, &counter);
+  rs_await(&counter, plan->pe);
+  if (!transfer->is_put) copy_packed(false, transfer->local, &plan->local, packed.local);
+  free(packed.local);
+}
+
 /* Between the memories of discrete GPUs one kernel beats the CPU's slow reads, and a HIP copy for each block. */
 static bool try_kernel(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan) {
   const size_t bytes = rs_node_size(&plan->remote.top);
@@ -103,6 +134,7 @@ int roc_shmem_host_layout_transfer(const char *call, rs_context_handle handle,
   if (verdict.cause) return rs_refuse(verdict);
   rs_counter counter = 0;
   rs_observe_bytes(plan.pe, rs_node_size(&plan.remote.top));
+  const bool sides_overlap = rs_layout_sides_overlap(transfer, &plan);
   /* A direct copy must not overtake what is being held back, and a signal by itself waits for none of it. */
   const bool is_held = context->route.router->holds_back;
   if (is_held && !transfer->is_attached) plan.mapped = NULL;
@@ -110,7 +142,9 @@ int roc_shmem_host_layout_transfer(const char *call, rs_context_handle handle,
     rs_route_quiet(&context->route, plan.pe, &counter);
     rs_await(&counter, plan.pe);
   }
-  if (!try_kernel(transfer, &plan))
+  if (sides_overlap)
+    move_by_way_of_copy(&context->route, transfer, &plan);
+  else if (!try_kernel(transfer, &plan))
     move(&context->route, transfer, &plan, transfer->completion == RS_BLOCKING ? &counter : NULL);
   if (is_held && transfer->signals) {
     rs_route_fence(&context->route, &counter);

@@ -19,4 +19,8 @@ void rs_check_signal_op(int op);
 
 bool rs_find_address(const void *pointer, size_t bytes, rs_address *address);
 
+static inline bool rs_ranges_overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
+  return a_bytes && b_bytes && ((uintptr_t)a - (uintptr_t)b < b_bytes || (uintptr_t)b - (uintptr_t)a < a_bytes);
+}
+
 #endif

@@ -70,7 +70,7 @@ static inline void start(bool is_put, struct rs_context *context, const void *sy
            .flags = check_flags(context, !counter) | (transfer->count > 1 ? RS_CHECK_SCATTERED : 0),
            .context = RS_HANDLE_INDEX(context->handle), .pe = transfer->pe, .remote = transfer->remote,
            .bytes = transfer->block * transfer->count, .local = (uintptr_t)transfer->local);
-  (is_put ? rs_transfer_put : rs_transfer_get)(&context->route, transfer, counter);
+  rs_transfer_safely(is_put, &context->route, transfer, counter);
 }
 
 static __attribute__((noinline)) void contiguous(const char *call, bool is_put, rs_context_handle context,
@@ -218,7 +218,7 @@ void roc_shmem_host_put_signal(const char *call, rs_context_handle handle, void 
                     (op == RS_SIGNAL_ADD ? RS_CHECK_ADDS_SIGNAL : RS_CHECK_SETS_SIGNAL),
            .context = RS_HANDLE_INDEX(context->handle), .pe = transfer.pe, .remote = transfer.remote,
            .bytes = transfer.block, .local = (uintptr_t)source, .signal = address);
-  if (has_data) rs_transfer_put(&context->route, &transfer, counter_for(completion, &counter));
+  if (has_data) rs_transfer_safely(true, &context->route, &transfer, counter_for(completion, &counter));
   rs_observe_bytes(transfer.pe, sizeof value);
   if (is_for_gpus(domain_of(context), transfer.pe, address) && (op == RS_SIGNAL_ADD || rs_gpu.hides_heap))
     signal_by_gpu(context, transfer.pe, address, value, op);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "host/memory/checks.h"
 #include "host/rma/context.h"
 #include "transport/copy.h"
 #include "transport/route.h"
@@ -12,22 +13,26 @@ static void hand_on(bool is_put, struct rs_route *route, const struct rs_transfe
   (is_put ? rs_route_put : rs_route_get)(route, transfer, counter);
 }
 
-/* Between the network and device memory that the CPU should not touch. The blocks fit the staging buffer together. */
-static void stage_blocks(bool is_put, struct rs_route *route, const struct rs_transfer *transfer) {
+typedef void mover(bool is_put, struct rs_route *route, const struct rs_transfer *transfer, rs_counter *counter);
+
+/* Has `move` transfer the blocks to or from a buffer on the host, and waits for that. */
+static void stage_blocks(bool is_put, struct rs_route *route, const struct rs_transfer *transfer, mover *move) {
   struct rs_transfer packed = *transfer;
   packed.local = rs_allocate(transfer->count, transfer->block);
   packed.local_stride = (ptrdiff_t)transfer->block;
+  const bool reads_gpu = is_put && rs_needs_hip(transfer->local, SIZE_MAX);
   for (ptrdiff_t i = 0; is_put && i < (ptrdiff_t)transfer->count; i++)
-    rs_copy_with_hip(packed.local + i * packed.local_stride, transfer->local + i * transfer->local_stride,
-                     packed.block);
+    (reads_gpu ? rs_copy_with_hip : rs_copy)(packed.local + i * packed.local_stride,
+                                             transfer->local + i * transfer->local_stride, packed.block);
   rs_counter counter = 0;
-  hand_on(is_put, route, &packed, &counter);
+  move(is_put, route, &packed, &counter);
   rs_await(&counter, transfer->pe);
   for (ptrdiff_t i = 0; !is_put && i < (ptrdiff_t)transfer->count; i++)
     rs_copy(transfer->local + i * transfer->local_stride, packed.local + i * packed.local_stride, packed.block);
   free(packed.local);
 }
 
+/* Between the network and device memory that the CPU should not touch. */
 static void stage(bool is_put, struct rs_route *route, const struct rs_transfer *transfer) {
   const size_t blocks = rs_max(STAGING_BYTES / transfer->block, 1);
   struct rs_transfer part = *transfer;
@@ -38,7 +43,7 @@ static void stage(bool is_put, struct rs_route *route, const struct rs_transfer 
       part.local = transfer->local + (ptrdiff_t)first * transfer->local_stride + done;
       part.block = rs_min(transfer->block - done, STAGING_BYTES);
       part.count = rs_min(transfer->count - first, blocks);
-      stage_blocks(is_put, route, &part);
+      stage_blocks(is_put, route, &part, hand_on);
     }
   }
 }
@@ -83,6 +88,23 @@ static inline void transfer_any(bool is_put, struct rs_route *route, const struc
   }
 }
 
+/* The local side may lie in this PE's own symmetric memory, or in a peer's that is mapped here. */
+static bool may_overlap(const struct rs_transfer *transfer) {
+  const char *mapped = rs_resolve_for_hip(transfer->pe, transfer->remote);
+  if (!mapped) return false;
+  if (transfer->count == 1) return rs_ranges_overlap(mapped, transfer->block, transfer->local, transfer->block);
+  const size_t last = transfer->count - 1;
+  return rs_ranges_overlap(mapped, last * (size_t)transfer->remote_stride + transfer->block, transfer->local,
+                           last * (size_t)transfer->local_stride + transfer->block);
+}
+
+void rs_transfer_safely(bool is_put, struct rs_route *route, const struct rs_transfer *transfer, rs_counter *counter) {
+  if (RS_UNLIKELY(may_overlap(transfer)))
+    stage_blocks(is_put, route, transfer, transfer_any);
+  else
+    transfer_any(is_put, route, transfer, counter);
+}
+
 void rs_transfer_put(struct rs_route *route, const struct rs_transfer *transfer, rs_counter *counter) {
   transfer_any(true, route, transfer, counter);
 }
@@ -95,4 +117,10 @@ void rs_fetch(void *dest, int pe, rs_address source, size_t bytes) {
   rs_counter counter = 0;
   rs_transfer_get(&rs_library_route, RS_CONTIGUOUS(pe, source, dest, bytes), &counter);
   rs_await(&counter, pe);
+}
+
+char *rs_copy_of(const void *source, size_t bytes) {
+  char *copy = rs_allocate(1, bytes);
+  rs_copy(copy, source, bytes);
+  return copy;
 }

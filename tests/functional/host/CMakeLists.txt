@@ -5,7 +5,7 @@ rs_program(host_typed typed/main.c typed/checker.c typed/wait_checker.c ${typed_
 # Thousands of calls that each run once: optimizing them would take far longer than running them.
 set_source_files_properties(${typed_calls} PROPERTIES COMPILE_OPTIONS -O0)
 
-set(suites transfers ordering waits atomics heap teams collectives sizes threads)
+set(suites transfers ordering waits atomics heap teams collectives sizes overlaps threads)
 list(TRANSFORM suites REPLACE ".+" "semantics/\\0.c" OUTPUT_VARIABLE suite_sources)
 rs_program(host_semantics semantics/main.c ${suite_sources})
 
@@ -36,7 +36,7 @@ host_job(cluster_4 typed 4 cluster ARGS names)
 host_job(cluster_4 semantics 4 cluster ARGS transfers ordering atomics collectives sizes:medium)
 host_job(rdma semantics 3 ucx ENV ROC_SHMEM_RDMA=on ARGS transfers ordering atomics sizes threads)
 set(wide collectives:every_active_set_in_turn collectives:back_to_back_collectives
-         collectives:floats_are_identical_on_every_pe sizes:small sizes:medium)
+         collectives:floats_are_identical_on_every_pe collectives:averages_never_overflow sizes:small sizes:medium)
 host_job(ipc_19 semantics 19 ipc ARGS ${wide})
 host_job(ucx_7 semantics 7 ucx ARGS ${wide})
 host_job(three_nodes_of_3 semantics 8 ipc ENV ROC_SHMEM_PES_PER_NODE=3 UCX_TLS=tcp ARGS ${wide})
@@ -57,7 +57,7 @@ foreach(gpu apu discrete mi300x)
   host_job(${gpu}_mixed_3 typed 3 mixed ${device_heap} ARGS names)
 endforeach()
 set(strict KERNELS ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=mi300x)
-host_job(mi300x_teams_ipc_3 semantics 3 ipc ${strict} ARGS teams collectives)
+host_job(mi300x_teams_ipc_3 semantics 3 ipc ${strict} ARGS teams collectives overlaps)
 host_job(mi300x_teams_mixed_3 semantics 3 mixed ${strict} ROC_SHMEM_RDMA=on ARGS teams collectives)
 
 # Random programs

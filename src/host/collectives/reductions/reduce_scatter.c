@@ -58,16 +58,8 @@ static void reduce_pieces(struct rs_team *team, const struct rs_fold *fold, char
 
 void rs_reduce_scatter(struct rs_team *team, const struct rs_fold *fold, char *dest, const char *source, size_t block) {
   const size_t members = (size_t)team->shape.size, piece = RS_STAGE_BYTES / members / 128 * 128;
-  if (block <= SMALL_BYTES / members || !piece) {
+  if (block <= SMALL_BYTES / members || !piece)
     reduce_everything(team, fold, dest, source, block);
-    return;
-  }
-  /* A dest inside the source would replace pieces that have not been read. */
-  const bool is_apart =
-      (uintptr_t)dest + block <= (uintptr_t)source || (uintptr_t)dest >= (uintptr_t)source + block * members;
-  char *result = is_apart ? dest : rs_allocate(1, block);
-  reduce_pieces(team, fold, result, source, block, piece);
-  if (is_apart) return;
-  rs_copy(dest, result, block);
-  free(result);
+  else
+    reduce_pieces(team, fold, dest, source, block, piece);
 }

@@ -4,7 +4,8 @@
 
 #include "../common.h"
 
-#define SUITES(X) X(transfers) X(ordering) X(waits) X(atomics) X(heap) X(teams) X(collectives) X(sizes) X(threads)
+#define SUITES(X) \
+  X(transfers) X(ordering) X(waits) X(atomics) X(heap) X(teams) X(collectives) X(sizes) X(overlaps) X(threads)
 
 #define DECLARE_SUITE(name) void run_##name(int argc, char **argv);
 SUITES(DECLARE_SUITE)
