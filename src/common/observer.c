@@ -22,7 +22,9 @@ static struct {
 
 void rs_observer_start(size_t event_room) {
   observer.seen.traffic = rs_allocate((size_t)rs_job.n_pes, sizeof *observer.seen.traffic);
-  observer.events = rs_allocate(event_room, sizeof *observer.events);
+  if (!(observer.events = calloc(rs_max(event_room, 1), sizeof *observer.events)))
+    rs_fatal("there is no %s of host memory for a trace of %zu events; lower ROC_SHMEM_TRACE_EVENTS",
+             rs_text_of_size(event_room * sizeof *observer.events).chars, event_room);
   observer.event_room = event_room;
   rs_observer_is_on = true;
 }

@@ -154,6 +154,11 @@ void rs_settings_print(FILE *stream) {
             *setting->choices ? ": " : "", setting->choices);
 }
 
+const char *rs_settings_heap_advice(size_t bytes) {
+  if ((size_t)rs_settings.heap_size >= bytes / 2) return "lower ROC_SHMEM_HEAP_SIZE";
+  return "most of it is for teams, so lower ROC_SHMEM_STAGE_SIZE, ROC_SHMEM_STAGED_TEAMS or ROC_SHMEM_MAX_NUM_TEAMS";
+}
+
 /* Levenshtein's. */
 static size_t edit_distance(const char *typed, const char *known) {
   size_t row[64];

@@ -100,6 +100,8 @@ extern const size_t rs_setting_count;
 
 /* The position of `text` among the words of `list`, which bars divide, or -1. Case and outer spaces do not count. */
 int rs_setting_find_word(const char *list, const char *text);
+/* Reads digits with at most one decimal point. Returns what follows them and any spaces, or null if there are none. */
+const char *rs_read_decimal(const char *text, long double *number);
 /* Parses one number-valued setting. On failure says in `problem` what was expected. */
 bool rs_setting_parse(const struct rs_setting *setting, const char *text, int64_t *value, struct rs_text *problem);
 /* Finds and parses one number-valued setting, which need not be in the table. On failure it leaves `value` alone, and
@@ -115,5 +117,7 @@ void rs_settings_warn_unknown(void);
 /* Ends the job if another PE's JOB settings differ from this one's. */
 void rs_settings_compare(const struct rs_settings *other, int pe);
 void rs_settings_print(FILE *stream);
+/* Which settings to lower when the heap's memory cannot be had. Its `bytes` include the teams' stages and scratch. */
+const char *rs_settings_heap_advice(size_t bytes);
 
 #endif

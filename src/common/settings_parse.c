@@ -1,4 +1,6 @@
 /* The forms that people type for a setting. Nothing here depends on the locale. */
+#include <locale.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -16,59 +18,46 @@ int rs_setting_find_word(const char *list, const char *text) {
   return -1;
 }
 
-/* A decimal number as a fraction. */
-struct decimal {
-  unsigned __int128 digits;
-  uint64_t scale;
-};
-
-/* Returns where the number ends, or null. */
-static const char *read_decimal(const char *text, struct decimal *number) {
-  *number = (struct decimal){0, 1};
-  bool in_fraction = false;
-  int digits = 0;
-  for (text = skip_spaces(text); (*text >= '0' && *text <= '9') || (*text == '.' && !in_fraction); text++) {
-    if (*text == '.') {
-      in_fraction = true;
-      continue;
-    }
-    if (++digits > 19) return NULL;
-    number->digits = number->digits * 10 + (unsigned)(*text - '0');
-    if (in_fraction) number->scale *= 10;
-  }
-  return digits ? skip_spaces(text) : NULL;
+const char *rs_read_decimal(const char *text, long double *number) {
+  char *end;
+  text = skip_spaces(text);
+  /* The program's locale may have another decimal point. A long double holds any count exactly, as a double cannot. */
+  const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  *number = strtold_l(text, &end, plain);
+  freelocale(plain);
+  return end > text && end == text + strspn(text, "0123456789.") ? skip_spaces(end) : NULL;
 }
 
-/* Rounds up. */
-static bool multiply(struct decimal number, uint64_t unit, int64_t *value) {
-  const unsigned __int128 product = (number.digits * unit + number.scale - 1) / number.scale;
-  *value = (int64_t)product;
-  return product <= INT64_MAX;
+static bool round_up(long double number, int64_t *value) {
+  if (number > (long double)INT64_MAX) return false;
+  *value = (int64_t)number;
+  *value += (long double)*value < number;
+  return true;
 }
 
 static bool parse_size(const char *text, int64_t *value) {
-  struct decimal number;
-  const char *unit = read_decimal(text, &number);
+  long double number;
+  const char *unit = rs_read_decimal(text, &number);
   if (!unit) return false;
-  if (!*unit || rs_setting_find_word("b|byte|bytes", unit) >= 0) return multiply(number, 1, value);
+  if (!*unit || rs_setting_find_word("b|byte|bytes", unit) >= 0) return round_up(number, value);
   const int spelling = rs_setting_find_word("k|kb|kib|m|mb|mib|g|gb|gib|t|tb|tib", unit);
-  return spelling >= 0 && multiply(number, (uint64_t)1 << (10 * (spelling / 3 + 1)), value);
+  return spelling >= 0 && round_up(number * (long double)((uint64_t)1 << (10 * (spelling / 3 + 1))), value);
 }
 
 static bool parse_seconds(const char *text, int64_t *value) {
-  static const uint64_t units[] = {RS_MILLISECOND, RS_SECOND,      RS_SECOND,
-                                   60 * RS_SECOND, 60 * RS_SECOND, 3600 * RS_SECOND};
-  struct decimal number;
-  const char *unit = read_decimal(text, &number);
+  static const long double units[] = {1e6L, 1e9L, 1e9L, 60e9L, 60e9L, 3600e9L};
+  long double number;
+  const char *unit = rs_read_decimal(text, &number);
   if (!unit) return false;
   const int spelling = *unit ? rs_setting_find_word("ms|s|sec|m|min|h", unit) : 1;
-  return spelling >= 0 && multiply(number, units[spelling], value);
+  /* The cast drops the error of a fraction such as 0.3, which would otherwise be rounded up to a nanosecond. */
+  return spelling >= 0 && round_up((double)(number * units[spelling]), value);
 }
 
 static bool parse_count(const char *text, int64_t *value) {
-  struct decimal number;
-  const char *rest = read_decimal(text, &number);
-  return rest && !*rest && number.scale == 1 && multiply(number, 1, value);
+  long double number;
+  const char *rest = rs_read_decimal(text, &number);
+  return rest && !*rest && round_up(number, value) && (long double)*value == number;
 }
 
 static bool parse_flag(const char *text, int64_t *value) {
@@ -92,7 +81,8 @@ bool rs_setting_parse(const struct rs_setting *setting, const char *text, int64_
       break;
     case RS_FORM_SIZE:
       if (parse_size(text, value) && *value >= setting->least && *value <= setting->most) return true;
-      rs_text_add(problem, "a size such as 512M or 1.5GiB, at most %s", rs_text_of_size((size_t)setting->most).chars);
+      rs_text_add(problem, "a size such as 512M or 1.5GiB, from %s to %s",
+                  rs_text_of_size((size_t)setting->least).chars, rs_text_of_size((size_t)setting->most).chars);
       break;
     case RS_FORM_COUNT:
       if (parse_count(text, value) && *value >= setting->least && *value <= setting->most) return true;
@@ -100,7 +90,7 @@ bool rs_setting_parse(const struct rs_setting *setting, const char *text, int64_
       break;
     case RS_FORM_SECONDS:
       if (parse_seconds(text, value)) return true;
-      rs_text_add(problem, "a time such as 30, 0.5s or 2min");
+      rs_text_add(problem, "a time such as 30, 0.5s or 2min, from 0 to 292 years");
       break;
     case RS_FORM_FLAG:
       if (parse_flag(text, value)) return true;

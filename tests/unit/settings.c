@@ -35,7 +35,9 @@ static void sizes(void) {
 static void times(void) {
   EXPECT_ALL("TIMEOUT", 120 * SECOND, "120", "120s", "120 sec", "2m", "2MIN", "120000ms");
   EXPECT_ALL("TIMEOUT", 1800 * SECOND, "0.5h");
-  EXPECT_ALL("TIMEOUT", REFUSED, "soon", "-1", "5 days", "99999999999h");
+  EXPECT_ALL("TIMEOUT", 1000, "0.000001");
+  EXPECT_ALL("TIMEOUT", 1, "0.00000000001");
+  EXPECT_ALL("TIMEOUT", REFUSED, "inf", "nan", "+1", "soon", "-1", "5 days", "99999999999h");
 }
 
 static void flags(void) {
@@ -48,10 +50,38 @@ static void counts_and_choices(void) {
   EXPECT_ALL("RING_SLOTS", 2, "2", " 002 ");
   EXPECT_ALL("RING_SLOTS", 1 << 20, "1048576");
   EXPECT_ALL("RING_SLOTS", REFUSED, "1", "1048577", "2.5", "4k", "four");
+  EXPECT_ALL("CHAOS", INT64_MAX - 1, "9223372036854775806");
   EXPECT_ALL("HEAP", RS_HEAP_DEVICE, "device", "DEVICE ");
   EXPECT_ALL("HEAP", REFUSED, "dev", "devices", "true");
   EXPECT_ALL("RDMA", RS_ON, "on", "1", "true");
   EXPECT_ALL("RDMA", RS_OFF, "off", "0", "no");
+}
+
+static void expect_range(const struct rs_setting *setting, long double outside) {
+  struct rs_text variable = {0}, text = {0}, range = {0}, problem = {0};
+  rs_text_add(&variable, "ROC_SHMEM_%s", setting->name);
+  rs_text_add(&text, "%.0Lf", outside);
+  if (setting->form == RS_FORM_COUNT)
+    rs_text_add(&range, "from %lld to %lld", (long long)setting->least, (long long)setting->most);
+  else if (setting->form == RS_FORM_SIZE)
+    rs_text_add(&range, "from %s to %s", rs_text_of_size((size_t)setting->least).chars,
+                rs_text_of_size((size_t)setting->most).chars);
+  else
+    rs_text_add(&range, "from 0 to 292 years");
+  setenv(variable.chars, text.chars, 1);
+  CHECK_THAT(!rs_setting_read(setting, &(int64_t){0}, &problem), "%s=%s", variable.chars, text.chars);
+  CHECK_THAT(
+      strstr(problem.chars, variable.chars) && strstr(problem.chars, text.chars) && strstr(problem.chars, range.chars),
+      "%s", problem.chars);
+}
+
+static void every_number_is_told_its_range(void) {
+  for (const struct rs_setting *setting = rs_setting_table; setting < rs_setting_table + rs_setting_count; setting++) {
+    const bool is_time = setting->form == RS_FORM_SECONDS;
+    if (!is_time && setting->form != RS_FORM_SIZE && setting->form != RS_FORM_COUNT) continue;
+    expect_range(setting, (long double)setting->least - 1);
+    expect_range(setting, (long double)(is_time ? INT64_MAX / SECOND : setting->most) + 1);
+  }
 }
 
 static void defaults_are_valid(void) {
@@ -134,6 +164,7 @@ int main(int argc, char **argv) {
                                            TEST_CASE(times),
                                            TEST_CASE(flags),
                                            TEST_CASE(counts_and_choices),
+                                           TEST_CASE(every_number_is_told_its_range),
                                            TEST_CASE(defaults_are_valid),
                                            TEST_CASE(our_names_come_first),
                                            TEST_CASE(text_loses_its_outer_whitespace),
