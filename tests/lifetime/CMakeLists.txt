@@ -23,7 +23,7 @@ start_job(late_pe PES 3 ARGS one_is_late ENV ROC_SHMEM_HANG_REPORT=0.5)
 start_job(stopped_pe PES 2 ARGS one_is_stopped ENV ROC_SHMEM_TIMEOUT=1 ${quick_kill} STATUS 1
           PRINTS "PE 0: shmem_init: waiting 1[0-9] s in init, while starting MPI" "outlasted ROC_SHMEM_TIMEOUT")
 if(ROC_SHMEM_PLATFORM STREQUAL "cpu")
-  start_job(unregistered_unit PES 1 ARGS init_before_hip_knows_a_unit)
+  start_job(unregistered_unit PES 1 ARGS a_nested_init_attaches_a_unit init_before_hip_knows_a_unit)
 endif()
 
 # One program, linked in each way.

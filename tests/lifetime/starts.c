@@ -288,15 +288,27 @@ static void init_before_hip_knows_a_unit(void) {
   shmem_finalize();
 }
 
+/* As a module does that is loaded into a live job, calls init and then launches its kernel. */
+static void a_nested_init_attaches_a_unit(void) {
+  static struct rs_device_state state;
+  shmem_init();
+  roc_shmem_host_register_unit(&state, RS_LAYOUT_VERSION, false);
+  shmem_init();
+  CHECK_EQUAL(state.n_pes, 1);
+  shmem_finalize();
+  shmem_finalize();
+  roc_shmem_host_unregister_unit(&state);
+}
+
 int main(int argc, char **argv) {
-  static const struct test_case cases[] = {TEST_CASE(forks_before_init), TEST_CASE(init_beside_a_writer),
-                                           TEST_CASE(mpi_is_serialized), TEST_CASE(releases_after_finalize),
-                                           TEST_CASE(a_child_releases), TEST_CASE(finalizes_on_two_threads),
-                                           TEST_CASE(trace_outgrows_the_limit),
-                                           /* Each of these needs a process of its own. */
-                                           TEST_CASE(closes_its_descriptors), TEST_CASE(loads_under_a_file_size_limit),
-                                           TEST_CASE(init_under_a_file_size_limit), TEST_CASE(one_is_late),
-                                           TEST_CASE(one_is_stopped), TEST_CASE(init_before_hip_knows_a_unit)};
+  static const struct test_case cases[] = {
+      TEST_CASE(forks_before_init), TEST_CASE(init_beside_a_writer), TEST_CASE(mpi_is_serialized),
+      TEST_CASE(releases_after_finalize), TEST_CASE(a_child_releases), TEST_CASE(finalizes_on_two_threads),
+      TEST_CASE(trace_outgrows_the_limit), TEST_CASE(a_nested_init_attaches_a_unit),
+      /* Each of these needs a process of its own. */
+      TEST_CASE(closes_its_descriptors), TEST_CASE(loads_under_a_file_size_limit),
+      TEST_CASE(init_under_a_file_size_limit), TEST_CASE(one_is_late), TEST_CASE(one_is_stopped),
+      TEST_CASE(init_before_hip_knows_a_unit)};
   CHECK_THAT(argc > 1, "%s", "name the cases to run");
   arguments = argv;
   RUN_CASES(cases, argc, argv);

@@ -11,6 +11,7 @@
 #include "host/bootstrap/launch.h"
 #include "host/call.h"
 #include "host/diagnostics/ending.h"
+#include "host/gpu/units.h"
 #include "host/runtime/exit.h"
 #include "host/runtime/nesting.h"
 #include "host/runtime/stages.h"
@@ -75,6 +76,8 @@ static enum rs_refusal init(const char *call, const struct rs_init_request *requ
                 "the job has ended with the process; call init before HIP's and this library's exit handlers run");
   } else if (depth) {
     if (rs_nesting_accepts(request, problem)) outcome = RS_ACCEPTED;
+    /* The caller may be a module that was loaded into the live job, and is about to launch its kernels. */
+    if (!outcome && rs_units_exist()) rs_units_attach_at_init();
   } else {
     rs_job_process = getpid();
     outcome = attempt(start, (void *)request, has_status, problem);
