@@ -20,7 +20,7 @@ static std::string architecture() {
 // docs/embedding.md shows this.
 static bool load(hipModule_t *module, const char *path, hipStream_t stream) {
   if (hipModuleLoad(module, path) != hipSuccess) return false;
-  // In stream order; a null stream is hipStreamPerThread.
+  // In stream order. With a null stream, the module has its state when the call returns.
   return rocshmem_hipmodule_init(*module, stream) == ROCSHMEM_SUCCESS;
 }
 

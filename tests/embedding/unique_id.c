@@ -2,17 +2,11 @@
 #include <mpi.h>
 #include <shmemx.h>
 #include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "support/check.h"
+#include "support/processes.h"
 
-enum { RANKS = 4, KILLED = 128 + SIGKILL };
-
-struct process {
-  pid_t pid;
-  FILE *errors;
-};
+enum { RANKS = 4 };
 
 static shmemx_uniqueid_t new_id(void) {
   shmemx_uniqueid_t id;
@@ -28,21 +22,6 @@ static void join(const shmemx_uniqueid_t *id, int rank, int size) {
   CHECK_EQUAL(shmem_n_pes(), size);
 }
 
-/* Returns a pid of zero in the child. */
-static struct process start_process(void) {
-  struct process process = {.errors = tmpfile()};
-#ifdef __SANITIZE_ADDRESS__
-  /* Its allocator stays locked in the child if the id's thread is in it, so that thread gets time to go idle. */
-  usleep(300000);
-#endif
-  CHECK(process.errors && (process.pid = fork()) >= 0);
-  if (process.pid == 0) {
-    dup2(fileno(process.errors), STDERR_FILENO);
-    alarm(60);
-  }
-  return process;
-}
-
 static struct process start_rank(const shmemx_uniqueid_t *id, int rank, int size, void (*body)(void)) {
   const struct process process = start_process();
   if (process.pid) return process;
@@ -50,17 +29,6 @@ static struct process start_rank(const shmemx_uniqueid_t *id, int rank, int size
   body();
   shmem_finalize();
   exit(0);
-}
-
-static void expect_end(struct process process, int expected, const char *message) {
-  char errors[4096] = "";
-  int status;
-  CHECK_EQUAL(waitpid(process.pid, &status, 0), process.pid);
-  CHECK(pread(fileno(process.errors), errors, sizeof errors - 1, 0) >= 0);
-  fclose(process.errors);
-  status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  CHECK_THAT(status == expected && strstr(errors, message), "it ended with %d, not %d and \"%s\", after: %s", status,
-             expected, message, errors);
 }
 
 static void communicate(void) {
@@ -246,6 +214,27 @@ static void late_rank(void) {
   expect_end(ranks[1], 0, "in init, while finding the PEs' hosts and GPUs; not arrived: PE 1\n");
 }
 
+/* Each of these is in range, but may need more memory than there is. Its message must then name it. */
+static void huge_settings(void) {
+  static const char *const settings[][2] = {
+      {"ROC_SHMEM_HEAP_SIZE", "2T"}, {"ROC_SHMEM_STAGE_SIZE", "2G"}, {"ROC_SHMEM_RING_SLOTS", "1048576"}};
+  for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
+    const shmemx_uniqueid_t id = new_id();
+    const struct process process = start_process();
+    if (!process.pid) {
+      setenv(settings[i][0], settings[i][1], 1);
+      setenv("ROC_SHMEM_STAGED_TEAMS", "320", 1);
+      /* This sends a kernel's requests through the rings, in a job of one PE too. */
+      setenv("ROC_SHMEM_CHAOS", "1", 1);
+      roc_shmem_host_init("init", &(struct rs_init_options){.unique_id = &id, .size = 1, .uses_hip = 1});
+      exit(0);
+    }
+    const struct ending ending = await_end(process);
+    CHECK_THAT(!ending.status || (ending.status == 1 && strstr(ending.errors, settings[i][0])), "%s gave %d, after: %s",
+               settings[i][0], ending.status, ending.errors);
+  }
+}
+
 static void bad_arguments(void) {
   shmemx_uniqueid_t id = new_id();
   shmemx_init_attr_t attributes = {.nranks = 1};
@@ -266,7 +255,7 @@ int main(int argc, char **argv) {
                                     TEST_CASE(ranks_disagree), TEST_CASE(killed_peer),
                                     TEST_CASE(global_exit),    TEST_CASE(bad_arguments),
                                     TEST_CASE(nested_inits),   TEST_CASE(nested_init_without_a_status),
-                                    TEST_CASE(late_rank)};
+                                    TEST_CASE(late_rank),      TEST_CASE(huge_settings)};
   setenv("ROC_SHMEM_BOOTSTRAP_SOCKET_IFNAME", "lo", 1);
   setenv("UCX_NET_DEVICES", "lo", 1);
   RUN_CASES(cases, argc, argv);

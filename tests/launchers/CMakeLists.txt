@@ -10,3 +10,8 @@ foreach(case open_mpi mpich oshrun torchrun strangers refusals survivors kernels
   set_tests_properties(launchers.${case} PROPERTIES FIXTURES_REQUIRED without_mpi LABELS launchers TIMEOUT 180
                                                     SKIP_RETURN_CODE 77)
 endforeach()
+
+rs_program(launchers_variables variables.c)
+target_compile_definitions(launchers_variables PRIVATE _GNU_SOURCE)
+add_test(NAME launchers.variables COMMAND launchers_variables)
+set_tests_properties(launchers.variables PROPERTIES LABELS launchers TIMEOUT 180)

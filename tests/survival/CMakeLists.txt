@@ -16,6 +16,7 @@ rs_job(survival.hooks.exit survival_hooks PES 2 LABELS survival ARGS bad_argumen
 set(returns ${returns} OMPI_MCA_orte_allowed_exit_without_sync=1)
 rs_job(survival.hooks.return survival_hooks PES 3 ROUTE mixed LABELS survival ENV ${returns}
        ARGS bad_arguments_are_caught init_returns_its_errors a_timeout_fails_the_job a_pe_gives_up waits_are_interrupted)
+rs_job(survival.hooks.late_rank survival_hooks PES 2 LABELS survival ENV ${returns} ARGS a_timed_out_init_is_tried_again)
 find_program(NFT nft PATHS /usr/sbin /sbin)
 foreach(route cluster ofi_cluster)
   if(NFT)
@@ -26,3 +27,15 @@ foreach(route cluster ofi_cluster)
     rs_skipped_test(survival.link_cut.${route} "there is no nft")
   endif()
 endforeach()
+
+rs_program(survival_moments moments.c)
+target_compile_definitions(survival_moments PRIVATE _GNU_SOURCE)
+foreach(case failures_exit failures_return)
+  add_test(NAME survival.moments.${case}.one_node COMMAND survival_moments ${case})
+  add_test(NAME survival.moments.${case}.two_nodes COMMAND ${CMAKE_COMMAND} -E env ROC_SHMEM_PES_PER_NODE=2 UCX_TLS=tcp
+                                                           $<TARGET_FILE:survival_moments> ${case})
+  set_tests_properties(survival.moments.${case}.one_node survival.moments.${case}.two_nodes PROPERTIES LABELS survival
+                                                                                                        TIMEOUT 180)
+endforeach()
+add_test(NAME survival.moments.news_is_slow COMMAND survival_moments news_is_slow)
+set_tests_properties(survival.moments.news_is_slow PROPERTIES LABELS survival TIMEOUT 180)

@@ -1,5 +1,6 @@
 /* What a host program is handed: messages, bad arguments, init's errors, timeouts and interruptions. */
 #include <dirent.h>
+#include <mpi.h>
 #include <shmemx.h>
 #include <stdbool.h>
 #include <unistd.h>
@@ -143,6 +144,21 @@ static void waits_are_interrupted(void) {
   restart("PE 1 was interrupted in shmem_barrier_all");
 }
 
+/* PE 1 calls init only once PE 0 has given up waiting for it inside MPI. */
+static void a_timed_out_init_is_tried_again(void) {
+  int provided;
+  if (shmem_my_pe() == 0) {
+    setenv("ROC_SHMEM_TIMEOUT", "1", 1);
+    CHECK_EQUAL(shmem_init_thread(SHMEM_THREAD_SINGLE, &provided), SHMEMX_ERROR_FAILED);
+    CHECK_THAT(strstr(shmemx_failure(), "outlasted ROC_SHMEM_TIMEOUT"), "%s", shmemx_failure());
+    unsetenv("ROC_SHMEM_TIMEOUT");
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  CHECK(!shmem_init_thread(SHMEM_THREAD_SINGLE, &provided));
+  check_sum();
+  shmem_finalize();
+}
+
 /* The test cuts the link once there is traffic. */
 static void a_silent_host_fails_the_job(void) {
   static long data[1 << 16];
@@ -153,9 +169,13 @@ static void a_silent_host_fails_the_job(void) {
 }
 
 int main(int argc, char **argv) {
-  static const struct test_case cases[] = {
-      TEST_CASE(bad_arguments_are_caught),   TEST_CASE(a_logger_takes_messages), TEST_CASE(init_returns_its_errors),
-      TEST_CASE(a_timeout_fails_the_job),    TEST_CASE(a_pe_gives_up),           TEST_CASE(waits_are_interrupted),
-      TEST_CASE(a_silent_host_fails_the_job)};
+  static const struct test_case cases[] = {TEST_CASE(bad_arguments_are_caught),
+                                           TEST_CASE(a_logger_takes_messages),
+                                           TEST_CASE(init_returns_its_errors),
+                                           TEST_CASE(a_timeout_fails_the_job),
+                                           TEST_CASE(a_pe_gives_up),
+                                           TEST_CASE(waits_are_interrupted),
+                                           TEST_CASE(a_timed_out_init_is_tried_again),
+                                           TEST_CASE(a_silent_host_fails_the_job)};
   RUN_CASES(cases, argc, argv);
 }

@@ -7,8 +7,12 @@
 #include "host/bootstrap/bootstrap.h"
 #include "host/bootstrap/init_watch.h"
 
-static MPI_Comm communicator;
-static bool has_sent_roll_call;
+static struct {
+  MPI_Comm communicator, parent;
+  /* It outlasts an init that timed out: a collective cannot be cancelled, and the late ranks will join this one. */
+  MPI_Request duplication;
+  bool is_duplicating, has_sent_roll_call;
+} own;
 static pid_t starter; /* the process in which the library started MPI, if it did */
 static bool is_serialized;
 
@@ -148,9 +152,9 @@ enum { TAG_QUESTION, TAG_ANSWER };
 
 static void signal_to(int rank, int tag) {
   MPI_Request request;
-  MPI(MPI_Isend(NULL, 0, MPI_BYTE, rank, tag, communicator, &request));
+  MPI(MPI_Isend(NULL, 0, MPI_BYTE, rank, tag, own.communicator, &request));
   MPI(MPI_Request_free(&request));
-  has_sent_roll_call = true;
+  own.has_sent_roll_call = true;
 }
 
 /* Only a few ranks ask, since every rank's asking every other would swamp a large job that is merely slow. */
@@ -164,9 +168,9 @@ static void take_part_in_roll_call(bool *is_present) {
   for (;;) {
     int has_message;
     MPI_Status status;
-    MPI(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, communicator, &has_message, &status));
+    MPI(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, own.communicator, &has_message, &status));
     if (!has_message) return;
-    MPI(MPI_Recv(NULL, 0, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, communicator, MPI_STATUS_IGNORE));
+    MPI(MPI_Recv(NULL, 0, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, own.communicator, MPI_STATUS_IGNORE));
     if (status.MPI_TAG == TAG_QUESTION) {
       signal_to(status.MPI_SOURCE, TAG_ANSWER);
     } else if (is_present[rs_bootstrap.rank]) {
@@ -176,33 +180,37 @@ static void take_part_in_roll_call(bool *is_present) {
   }
 }
 
-/* A blocking collective cannot tell who is missing, so the waiting is done here. */
-static void await_all(void) {
-  MPI_Request barrier;
-  bool *is_present = rs_allocate((size_t)rs_bootstrap.size, sizeof *is_present);
-  MPI(MPI_Ibarrier(communicator, &barrier));
+/* A blocking collective can neither be left nor tell who is missing. With no `is_present` there is no roll call. */
+static void await(MPI_Request *request, bool *is_present) {
   const uint64_t began = rs_now();
   for (int is_over = 0; !is_over;) {
-    MPI(MPI_Test(&barrier, &is_over, MPI_STATUS_IGNORE));
+    MPI(MPI_Test(request, &is_over, MPI_STATUS_IGNORE));
     if (is_over || rs_now() - began < 100 * RS_MILLISECOND) continue;
-    take_part_in_roll_call(is_present);
+    if (is_present) take_part_in_roll_call(is_present);
     rs_init_watch_check();
     rs_sleep(200 * RS_MICROSECOND);
   }
+}
+
+static void await_all(void) {
+  MPI_Request barrier;
+  bool *is_present = rs_allocate((size_t)rs_bootstrap.size, sizeof *is_present);
+  MPI(MPI_Ibarrier(own.communicator, &barrier));
+  await(&barrier, is_present);
   free(is_present);
 }
 
 static void allgather(const void *mine, void *all, size_t bytes) {
   await_all();
-  MPI(MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, communicator));
+  MPI(MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, own.communicator));
 }
 
 /* Freed now, so that finalize needs no MPI, and may come after MPI_Finalize. After a roll call it is kept: a message
  * that nobody received could turn up on a later communicator of the program's. */
 static void end_of_init(void) {
-  int has_strays = has_sent_roll_call;
-  MPI(MPI_Allreduce(MPI_IN_PLACE, &has_strays, 1, MPI_INT, MPI_LOR, communicator));
-  if (!has_strays) MPI(MPI_Comm_free(&communicator));
+  int has_strays = own.has_sent_roll_call;
+  MPI(MPI_Allreduce(MPI_IN_PLACE, &has_strays, 1, MPI_INT, MPI_LOR, own.communicator));
+  if (!has_strays) MPI(MPI_Comm_free(&own.communicator));
 }
 
 static void abort_job(int status) {
@@ -214,9 +222,12 @@ static void abort_job(int status) {
 void rs_bootstrap_with_mpi(const void *comm) {
   require_usable(comm);
   rs_init_watch_step("duplicating the communicator, which waits for all of its ranks to call init");
-  MPI(MPI_Comm_dup(communicator_at(comm), &communicator));
-  has_sent_roll_call = false;
+  if (!own.is_duplicating || own.parent != communicator_at(comm))
+    MPI(MPI_Comm_idup(own.parent = communicator_at(comm), &own.communicator, &own.duplication));
+  own.is_duplicating = true;
+  await(&own.duplication, NULL);
+  own.is_duplicating = own.has_sent_roll_call = false;
   rs_bootstrap = (struct rs_bootstrap){.allgather = allgather, .end_of_init = end_of_init, .abort = abort_job};
-  MPI(MPI_Comm_rank(communicator, &rs_bootstrap.rank));
-  MPI(MPI_Comm_size(communicator, &rs_bootstrap.size));
+  MPI(MPI_Comm_rank(own.communicator, &rs_bootstrap.rank));
+  MPI(MPI_Comm_size(own.communicator, &rs_bootstrap.size));
 }

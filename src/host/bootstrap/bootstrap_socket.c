@@ -14,6 +14,8 @@
 #include "host/bootstrap/init_watch.h"
 #include "host/bootstrap/relay.h"
 
+enum { TICK_MILLISECONDS = 100 };
+
 struct link {
   int socket;   /* to the hub */
   int listener; /* for this rank's parent; negative if it has none */
@@ -85,7 +87,6 @@ static bool follow_plan(const struct link *link, void *all, size_t total, struct
 }
 
 static bool gather(const struct link *link, const void *mine, void *all, size_t bytes, struct rs_text *problem) {
-  enum { TICK_MILLISECONDS = 100 };
   const int socket = link->socket, size = link->size;
   const size_t total = bytes * (size_t)size;
   /* If this fails, what the hub said before it hung up is the better explanation. */
@@ -140,21 +141,31 @@ static void end_of_init(void) {
   hub.is_watching = true;
 }
 
-/* Where failures return, PEs leave after their last barrier. The maker stays until all have, or it would look lost. */
+/* The hub hangs up once all have left, or the job has failed. */
+static void await_last_to_leave(void) {
+  const uint64_t start = rs_now(), timeout = (uint64_t)rs_settings.timeout;
+  while (poll(&(struct pollfd){.fd = hub.link.socket, .events = POLLRDHUP}, 1, TICK_MILLISECONDS) <= 0)
+    if ((timeout && rs_now() - start > timeout) || rs_attempt_is_interrupted()) return;
+}
+
+static void hang_up(struct link *link) {
+  stop_listening(link);
+  rs_socket_close(link->socket);
+  link->socket = -1;
+}
+
+/* PEs leave after their last barrier. The maker stays until all have, or it would look lost. */
 static void leave(void) {
-  const bool stays = hub.is_maker && rs_failures_return();
   rs_failure.announce = NULL;
   pthread_mutex_lock(&hub.sending);
   hub.is_leaving = true;
-  rs_frame_send(hub.link.socket, RS_FRAME_GOODBYE, stays, NULL, 0);
+  rs_frame_send(hub.link.socket, RS_FRAME_GOODBYE, hub.is_maker, NULL, 0);
   pthread_mutex_unlock(&hub.sending);
-  if (stays) poll(&(struct pollfd){.fd = hub.link.socket, .events = POLLRDHUP}, 1, 5000);
+  if (hub.is_maker) await_last_to_leave();
   shutdown(hub.link.socket, SHUT_RD);
   if (hub.is_watching) pthread_join(hub.watcher, NULL);
   hub.is_watching = false;
-  stop_listening(&hub.link);
-  rs_socket_close(hub.link.socket);
-  hub.link.socket = -1;
+  hang_up(&hub.link);
 }
 
 static void abort_job(int status) {
@@ -163,53 +174,67 @@ static void abort_job(int status) {
   rs_exit_now(status);
 }
 
-static bool join(const void *unique_id, int rank, int size, struct rs_text *problem, struct link *joined) {
-  struct rs_job_id id;
-  memcpy(&id, unique_id, sizeof id);
-  const uint64_t timeout = (uint64_t)rs_settings.bootstrap_timeout;
-  const struct rs_text place = rs_text_of_socket_address(&id.hub);
-  const int socket = rs_socket_connect(&id.hub, timeout);
-  if (socket < 0) {
-    rs_text_add(problem, "cannot reach the process that made the id, at %s: %s; %s", place.chars, strerror(errno),
-                rs_advice("it must be running, an id starts only one job, and ROC_SHMEM_BOOTSTRAP_SOCKET_IFNAME there "
-                          "must name a network that all ranks share"));
-    return false;
+static bool connect_to_hub(const struct rs_job_id *id, int rank, int size, struct rs_text *problem, struct link *link) {
+  const int socket = rs_socket_connect(&id->hub, (uint64_t)rs_settings.bootstrap_timeout);
+  if (socket >= 0) {
+    *link = (struct link){socket, -1, rank, size, {id->password[0], id->password[1]}};
+    return true;
   }
-  struct link link = {socket, -1, rank, size, {id.password[0], id.password[1]}};
+  const char *reason = strerror(errno);
+  const char *advice = rs_advice(
+      "it must be running, an id starts only one job, and ROC_SHMEM_BOOTSTRAP_SOCKET_IFNAME there must name a network "
+      "that all ranks share");
+  rs_text_add(problem, "cannot reach the process that made the id, at %s: %s; %s",
+              rs_text_of_socket_address(&id->hub).chars, reason, advice);
+  return false;
+}
+
+static bool greet(const struct rs_job_id *id, struct link *link, struct rs_text *problem) {
+  const int socket = link->socket;
+  const struct rs_text place = rs_text_of_socket_address(&id->hub);
   struct rs_hello hello;
   memset(&hello, 0, sizeof hello);
-  memcpy(hello.password, id.password, sizeof hello.password);
-  hello.timeout = timeout;
-  hello.rank = rank;
-  hello.size = size;
+  memcpy(hello.password, id->password, sizeof hello.password);
+  hello.timeout = (uint64_t)rs_settings.bootstrap_timeout;
+  hello.link_timeout = (uint64_t)rs_settings.link_timeout;
+  hello.rank = link->rank;
+  hello.size = link->size;
+  hello.restarts = id->restarts;
   hello.process = rs_process_token();
-  hello.link_timeout = rs_failures_return() ? (uint64_t)rs_settings.link_timeout : 0;
   rs_socket_keep_alive(socket, hello.link_timeout);
-  if (rank >= RS_RELAY_CHILDREN) link.listener = rs_relay_listen(socket, &hello.listener);
+  if (link->rank >= RS_RELAY_CHILDREN) link->listener = rs_relay_listen(socket, &hello.listener);
   uint64_t banner, countersign[2];
-  if ((id.banner && !rs_socket_receive(socket, &banner, sizeof banner)) ||
-      !rs_socket_send(socket, &hello, sizeof hello) || !rs_socket_receive(socket, countersign, sizeof countersign) ||
-      memcmp(countersign, id.countersign, sizeof countersign) != 0) {
-    rs_text_add(problem, "the job at %s refused this id; all ranks need the bytes that one call of get_uniqueid gave",
+  const bool is_sent = (!id->banner || rs_socket_receive(socket, &banner, sizeof banner)) &&
+                       rs_socket_send(socket, &hello, sizeof hello);
+  const uint64_t start = rs_now();
+  while (is_sent && poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, TICK_MILLISECONDS) <= 0) {
+    rs_init_watch_check();
+    if (!hello.timeout || rs_now() - start < hello.timeout) continue;
+    rs_text_add(problem, "the process that made the id, at %s, is stopped or slower than ROC_SHMEM_BOOTSTRAP_TIMEOUT",
                 place.chars);
-    stop_listening(&link);
-    rs_socket_close(socket);
     return false;
   }
   rs_socket_set_timeout(socket, 0);
-  *joined = link;
-  return true;
+  if (is_sent && rs_socket_receive(socket, countersign, sizeof countersign) &&
+      !memcmp(countersign, id->countersign, sizeof countersign))
+    return true;
+  rs_text_add(problem,
+              "the job at %s has just ended, or refused this id; all ranks need the bytes that one call of "
+              "get_uniqueid gave",
+              place.chars);
+  return false;
 }
 
 void *rs_gather_at_id(const void *unique_id, int rank, int size, const void *mine, size_t bytes,
                       struct rs_text *problem) {
+  struct rs_job_id id;
+  memcpy(&id, unique_id, sizeof id);
   struct link link;
-  if (!join(unique_id, rank, size, problem, &link)) return NULL;
+  if (!connect_to_hub(&id, rank, size, problem, &link)) return NULL;
   void *all = rs_allocate((size_t)size, bytes);
-  const bool has_gathered = gather(&link, mine, all, bytes, problem);
+  const bool has_gathered = greet(&id, &link, problem) && gather(&link, mine, all, bytes, problem);
   rs_frame_send(link.socket, RS_FRAME_GOODBYE, 0, NULL, 0);
-  stop_listening(&link);
-  rs_socket_close(link.socket);
+  hang_up(&link);
   if (has_gathered) return all;
   free(all);
   return NULL;
@@ -225,7 +250,7 @@ void rs_bootstrap_with_id(const void *unique_id, int rank, int size) {
   hub.is_maker = id.maker == rs_process_token();
   hub.maker_rank = hub.lost_rank = RS_NO_PE;
   rs_init_watch_step("reaching the process that made the id");
-  if (!join(unique_id, rank, size, &problem, &hub.link)) rs_fatal("%s", problem.chars);
+  if (!connect_to_hub(&id, rank, size, &problem, &hub.link)) rs_fatal("%s", problem.chars);
   rs_failure.announce = announce;
   rs_bootstrap = (struct rs_bootstrap){.rank = rank,
                                        .size = size,
@@ -233,4 +258,5 @@ void rs_bootstrap_with_id(const void *unique_id, int rank, int size) {
                                        .end_of_init = end_of_init,
                                        .leave = leave,
                                        .abort = abort_job};
+  if (!greet(&id, &hub.link, &problem)) rs_fatal("%s", problem.chars);
 }

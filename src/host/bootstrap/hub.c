@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <semaphore.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,6 +18,11 @@
 #define LARGEST_GATHER (16 * RS_MIB)
 /* A result up to this size goes straight to every rank. */
 #define LARGEST_UNRELAYED (4 * RS_KIB)
+/* Where two jobs may hold one id, this is how long the hub waits for a second claim to a rank after the last first one.
+ */
+#define RIVALS_TIME RS_SECOND
+/* Ranks that are still looking for the hub have this long to find it and hear that the job has failed. */
+#define STRAGGLERS_TIME (2 * RS_SECOND)
 enum { TICK_MILLISECONDS = 100 };
 
 struct caller {
@@ -29,7 +35,11 @@ struct caller {
 
 struct hub {
   struct rs_job_id id;
-  int listener; /* negative once all have come */
+  int listener;       /* negative once the doors have closed; no gather ends before that */
+  uint64_t closes_at; /* zero until all have come, or there is a cause */
+  bool may_have_rivals;
+  struct rs_text cause; /* of the job's failure */
+  int lost_rank;
   struct caller *callers;
   size_t caller_count, caller_room;
   struct rs_hello first; /* it sets the job's size and timeout */
@@ -62,19 +72,29 @@ static void tell_all(struct hub *hub, enum rs_frame_kind kind, int status, const
   hub->is_over |= kind == RS_FRAME_FAILURE || kind == RS_FRAME_EXIT;
 }
 
-#define FAIL(hub, ...) LOSE(hub, RS_NO_PE, __VA_ARGS__)
-#define LOSE(hub, rank, ...)                                            \
-  do {                                                                  \
-    struct rs_text reason = {0};                                        \
-    rs_text_add(&reason, __VA_ARGS__);                                  \
-    tell_all(hub, RS_FRAME_FAILURE, rank, reason.chars, reason.length); \
-  } while (0)
-
 static void close_doors(struct hub *hub) {
   hang_up(&hub->listener);
+  if (hub->cause.length) tell_all(hub, RS_FRAME_FAILURE, hub->lost_rank, hub->cause.chars, hub->cause.length);
   for (const struct caller *caller = hub->callers; caller < hub->callers + hub->caller_count; caller++)
-    if (caller->is_admitted && caller->hello.process == hub->id.maker)
+    if (caller->is_admitted && caller->hello.process == hub->id.maker && !hub->is_over)
       tell_all(hub, RS_FRAME_MAKER, caller->hello.rank, NULL, 0);
+}
+
+enum urgency { AT_ONCE, AFTER_STRAGGLERS };
+
+/* The first cause stands. A rank that has to look for its hub cannot tell one that has gone from one that is yet to
+ * start, and would wait until its timeout. So such a hub keeps its doors open a little longer. */
+RS_PRINTF(4) static void fail(struct hub *hub, enum urgency urgency, int lost_rank, const char *format, ...) {
+  if (!hub->cause.length) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(hub->cause.chars, sizeof hub->cause.chars, format, arguments);
+    va_end(arguments);
+    hub->cause.length = strlen(hub->cause.chars);
+    hub->lost_rank = lost_rank;
+    hub->closes_at = rs_now() + STRAGGLERS_TIME;
+  }
+  if (urgency == AT_ONCE || hub->listener < 0 || !hub->id.banner) close_doors(hub);
 }
 
 static void admit(struct hub *hub, struct caller *caller) {
@@ -95,14 +115,17 @@ static void admit(struct hub *hub, struct caller *caller) {
     hub->listeners = rs_allocate((size_t)hello->size, sizeof *hub->listeners);
   }
   if (hello->size != hub->first.size) {
-    FAIL(hub, "rank %d says that the job has %d ranks, but rank %d says %d", hello->rank, hello->size, hub->first.rank,
-         hub->first.size);
+    fail(hub, AT_ONCE, RS_NO_PE, "rank %d says that the job has %d ranks, but rank %d says %d", hello->rank,
+         hello->size, hub->first.rank, hub->first.size);
   } else if (hub->has_come[hello->rank]) {
-    FAIL(hub, "two processes say that they are rank %d", hello->rank);
+    fail(hub, AFTER_STRAGGLERS, RS_NO_PE, "two processes say that they are rank %d%s", hello->rank,
+         hub->id.banner ? "; if they are of two jobs, give each job its own MASTER_PORT or TORCHELASTIC_RUN_ID" : "");
   } else {
     hub->has_come[hello->rank] = true;
     hub->listeners[hello->rank] = hello->listener;
-    if (++hub->admitted == hub->first.size) close_doors(hub);
+    hub->may_have_rivals |= hello->restarts == RS_NAMELESS || hello->restarts != hub->first.restarts;
+    if (++hub->admitted == hub->first.size && !hub->cause.length)
+      hub->closes_at = rs_now() + (hub->may_have_rivals ? RIVALS_TIME : 0);
   }
 }
 
@@ -159,28 +182,31 @@ static bool gather(struct hub *hub, const struct caller *caller, size_t bytes) {
   hub->gather_bytes = bytes;
   if (!rs_socket_receive(caller->socket, hub->gathered + (size_t)caller->hello.rank * bytes, bytes)) return false;
   hub->is_gathering[caller->hello.rank] = true;
-  if (++hub->gather_count < hub->first.size) return true;
-  hand_out(hub, size * bytes);
+  hub->gather_count++;
+  return true;
+}
+
+static void end_gather(struct hub *hub) {
+  const size_t size = (size_t)hub->first.size;
+  hand_out(hub, size * hub->gather_bytes);
   hub->gathered = NULL;
   hub->gather_count = 0;
   memset(hub->is_gathering, 0, size * sizeof *hub->is_gathering);
-  return true;
 }
 
 static void pass_on_failure(struct hub *hub, const struct caller *caller, const struct rs_frame *frame) {
   struct rs_text cause = {0};
   rs_socket_receive(caller->socket, cause.chars, rs_min(frame->bytes, sizeof cause.chars - 1));
-  LOSE(hub, frame->status, "%s", cause.chars);
+  fail(hub, AT_ONCE, frame->status, "%s", cause.chars);
 }
 
 static void hear_frame(struct hub *hub, struct caller *caller) {
   struct rs_frame frame;
   errno = 0;
   if (!rs_socket_receive(caller->socket, &frame, sizeof frame)) {
-    if (caller->has_left)
-      hang_up(&caller->socket);
-    else
-      LOSE(hub, caller->hello.rank, "PE %d %s", caller->hello.rank,
+    hang_up(&caller->socket);
+    if (!caller->has_left)
+      fail(hub, AFTER_STRAGGLERS, caller->hello.rank, "PE %d %s", caller->hello.rank,
            errno == ETIMEDOUT ? "is silent; its host or the link to it is down" : "died, or exited with a failure");
   } else if (frame.kind == RS_FRAME_FAILURE) {
     pass_on_failure(hub, caller, &frame);
@@ -199,7 +225,8 @@ static void hear_frame(struct hub *hub, struct caller *caller) {
     if (!frame.status) hang_up(&caller->socket);
     hub->is_over = ++hub->departed == hub->first.size;
   } else if (frame.kind != RS_FRAME_GATHER || !gather(hub, caller, frame.bytes)) {
-    FAIL(hub, "PE %d is out of step in init; do all ranks use the same build of the library?", caller->hello.rank);
+    fail(hub, AT_ONCE, RS_NO_PE, "PE %d is out of step in init; do all ranks use the same build of the library?",
+         caller->hello.rank);
   }
 }
 
@@ -207,7 +234,8 @@ static void answer_call(struct hub *hub) {
   const int socket = rs_socket_accept(hub->listener);
   if (socket < 0) {
     if (errno == EMFILE || errno == ENFILE)
-      FAIL(hub, "the process that made the id needs a file descriptor for each rank; raise its ulimit -n");
+      fail(hub, AT_ONCE, RS_NO_PE,
+           "the process that made the id needs a file descriptor for each rank; raise its ulimit -n");
     return;
   }
   rs_socket_set_timeout(socket, PATIENCE);
@@ -223,7 +251,8 @@ static void name_absentees(struct hub *hub) {
   for (int rank = 0; rank < hub->first.size; rank++)
     if (!hub->has_come[rank] && count++ < MOST_NAMED) rs_text_add(&ranks, "%s%d", count > 1 ? ", " : "", rank);
   if (count > MOST_NAMED) rs_text_add(&ranks, " and %d more", count - MOST_NAMED);
-  FAIL(hub, "%s %s of %d never came within %g s; start them with the same id, or raise ROC_SHMEM_BOOTSTRAP_TIMEOUT",
+  fail(hub, AT_ONCE, RS_NO_PE,
+       "%s %s of %d never came within %g s; start them with the same id, or raise ROC_SHMEM_BOOTSTRAP_TIMEOUT",
        count > 1 ? "ranks" : "rank", ranks.chars, hub->first.size, (double)hub->first.timeout / (double)RS_SECOND);
 }
 
@@ -235,7 +264,9 @@ static void mind_the_time(struct hub *hub) {
     if (caller->socket >= 0) hub->callers[kept++] = *caller;
   }
   hub->caller_count = kept;
-  if (hub->listener >= 0 && hub->first.timeout && now - hub->first_came > hub->first.timeout) name_absentees(hub);
+  if (hub->listener < 0) return;
+  if (hub->closes_at && now >= hub->closes_at) close_doors(hub);
+  if (!hub->closes_at && hub->first.timeout && now - hub->first_came > hub->first.timeout) name_absentees(hub);
 }
 
 static void serve_once(struct hub *hub) {
@@ -243,11 +274,12 @@ static void serve_once(struct hub *hub) {
   struct pollfd *events = rs_allocate(count + 1, sizeof *events);
   for (size_t i = 0; i <= count; i++)
     events[i] = (struct pollfd){.fd = i < count ? hub->callers[i].socket : hub->listener, .events = POLLIN};
-  poll(events, count + 1, hub->listener >= 0 && count ? TICK_MILLISECONDS : -1);
+  poll(events, count + 1, hub->listener >= 0 && (count || hub->closes_at) ? TICK_MILLISECONDS : -1);
   for (size_t i = 0; i < count && !hub->is_over; i++)
     if (events[i].revents) (hub->callers[i].is_admitted ? hear_frame : hear_hello)(hub, &hub->callers[i]);
   if (events[count].revents && hub->listener >= 0 && !hub->is_over) answer_call(hub);
   if (!hub->is_over) mind_the_time(hub);
+  if (!hub->is_over && hub->listener < 0 && hub->gather_count == hub->first.size) end_gather(hub);
   free(events);
 }
 

@@ -9,7 +9,7 @@
 #include "host/bootstrap/sockets.h"
 
 /* It changes with the protocol. */
-#define RS_JOB_ID_MARK "roc_shmem-4"
+#define RS_JOB_ID_MARK "roc_shmem-5"
 
 struct rs_job_id {
   char mark[sizeof RS_JOB_ID_MARK];
@@ -18,8 +18,12 @@ struct rs_job_id {
   uint64_t countersign[2]; /* and the hub answers with this */
   uint64_t banner;         /* unless it is zero, the hub says this first, so that a rank can tell it from a stranger */
   uint64_t maker;          /* the rs_process_token of the hub's process */
+  int32_t restarts;        /* see rs_hello */
 };
 static_assert(sizeof(struct rs_job_id) <= ROC_SHMEM_UNIQUE_ID_BYTES, "users hold an id in so many bytes");
+
+/* For an id that another job may have derived too. */
+enum { RS_NAMELESS = -1 };
 
 /* The first thing that a rank sends. After the countersign, frames follow in both directions. */
 struct rs_hello {
@@ -27,6 +31,8 @@ struct rs_hello {
   uint64_t timeout;      /* for the others to come; zero for ever */
   uint64_t link_timeout; /* for a silent host; zero for ever */
   int32_t rank, size;
+  /* Ranks that give the same number here are of one job. If they differ, or it is RS_NAMELESS, they may not be. */
+  int32_t restarts;
   uint64_t process;                 /* its token */
   union rs_socket_address listener; /* for its parent in the tree of relay.h; all zeros if it has none */
 };

@@ -15,7 +15,9 @@ static struct {
   const struct rs_launcher *launcher; /* once it is open */
   pid_t process;
   int rank, size;
-  unsigned jobs;
+  unsigned broadcasts;
+  uint64_t starting_variables; /* their hash, while a job is starting from torchrun's */
+  struct rs_torchrun_job last_job;
 } launch;
 
 static bool is_set(const char *variable) { return *rs_launcher_text(variable); }
@@ -120,7 +122,7 @@ static void bootstrap_through_launcher(void) {
   struct rs_job_id id = make_id(launch.rank);
   unsigned char *bytes = (unsigned char *)&id;
   struct rs_text key = {0}, text = {0};
-  rs_text_add(&key, "roc_shmem-id-%u", launch.jobs);
+  rs_text_add(&key, "roc_shmem-id-%u", ++launch.broadcasts);
   for (size_t i = 0; launch.rank == 0 && i < sizeof id; i++) rs_text_add(&text, "%02x", bytes[i]);
   rs_init_watch_step("meeting the other processes of the launch");
   launch.launcher->broadcast(key.chars, launch.rank, &text);
@@ -146,6 +148,7 @@ static void bootstrap_through_mpi(const void *comm) {
 }
 
 bool rs_bootstrap_from_launch(const void *comm, bool wants_thread_multiple) {
+  launch.starting_variables = 0;
   if (comm) rs_mpi_start(wants_thread_multiple);
   if (!comm || (rs_mpi_is_world(comm) && rs_mpi_is_alone())) choose(wants_thread_multiple);
   if (comm && rs_mpi_is_world(comm) && rs_mpi_is_alone() && launch.size > 1)
@@ -158,7 +161,6 @@ bool rs_bootstrap_from_launch(const void *comm, bool wants_thread_multiple) {
     bootstrap_through_mpi(comm);
     return true;
   }
-  launch.jobs++;
   rs_job.pe = launch.rank, rs_job.n_pes = launch.size;
   if (launch.size == 1)
     rs_bootstrap =
@@ -166,6 +168,8 @@ bool rs_bootstrap_from_launch(const void *comm, bool wants_thread_multiple) {
   else if (launch.launcher)
     bootstrap_through_launcher();
   else
-    rs_bootstrap_with_torchrun(launch.jobs);
+    launch.starting_variables = rs_bootstrap_with_torchrun(launch.last_job);
   return false;
 }
+
+void rs_launch_note_start(void) { launch.last_job = (struct rs_torchrun_job){launch.starting_variables, rs_job.key}; }

@@ -137,7 +137,9 @@ void rs_socket_set_timeout(int socket, uint64_t timeout) {
 void rs_socket_keep_alive(int socket, uint64_t timeout) {
   if (!timeout) return;
   const int period = (int)rs_min(timeout / RS_SECOND / 8 + 1, 60);
-  const unsigned milliseconds = (unsigned)rs_min(timeout / RS_MILLISECOND, INT32_MAX);
+  /* The kernel counts from the last answer, which may be a period older than the silence, and asks only once a period.
+   */
+  const unsigned milliseconds = (unsigned)rs_min(timeout / RS_MILLISECOND + 2000 * (size_t)period, INT32_MAX);
   setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
   setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &period, sizeof period);
   setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &period, sizeof period);

@@ -28,7 +28,8 @@ void rs_socket_close(int socket);
 
 /* The longest that connecting, sending or receiving may make no progress, in nanoseconds; zero for ever. */
 void rs_socket_set_timeout(int socket, uint64_t timeout);
-/* Has the kernel break the connection once the other host has been silent for so long; zero for never. */
+/* Has the kernel break the connection once the other host has been silent for a little longer than this; zero for
+ * never. */
 void rs_socket_keep_alive(int socket, uint64_t timeout);
 /* All of the bytes, or false. */
 bool rs_socket_send(int socket, const void *data, size_t bytes);

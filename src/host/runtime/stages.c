@@ -108,6 +108,17 @@ static void find_peers(const struct rs_init_request *request) {
   }
 }
 
+/* These barriers have a team of their own. On the world's, one PE's finalize would satisfy another's stray barrier. */
+static void meet_to_close(void) { rs_team_sync(rs_team_in_slot(RS_CLOSING_SLOT)); }
+
+/* This comes after the last gather, since only from then on is a peer's death heard of during a wait for the network.
+ */
+static void connect_network(void) {
+  if (!rs_failures_return()) return;
+  rs_network_connect();
+  meet_to_close();
+}
+
 void rs_job_start(const struct rs_init_request *request) {
   const struct rs_init_options *options = &request->options;
   rs_hooks = (struct rs_hooks){.attach_units = rs_units_attach,
@@ -140,19 +151,17 @@ void rs_job_start(const struct rs_init_request *request) {
   rs_init_watch_step("readying the GPUs and the library's threads");
   if (rs_topology.wants_gpus) rs_units_attach_at_init();
   rs_watchdog_start();
-  rs_network_connect();
   introduce();
   rs_inspection_start();
   rs_checker_open();
   /* Nobody may write to a PE that is still getting ready. */
   free(rs_bootstrap_gather(&(char){0}, 1));
   rs_bootstrap.end_of_init();
+  if (!options->unique_id) rs_launch_note_start();
   rs_init_watch_stop();
+  connect_network();
   set_phase(RS_RUNNING);
 }
-
-/* These barriers have a team of their own. On the world's, one PE's finalize would satisfy another's stray barrier. */
-static void meet_to_close(void) { rs_team_sync(rs_team_in_slot(RS_CLOSING_SLOT)); }
 
 static void stop_threads(void) {
   rs_watchdog_stop();
@@ -164,18 +173,16 @@ static void leave_bootstrap(void) {
   rs_bootstrap.leave = NULL;
 }
 
-/* Where failures return, the last barrier too has to hear of one. Elsewhere, a PE that is through it must be free to go
- * without ending the others. */
+/* The bootstrap is left last, so that no PE waits for one that dies in the last barrier. */
 static void close_network(void) {
   rs_network_begin_closing();
-  if (!rs_failures_return()) leave_bootstrap();
   meet_to_close();
   rs_network_drain();
+  stop_threads();
+  rs_network_close();
   /* A cause that is still on its way could not come later. */
   if (rs_failure_cause()) rs_mpi_forsake();
-  stop_threads();
   leave_bootstrap();
-  rs_network_close();
 }
 
 /* A PE that is failing must not take the place of another call on the world team. */

@@ -18,10 +18,14 @@ extern const struct rs_launcher rs_pmix_launcher; /* only with RS_HAS_PMIX */
 extern const struct rs_launcher rs_pmi_launcher;
 extern const struct rs_launcher rs_pmi2_library_launcher;
 
-/* Under torchrun's variables nothing carries an id, so every rank derives the same. `number` counts the process's jobs.
- */
+/* Under torchrun's variables nothing carries an id, so every rank derives the same. */
 void rs_torchrun_place(int *rank, int *size);
-void rs_bootstrap_with_torchrun(unsigned number);
+struct rs_torchrun_job {
+  uint64_t variables; /* their hash */
+  uint64_t key;       /* the rs_job.key */
+};
+/* `last` is the job that this process last started in this way, or zeros. Returns the hash of the variables. */
+uint64_t rs_bootstrap_with_torchrun(struct rs_torchrun_job last);
 
 /* The value of a launcher's variable, or -1 if it is unset or blank. Anything but a number from zero up ends the job.
  */

@@ -20,11 +20,16 @@ void rs_torchrun_place(int *rank, int *size) {
     rs_fatal("RANK and WORLD_SIZE must both be set, the first below the second; they are %d and %d", *rank, *size);
 }
 
-/* FNV-1a. Ranks may spell MASTER_ADDR differently, so it takes no part. */
-static uint64_t derive(unsigned number, int purpose) {
+static bool is_all_here(int size) { return rs_launcher_number("LOCAL_WORLD_SIZE") == size; }
+
+/* FNV-1a. Ranks may spell MASTER_ADDR differently, so it takes no part. Nor does the count of restarts in a job on
+ * several nodes: torchrun counts a restart only on the node whose worker failed. */
+static uint64_t derive(uint64_t last_key, int purpose) {
+  const int size = rs_launcher_number("WORLD_SIZE");
   struct rs_text identity = {0};
-  rs_text_add(&identity, "%d %u %d %d %s %s", purpose, number, rs_launcher_number("MASTER_PORT"),
-              rs_launcher_number("WORLD_SIZE"), rs_launcher_text("TORCHELASTIC_RESTART_COUNT"),
+  rs_text_add(&identity, RS_JOB_ID_MARK " %d %llu %d %d %s %s", purpose, (unsigned long long)last_key,
+              rs_launcher_number("MASTER_PORT"), size,
+              is_all_here(size) ? rs_launcher_text("TORCHELASTIC_RESTART_COUNT") : "",
               rs_launcher_text("TORCHELASTIC_RUN_ID"));
   uint64_t hash = 0xcbf29ce484222325u;
   for (size_t i = 0; i < identity.length; i++) hash = (hash ^ (unsigned char)identity.chars[i]) * 0x100000001b3u;
@@ -41,8 +46,7 @@ static uint16_t port_of(const struct rs_job_id *id, int choice) {
 }
 
 static union rs_socket_address find_master(int size) {
-  const bool is_all_here = rs_launcher_number("LOCAL_WORLD_SIZE") == size;
-  const char *host = is_all_here ? "127.0.0.1" : rs_launcher_text("MASTER_ADDR");
+  const char *host = is_all_here(size) ? "127.0.0.1" : rs_launcher_text("MASTER_ADDR");
   if (!*host || rs_launcher_number("MASTER_PORT") < 0)
     rs_fatal(
         "RANK and WORLD_SIZE say that this is one of %d processes, but MASTER_ADDR or MASTER_PORT is unset; set "
@@ -54,53 +58,69 @@ static union rs_socket_address find_master(int size) {
   return address;
 }
 
-/* A host may know its own name by a loopback address, while the others know it by a real one. */
+static bool is_hub_at(struct rs_job_id *id, int choice) {
+  rs_socket_set_port(&id->hub, port_of(id, choice));
+  return rs_hub_is_there(id);
+}
+
+/* If another job has this one's id, its ranks may be at either hub. So its hub is joined, which fails both jobs. */
 static void start_hub(struct rs_job_id *id, int size) {
-  const union rs_socket_address master = id->hub;
+  for (int choice = 0; choice < CHOICES; choice++)
+    if (is_hub_at(id, choice)) return;
   const char *name = rs_launcher_text("MASTER_ADDR");
-  const bool is_private = rs_launcher_number("LOCAL_WORLD_SIZE") == size || !strcmp(name, "localhost") ||
-                          !strncmp(name, "127.", 4) || !strcmp(name, "::1");
-  if (!is_private) id->hub = (union rs_socket_address){.v6.sin6_family = master.any.sa_family};
+  const bool is_private =
+      is_all_here(size) || !strcmp(name, "localhost") || !strncmp(name, "127.", 4) || !strcmp(name, "::1");
+  struct rs_job_id own = *id;
+  /* A host may know its own name by a loopback address, while the others know it by a real one. */
+  if (!is_private) own.hub = (union rs_socket_address){.v6.sin6_family = id->hub.any.sa_family};
+  int error = 0;
   for (int choice = 0; choice < CHOICES; choice++) {
+    rs_socket_set_port(&own.hub, port_of(id, choice));
     rs_socket_set_port(&id->hub, port_of(id, choice));
-    if (!rs_hub_start_at(id)) continue;
-    id->hub = master;
-    rs_socket_set_port(&id->hub, port_of(id, choice));
-    return;
+    const bool has_started = rs_hub_start_at(&own);
+    error = errno;
+    id->maker = own.maker;
+    if (has_started || rs_hub_is_there(id)) return;
   }
-  const char *reason = strerror(errno);
   rs_fatal("cannot listen at %s: %s; name a free port in ROC_SHMEM_BOOTSTRAP_PORT",
-           rs_text_of_socket_address(&id->hub).chars, reason);
+           rs_text_of_socket_address(&own.hub).chars, strerror(error));
 }
 
 static void find_hub(struct rs_job_id *id) {
   const uint64_t start = rs_now(), timeout = (uint64_t)rs_settings.bootstrap_timeout;
   rs_init_watch_step("looking for rank 0 at MASTER_ADDR");
   for (int tries = 0; !timeout || rs_now() - start < timeout; tries++) {
-    rs_socket_set_port(&id->hub, port_of(id, tries % CHOICES));
-    if (rs_hub_is_there(id)) return;
+    if (is_hub_at(id, tries % CHOICES)) return;
     rs_init_watch_check();
     if (tries % CHOICES == CHOICES - 1) rs_sleep(rs_min(RS_MILLISECOND + (rs_now() - start) / 8, RS_SECOND / 4));
   }
   rs_socket_set_port(&id->hub, port_of(id, 0));
   rs_fatal(
-      "rank 0 did not answer at %s within %g s; all ranks need the same MASTER_PORT, WORLD_SIZE and "
+      "rank 0 did not answer at %s within ROC_SHMEM_BOOTSTRAP_TIMEOUT, %g s; all ranks need the same MASTER_PORT, "
+      "WORLD_SIZE and "
       "TORCHELASTIC_RUN_ID; behind a firewall set ROC_SHMEM_BOOTSTRAP_PORT, and for a job of one PE "
       "ROC_SHMEM_BOOTSTRAP=none",
       rs_text_of_socket_address(&id->hub).chars, (double)timeout / (double)RS_SECOND);
 }
 
-void rs_bootstrap_with_torchrun(unsigned number) {
+uint64_t rs_bootstrap_with_torchrun(struct rs_torchrun_job last) {
   int rank, size;
   rs_torchrun_place(&rank, &size);
+  const uint64_t variables = derive(0, 0);
+  /* Only the ranks of the last job know its random key, so no other process can come into the next. */
+  const uint64_t key = last.variables == variables ? last.key : 0;
   struct rs_job_id id = {.mark = RS_JOB_ID_MARK,
                          .hub = find_master(size),
-                         .password = {derive(number, 0), derive(number, 1)},
-                         .countersign = {derive(number, 2), derive(number, 3)},
-                         .banner = derive(number, 4) | 1};
+                         .password = {derive(key, 0), derive(key, 1)},
+                         .countersign = {derive(key, 2), derive(key, 3)},
+                         .banner = derive(key, 4) | 1};
+  if (!key)
+    id.restarts =
+        *rs_launcher_text("TORCHELASTIC_RUN_ID") ? rs_launcher_number("TORCHELASTIC_RESTART_COUNT") + 1 : RS_NAMELESS;
   if (rank == 0)
     start_hub(&id, size);
   else
     find_hub(&id);
   rs_bootstrap_with_id(&id, rank, size);
+  return variables;
 }
