@@ -47,6 +47,23 @@ static void differs_in_type(void) {
 
 static void differs_in_root(void) { shmem_long_broadcast(SHMEM_TEAM_WORLD, block, block + 4, 4, me); }
 
+static void differs_in_operator(void) {
+  (me ? shmem_long_max_reduce : shmem_long_sum_reduce)(SHMEM_TEAM_WORLD, block, block, 4);
+}
+
+static void differs_in_stride(void) { shmem_long_alltoalls(SHMEM_TEAM_WORLD, block, block + 4, 1, 1 + me, 1); }
+
+static void scans_nothing(void) { shmem_long_sum_inscan(SHMEM_TEAM_WORLD, block, block, (size_t)me); }
+
+/* The last PE passes fewer elements, which makes it choose the same algorithm or another. */
+static void sum_fewer(size_t count) {
+  enum { COUNT = 400000 };
+  int *data = shmem_calloc(COUNT, sizeof *data);
+  shmem_int_sum_reduce(SHMEM_TEAM_WORLD, data, data, me == shmem_n_pes() - 1 ? count : COUNT);
+}
+static void sums_a_few_less(void) { sum_fewer(399998); }
+static void sums_far_less(void) { sum_fewer(2); }
+
 static void changes_a_source(void) {
   static long source[8];
   shmem_long_put_nbi(block, source, 8, 1 - me);
@@ -205,6 +222,11 @@ int main(int argc, char **argv) {
                                            TEST_CASE(differs_in_count),
                                            TEST_CASE(differs_in_type),
                                            TEST_CASE(differs_in_root),
+                                           TEST_CASE(differs_in_operator),
+                                           TEST_CASE(differs_in_stride),
+                                           TEST_CASE(scans_nothing),
+                                           TEST_CASE(sums_a_few_less),
+                                           TEST_CASE(sums_far_less),
                                            TEST_CASE(changes_a_source),
                                            TEST_CASE(frees_a_source),
                                            TEST_CASE(changes_a_source_after_an_answer),

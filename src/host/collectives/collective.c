@@ -36,17 +36,33 @@ static struct rs_footprint check_buffers(const struct rs_team *team, const struc
   return bytes;
 }
 
+/* Calls that differ only in counts below 2^32 never have the same digest. */
+static uint32_t digest_of(const struct rs_collective *call) {
+  const struct rs_signature terms = rs_signature_of(call);
+  const bool is_strided = call->kind == RS_ALLTOALL;
+  const uint64_t words[] = {(uint64_t)terms.kind << 40 | (uint64_t)terms.type << 32 | (uint32_t)terms.detail,
+                            terms.size << 32 | terms.count >> 32, is_strided ? (uint64_t)call->dest_stride : 0,
+                            is_strided ? (uint64_t)call->source_stride : 0};
+  uint64_t hash = 0;
+  for (size_t i = 0; i < RS_LENGTH(words); i++) hash = (hash ^ hash >> 32 ^ words[i]) * 0x9e3779b97f4a7c15u;
+  return (uint32_t)(hash >> 32) + (uint32_t)terms.count * 0x9e3779b1u;
+}
+
 static void move_data(struct rs_team *team, const struct rs_collective *call, struct rs_footprint bytes) {
   const struct rs_fold fold = {call->type, (enum rs_operator)call->detail, call->size, team->shape.size};
   /* Other members have begun by now, so a misuse that shows late cannot be handed back. */
   const enum rs_catch catches = rs_attempt ? rs_attempt->catches : RS_CATCH_NOTHING;
   if (catches) rs_attempt->catches = RS_CATCH_NOTHING;
   rs_observe_bytes(-1, bytes.source);
+  team->call = call;
+  team->digest = digest_of(call);
   /* Reductions write a part of dest before they have read all of source. The others look after themselves. */
   char *copy =
       call->kind >= RS_REDUCE && rs_overlaps_out_of_place(team, call) ? rs_copy_of(call->source, bytes.source) : NULL;
   const char *source = copy ? copy : call->source;
-  switch (call->kind) {
+  /* A reduction of nothing still has to find a member that disagrees. */
+  switch (call->kind >= RS_REDUCE && !call->count ? RS_SYNC : call->kind) {
+    case RS_SYNC: rs_team_sync(team); break;
     case RS_REDUCE: rs_reduce(team, &fold, call->dest, source, bytes.dest); break;
     case RS_REDUCE_SCATTER: rs_reduce_scatter(team, &fold, call->dest, source, bytes.dest); break;
     case RS_INSCAN:
@@ -55,6 +71,8 @@ static void move_data(struct rs_team *team, const struct rs_collective *call, st
     case RS_ALLTOALLV: rs_alltoall(team, call); break;
     default: gather(team, call, bytes);
   }
+  team->call = NULL;
+  team->digest = 0;
   free(copy);
   rs_flush_writes();
   if (catches) rs_attempt->catches = catches;
@@ -70,10 +88,10 @@ int roc_shmem_host_collective(const char *call, const struct rs_collective *coll
     rs_fatal(
         "another thread of this PE is in a collective of the same team or active set; give each thread a team, or "
         "ask shmem_init_thread for SHMEM_THREAD_MULTIPLE and give each a pSync");
-  if (RS_UNLIKELY(rs_settings.check))
-    rs_check_agreement(team, is_barrier ? RS_SYNC : (int)collective->kind,
-                       collective->kind == RS_COLLECT ? 0 : collective->count, is_barrier ? 0 : collective->size,
-                       is_barrier ? RS_BYTES : collective->type, collective->detail);
+  if (RS_UNLIKELY(rs_settings.check)) {
+    const struct rs_signature ours = rs_signature_of(collective);
+    rs_check_agreement(team, ours.kind, ours.count, ours.size, (enum rs_type)ours.type, ours.detail);
+  }
   if (collective->kind == RS_BARRIER) rs_quiet_default_context();
   RS_CHECK(.kind = RS_CHECK_COLLECTIVE, .flags = team == rs_world() ? RS_CHECK_WHOLE_JOB : 0, .pe = RS_ALL_PES);
   if (is_barrier)

@@ -29,6 +29,19 @@ void rs_alltoall(struct rs_team *team, const struct rs_collective *collective);
 
 /* Calls that all members make, besides the kinds of rs_collective. */
 enum rs_joint_call { RS_JOINT_SPLIT = 100, RS_JOINT_LAUNCH, RS_JOINT_FINALIZE };
+/* What the members must share of a collective, without its name. The two APIs' broadcasts may meet, and so may a
+ * barrier and a sync. */
+static inline struct rs_signature rs_signature_of(const struct rs_collective *call) {
+  if (call->kind <= RS_BARRIER) return (struct rs_signature){.kind = RS_SYNC, .type = RS_BYTES};
+  const enum rs_collective_kind kind = call->kind == RS_BROADCAST_TO_OTHERS ? RS_BROADCAST : call->kind;
+  return (struct rs_signature){.count = kind == RS_COLLECT || kind == RS_ALLTOALLV ? 0 : call->count,
+                               .size = call->size,
+                               .kind = kind,
+                               .type = call->type,
+                               .detail = kind == RS_BROADCAST || kind >= RS_REDUCE ? call->detail : 0};
+}
+/* Empty if this PE's call and that of `pe` agree. */
+struct rs_text rs_describe_disagreement(const struct rs_signature *ours, const struct rs_signature *theirs, int pe);
 /* In check mode, collective: ends the job unless all members are in the same kind of call with the same arguments. */
 void rs_check_agreement(struct rs_team *team, int kind, size_t count, size_t size, enum rs_type type, int detail);
 /* For a kernel that has found that member's kernel in a different call. */

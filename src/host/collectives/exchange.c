@@ -12,10 +12,11 @@
 #include "transport/net/wait.h"
 #include "transport/route.h"
 
-/* The `bytes` of a line or a member's flag holds a header: the size, then the tag, then whether the sender knows of a
- * mismatch. Every member's result depends on every other's value, so that bit reaches them all. */
-enum { TAG_SHIFT = 28 };
-#define SIZE_MASK ((1u << TAG_SHIFT) - 1)
+/* The `bytes` of a line holds a header: the size, then the tag, then whether the sender knows of a mismatch, then the
+ * digest of the call. Every member's result depends on every other's value, so the bit of a mismatch reaches them all.
+ */
+enum { TAG_SHIFT = 28, DIGEST_SHIFT = 32 };
+#define SIZE_MASK (((uint64_t)1 << TAG_SHIFT) - 1)
 #define MISMATCH (1u << 31)
 
 struct exchange {
@@ -24,18 +25,22 @@ struct exchange {
   uint64_t epoch;
   const struct rs_fold *fold;
   char *room;
-  uint32_t terms;     /* the header that the members must share, with no size if they join */
+  uint64_t terms;     /* the header that the members must share, with no size if they join */
   bool is_mismatched; /* a void wait counts as that too, since either stops the folding */
   struct rs_span value;
 };
 
-static uint32_t header_of(const struct exchange *exchange) {
-  return exchange->is_mismatched ? MISMATCH | (exchange->terms & ~SIZE_MASK)
-                                 : exchange->terms | (uint32_t)exchange->value.bytes;
+static uint64_t header_of(const struct exchange *exchange) {
+  return exchange->is_mismatched ? MISMATCH | (exchange->terms & ~SIZE_MASK) : exchange->terms | exchange->value.bytes;
 }
 
-static void compare(struct exchange *exchange, uint32_t header) {
+static void compare(struct exchange *exchange, uint64_t header) {
   if ((exchange->fold ? header : header & ~SIZE_MASK) != exchange->terms) exchange->is_mismatched = true;
+}
+
+/* A member's flag has half the room. Every member reads it, so it need not pass on a size or a mismatch. */
+static uint32_t short_terms(const struct exchange *exchange) {
+  return (uint32_t)(exchange->terms ^ exchange->terms >> DIGEST_SHIFT);
 }
 
 static bool is_heap_call(uint32_t header) { return (header & ~MISMATCH) >> TAG_SHIFT >= RS_TAG_ALLOCATE; }
@@ -92,7 +97,7 @@ static bool has_arrived(const struct rs_line *line, uint64_t epoch) {
  * comes from the awaited member, after any that it had for this one. */
 static bool has_sender_gone_elsewhere(const struct exchange *exchange, int inbox) {
   const bool is_closing = exchange->team->slot == RS_CLOSING_SLOT;
-  if (exchange->subteam != RS_WHOLE_TEAM || !(is_closing || is_heap_call(exchange->terms))) return false;
+  if (exchange->subteam != RS_WHOLE_TEAM || !(is_closing || is_heap_call((uint32_t)exchange->terms))) return false;
   const struct rs_team *other = rs_team_in_slot(is_closing ? RS_WORLD_SLOT : RS_CLOSING_SLOT);
   const uint64_t next = __atomic_load_n(&other->scratch->epoch[RS_WHOLE_TEAM], __ATOMIC_RELAXED) + 1;
   const struct rs_line *line = line_of(other, RS_WHOLE_TEAM, inbox, next);
@@ -110,7 +115,7 @@ static struct rs_span receive(struct exchange *exchange, int inbox) {
     exchange->is_mismatched = true;
     return exchange->value;
   }
-  compare(exchange, (uint32_t)line->bytes);
+  compare(exchange, line->bytes);
   const size_t bytes = line->bytes & SIZE_MASK;
   return (struct rs_span){(char *)team->scratch + data_offset(exchange->subteam, inbox, exchange->epoch, bytes), bytes};
 }
@@ -151,7 +156,7 @@ static void post(const struct exchange *exchange) {
   struct rs_member_flag *own = &exchange->team->flags[exchange->team->shape.rank];
   if (exchange->value.bytes && fits_flags(exchange))
     rs_move(&own->data[turn], exchange->value.base, exchange->value.bytes);
-  own->bytes[turn] = header_of(exchange);
+  own->bytes[turn] = short_terms(exchange);
   /* Pairs with the others' acquire in `read_flags`. */
   __atomic_store_n(&own->epoch[turn], (uint32_t)exchange->epoch, __ATOMIC_RELEASE);
 }
@@ -169,7 +174,7 @@ static void read_flags(struct exchange *exchange) {
       exchange->is_mismatched = true;
       return;
     }
-    compare(exchange, flag->bytes[turn]);
+    exchange->is_mismatched |= flag->bytes[turn] != short_terms(exchange);
     copies[rank] = flag->data[turn];
     operands[rank] = (const char *)&copies[rank];
   }
@@ -197,13 +202,6 @@ static void follow_schedule(struct exchange *exchange, bool has_flags) {
   }
 }
 
-static void end_for_mismatch(struct rs_team *team, enum rs_subteam subteam, uint32_t terms) {
-  /* The rest of the team is not there to compare calls with. */
-  if (subteam != RS_WHOLE_TEAM)
-    rs_fatal("the PEs are in different collectives, or pass different counts; ROC_SHMEM_CHECK=1 names the calls");
-  rs_hooks.end_for_mismatch(team, terms, "");
-}
-
 static struct rs_span run(struct rs_team *team, enum rs_subteam subteam, enum rs_exchange_tag tag, struct rs_span value,
                           const struct rs_fold *fold, char *room) {
   if (rs_has_failed()) {
@@ -211,7 +209,7 @@ static struct rs_span run(struct rs_team *team, enum rs_subteam subteam, enum rs
     for (struct rs_wait wait = {.describe = describe, .subject = team}; !rs_waits_are_void();) rs_wait_pause(&wait);
     return fold ? value : (struct rs_span){0};
   }
-  const uint32_t terms = (uint32_t)tag << TAG_SHIFT | (fold ? (uint32_t)value.bytes : 0);
+  const uint64_t terms = (uint64_t)team->digest << DIGEST_SHIFT | (uint64_t)tag << TAG_SHIFT | (fold ? value.bytes : 0);
   struct exchange exchange = {team, subteam, team->scratch->epoch[subteam] + 1, fold, room, terms, false, value};
   /* Other members read it only to report who is missing. */
   __atomic_store_n(&team->scratch->epoch[subteam], exchange.epoch, __ATOMIC_RELAXED);
@@ -224,7 +222,8 @@ static struct rs_span run(struct rs_team *team, enum rs_subteam subteam, enum rs
   else
     follow_schedule(&exchange, has_flags);
   if (RS_LIKELY(!exchange.is_mismatched)) return exchange.value;
-  if (!rs_has_failed()) end_for_mismatch(team, subteam, terms);
+  /* Every call begins with an exchange of the whole team, so a subteam meets no mismatch. */
+  if (!rs_has_failed()) rs_hooks.end_for_mismatch(team, terms, "");
   return fold ? value : (struct rs_span){0};
 }
 

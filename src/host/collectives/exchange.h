@@ -4,7 +4,7 @@
 
 #include "host/collectives/teams/team.h"
 
-/* Members' exchanges match if they have one tag and, unless they join, one size. Heap calls come last. */
+/* Members' exchanges match if they have one digest, one tag and, unless they join, one size. Heap calls come last. */
 enum rs_exchange_tag { RS_TAG_FOLD, RS_TAG_JOIN, RS_TAG_ALLOCATE, RS_TAG_ALLOCATE_ZEROED, RS_TAG_RESIZE };
 
 /* As rs_team_maximum on the world, for a heap call. */

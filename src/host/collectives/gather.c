@@ -41,8 +41,7 @@ static void gather_by_exchange(struct rs_team *team, char *dest, const struct co
     for (size_t at = 0; dest && at < value.bytes;) {
       const struct piece *piece = (const struct piece *)(value.base + at);
       if (piece->offset > mine->total || piece->bytes > mine->total - piece->offset)
-        rs_fatal(
-            "the members are in different collectives, or pass different counts; ROC_SHMEM_CHECK=1 names the calls");
+        rs_fatal("a member sends data beyond the %zu bytes of this collective", mine->total);
       rs_copy(dest + piece->offset, piece + 1, piece->bytes);
       at += sizeof *piece + rs_round_up(piece->bytes, 8);
     }

@@ -18,7 +18,7 @@ struct request {
   bool must_free;    /* as against a reallocation to zero bytes, which can return a block */
 };
 
-static _Noreturn void end_for_requests(const struct request *request) {
+static void end_for_requests(const struct request *request) {
   struct rs_text arguments = {0};
   rs_text_add(&arguments, " of allocation %llu", (unsigned long long)rs_heap_allocation_at(request->block).number);
   if (!request->must_free) rs_text_add(&arguments, " for %zu bytes", request->bytes);
@@ -47,8 +47,10 @@ static bool agree(enum rs_exchange_tag tag, struct request *request) {
   RS_CHECK(.kind = RS_CHECK_COLLECTIVE, .flags = RS_CHECK_WHOLE_JOB, .pe = RS_ALL_PES);
   rs_exchange_for_heap(tag, words, WORDS);
   if (rs_has_failed()) return false;
-  if (request->block && (words[OFFSET] != ~words[NOT_OFFSET] || (words[MUST_FREE] && words[BYTES])))
+  if (request->block && (words[OFFSET] != ~words[NOT_OFFSET] || (words[MUST_FREE] && words[BYTES]))) {
     end_for_requests(request);
+    return false;
+  }
   rs_zero_sizes_compare(&words[ZERO_SIZES]);
   request->bytes = words[BYTES];
   if (!request->block) request->alignment = words[ALIGNMENT];

@@ -1,8 +1,10 @@
 #include "host/collectives/mismatch.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "common/failure.h"
 #include "host/collectives/collective.h"
 #include "host/collectives/zero_sizes.h"
 
@@ -10,6 +12,7 @@ struct account {
   uint64_t terms;
   struct rs_call_name call, arguments;
   struct rs_zero_sizes zero_sizes;
+  struct rs_signature signature; /* all zero unless the call is a collective on data */
 };
 
 static struct rs_text find_cause(const struct rs_team *team, const struct account *accounts) {
@@ -27,18 +30,41 @@ static struct rs_text find_cause(const struct rs_team *team, const struct accoun
   return text;
 }
 
-void rs_end_for_mismatch(struct rs_team *team, uint64_t terms, const char *arguments) {
+static struct account own_account(const struct rs_collective *call, uint64_t terms, const char *arguments) {
   struct account ours = {.terms = terms, .call = rs_current_call(), .zero_sizes = rs_zero_sizes_own()};
   snprintf(ours.arguments.chars, sizeof ours.arguments.chars, "%s", arguments);
-  const struct account *all = rs_team_allgather(team, &ours, sizeof ours);
-  const struct rs_text cause = find_cause(team, all);
-  for (int rank = 0; rank < team->shape.size; rank++) {
-    const struct account *theirs = &all[rank];
-    if (theirs->terms == terms) continue;
-    rs_fatal("the PEs %s: PE %d calls %s%s, but PE %d calls %s%s%s",
-             strcmp(theirs->call.chars, ours.call.chars) ? "are in different collectives" : "pass different arguments",
-             rs_job.pe, ours.call.chars, ours.arguments.chars, team->members[rank].pe, theirs->call.chars,
-             theirs->arguments.chars, cause.chars);
-  }
-  rs_fatal("the PEs are in different collectives, or pass different counts; ROC_SHMEM_CHECK=1 names the calls");
+  if (!call) return ours;
+  ours.signature = rs_signature_of(call);
+  snprintf(ours.signature.name, sizeof ours.signature.name, "%s", rs_call);
+  if (call->kind == RS_ALLTOALL && (call->dest_stride != 1 || call->source_stride != 1))
+    snprintf(ours.arguments.chars, sizeof ours.arguments.chars, " with strides %td and %td", call->dest_stride,
+             call->source_stride);
+  return ours;
+}
+
+static struct rs_text explain(const struct rs_team *team, const struct account *all) {
+  const struct account *ours = &all[team->shape.rank];
+  int rank = 0;
+  while (rank < team->shape.size - 1 && all[rank].terms == ours->terms) rank++;
+  const struct account *theirs = &all[rank];
+  const int pe = team->members[rank].pe;
+  struct rs_text text = {0};
+  if (ours->signature.kind == theirs->signature.kind)
+    text = rs_describe_disagreement(&ours->signature, &theirs->signature, pe);
+  if (!text.length)
+    rs_text_add(
+        &text, "the PEs %s: PE %d calls %s%s, but PE %d calls %s%s%s",
+        strcmp(theirs->call.chars, ours->call.chars) ? "are in different collectives" : "pass different arguments",
+        rs_job.pe, ours->call.chars, ours->arguments.chars, pe, theirs->call.chars, theirs->arguments.chars,
+        find_cause(team, all).chars);
+  return text;
+}
+
+void rs_end_for_mismatch(struct rs_team *team, uint64_t terms, const char *arguments) {
+  const struct account ours = own_account(team->call, terms, arguments);
+  /* The exchange of the accounts is the same on every member, whatever call it was in. */
+  team->digest = 0;
+  struct account *all = rs_team_allgather(team, &ours, sizeof ours);
+  if (!rs_has_failed()) rs_fail(RS_NO_PE, "%s", explain(team, all).chars);
+  free(all);
 }

@@ -18,6 +18,9 @@ struct rs_team {
   struct rs_host_slot *scratch;
   struct rs_member_flag *flags; /* in the first member's slot; null if the team has none */
   char *work;                   /* private; as large as an inbox */
+  /* The host collective on data that is under way, and the digest that its exchanges carry; otherwise null and zero. */
+  const struct rs_collective *call;
+  uint32_t digest;
 };
 
 void rs_team_table_open(void);

@@ -67,15 +67,17 @@ static bool is_sliced_between_nodes(const struct rs_team *team, const struct rs_
 static void slice_between_nodes(struct rs_team *team, const struct rs_fold *fold, char *dest, const char *source,
                                 size_t bytes) {
   const size_t nodes = (size_t)team->shape.nodes;
+  /* With one member on each node this is the call's first exchange, which must meet that of any other call. */
+  const enum rs_subteam counterparts = team->shape.most_locals > 1 ? RS_COUNTERPARTS : RS_WHOLE_TEAM;
   for (size_t done = 0, turn = 0; done < bytes; done += RS_STAGE_BYTES, turn ^= 1) {
     const size_t length = rs_min(bytes - done, RS_STAGE_BYTES), slice = rs_round_up((length + nodes - 1) / nodes, 128);
     const size_t own = rs_min(slice * (size_t)team->shape.node, length);
     const size_t offset = offsetof(struct rs_host_slot, relays) + turn * RS_STAGE_BYTES;
     char *relay = team->scratch->relays[turn];
     rs_copy(relay, source + done, length);
-    rs_subteam_sync(team, RS_COUNTERPARTS);
+    rs_subteam_sync(team, counterparts);
     rs_fold_from_nodes(team, fold, relay + own, offset + own, rs_min(slice, length - own));
-    rs_subteam_sync(team, RS_COUNTERPARTS);
+    rs_subteam_sync(team, counterparts);
     rs_counter counter = 0;
     for (size_t i = 1; i <= nodes; i++) {
       const size_t node = ((size_t)team->shape.node + i) % nodes, start = rs_min(slice * node, length);
@@ -125,7 +127,7 @@ static bool agree_on_buffers(struct rs_team *team, const char *dest, const char 
     addresses[0] = addresses[1] = UINT64_MAX;
   uint64_t largest[] = {addresses[0], addresses[1], ~addresses[0], ~addresses[1]};
   rs_team_maximum(team, largest, RS_LENGTH(largest));
-  return largest[0] != UINT64_MAX && largest[0] == ~largest[2] && largest[1] == ~largest[3];
+  return !rs_has_failed() && largest[0] != UINT64_MAX && largest[0] == ~largest[2] && largest[1] == ~largest[3];
 }
 
 /* Given no `addresses`, it goes through the members' stages. */
@@ -158,7 +160,7 @@ void rs_reduce(struct rs_team *team, const struct rs_fold *fold, char *dest, con
   const bool is_large = locals > 1 && bytes > ONE_SHOT_BYTES / locals;
   const bool may_be_direct = is_large || (locals > 1 && team->shape.nodes == 1 && bytes > DIRECT_BYTES);
   rs_address addresses[2];
-  if (!bytes || (locals == 1 && is_sliced_between_nodes(team, fold, bytes))) {
+  if (locals == 1 && is_sliced_between_nodes(team, fold, bytes)) {
     slice_between_nodes(team, fold, dest, source, bytes);
     rs_team_sync(team);
   } else if (may_be_direct && agree_on_buffers(team, dest, source, bytes, addresses)) {
