@@ -96,6 +96,9 @@ void roc_shmem_host_clear_lock(const char *call, const volatile long *lock);
 
 /* Returns nonzero for the invalid team. */
 int roc_shmem_host_collective(const char *call, const struct rs_collective *collective);
+/* For a binding that refuses a collective, or a put with a signal, without calling it: the PEs that wait are told. */
+void roc_shmem_host_owe_collective(const char *call, rs_team_handle team, rs_bool is_on_stream);
+void roc_shmem_host_owe_signal(const char *call, const uint64_t *signal, int pe);
 
 /* Stream-ordered forms. `stream` is a hipStream_t. A put with a null `signal` updates none. */
 void roc_shmem_host_stream_put(const char *call, void *dest, const void *source, size_t count, size_t size,

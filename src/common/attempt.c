@@ -9,6 +9,7 @@ enum rs_refusal rs_attempt_run(struct rs_attempt *attempt, void (*body)(void *),
   struct rs_attempt *const outer = rs_attempt;
   attempt->outcome = RS_ACCEPTED;
   attempt->asked_at = 0;
+  attempt->debt.announce = NULL;
   rs_attempt = attempt;
   if (!setjmp(attempt->way_out)) body(argument);
   rs_attempt = outer;
@@ -17,6 +18,9 @@ enum rs_refusal rs_attempt_run(struct rs_attempt *attempt, void (*body)(void *),
 
 void rs_attempt_leave(enum rs_refusal outcome) {
   rs_attempt->outcome = outcome;
+  const struct rs_debt debt = rs_attempt->debt;
+  rs_attempt->debt.announce = NULL;
+  if (debt.announce) debt.announce(&debt);
   longjmp(rs_attempt->way_out, 1);
 }
 

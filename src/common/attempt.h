@@ -10,6 +10,14 @@
 /* A misuse is found before its call has changed anything. After any other error the catcher has to clear up. */
 enum rs_catch { RS_CATCH_NOTHING, RS_CATCH_MISUSE, RS_CATCH_ALL };
 
+/* What tells the PEs that would wait for the call under way, should it be refused; see host/rma/debts.h. */
+struct rs_debt {
+  void (*announce)(const struct rs_debt *debt); /* null if nobody would wait */
+  void *owner;                                  /* a team or a context */
+  const uint64_t *signal;
+  int number; /* a side or a PE */
+};
+
 struct rs_attempt {
   enum rs_catch catches;
   struct rs_error *error;
@@ -17,6 +25,7 @@ struct rs_attempt {
   void *argument;
   uint64_t asked_at;
   enum rs_refusal outcome;
+  struct rs_debt debt;
   jmp_buf way_out;
 };
 /* This thread's innermost, or null. */

@@ -175,6 +175,13 @@ fault(kernel_unchecked grid_lacks_a_workgroup ROUTES ipc KERNELS ENV ROC_SHMEM_T
 fault(kernel_unchecked names_no_pe KERNELS PRINTS "a kernel's put .* that PE is out of range. build it with -DROC_SHMEM_CHECK")
 fault(kernel_unchecked names_private_memory ROUTES cluster KERNELS PRINTS "a kernel's put .* not in the symmetric heap")
 
+# Refused calls that other PEs wait for. Open MPI has to be told that MPI is not finalized after a failure.
+rs_program(faults_refusals refusals.c)
+set(job faults_refusals PES 3 TIMEOUT 60 LABELS faults
+        ENV ROC_SHMEM_ON_FAILURE=return ROC_SHMEM_HEAP_SIZE=16M OMPI_MCA_orte_allowed_exit_without_sync=1)
+rs_job(faults.refusals.ipc ${job} ROUTE ipc ARGS a_heap_call_is_owed a_layouts_signal_is_owed members_disagree)
+rs_job(faults.refusals.mixed ${job} ROUTE mixed ARGS nothing_is_owed a_collective_is_owed a_signal_is_owed members_disagree)
+
 # Counters at their limits. These end well.
 rs_program(faults_counters counters.hip)
 target_compile_definitions(faults_counters PRIVATE ROC_SHMEM_CHECK)

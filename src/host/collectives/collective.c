@@ -8,6 +8,7 @@
 #include "host/checker/checker.h"
 #include "host/memory/checks.h"
 #include "host/rma/context.h"
+#include "host/rma/debts.h"
 #include "host/rma/transfer.h"
 #include "host/topology/gpu_open.h"
 #include "transport/copy.h"
@@ -82,6 +83,7 @@ int roc_shmem_host_collective(const char *call, const struct rs_collective *coll
   RS_ENTER(call);
   struct rs_team *team = rs_team_of(collective->team);
   if (!team) return -1;
+  rs_may_owe_collective(team, RS_ON_HOST);
   const bool is_barrier = collective->kind <= RS_BARRIER;
   const struct rs_footprint bytes = is_barrier ? (struct rs_footprint){0} : check_buffers(team, collective);
   if (atomic_exchange_explicit(&team->is_busy, true, memory_order_acquire))
@@ -94,9 +96,9 @@ int roc_shmem_host_collective(const char *call, const struct rs_collective *coll
   }
   if (collective->kind == RS_BARRIER) rs_quiet_default_context();
   RS_CHECK(.kind = RS_CHECK_COLLECTIVE, .flags = team == rs_world() ? RS_CHECK_WHOLE_JOB : 0, .pe = RS_ALL_PES);
-  if (is_barrier)
+  if (is_barrier || rs_has_failed())
     rs_team_sync(team);
-  else if (!rs_has_failed())
+  else
     move_data(team, collective, bytes);
   RS_CHECK(.kind = RS_CHECK_WAIT);
   atomic_store_explicit(&team->is_busy, false, memory_order_release);

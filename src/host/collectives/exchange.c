@@ -8,6 +8,7 @@
 #include "host/collectives/zero_sizes.h"
 #include "host/hooks.h"
 #include "host/rma/context.h"
+#include "host/rma/debts.h"
 #include "transport/local/bar.h"
 #include "transport/net/wait.h"
 #include "transport/route.h"
@@ -85,6 +86,12 @@ static void describe(const void *subject, struct rs_text *text) {
   rs_describe_absentees(team, false, (uint32_t)team->scratch->epoch[RS_WHOLE_TEAM], text);
 }
 
+/* Returns false if the job has failed. */
+static bool pause_in(const struct rs_team *team, struct rs_wait *wait) {
+  if (wait->began) rs_heed_owed_collective(team, RS_ON_HOST, rs_now() - wait->began);
+  return rs_wait_pause(wait);
+}
+
 static const struct rs_line *line_of(const struct rs_team *team, enum rs_subteam subteam, int inbox, uint64_t epoch) {
   return &team->scratch->lines[subteam][inbox][epoch % 2];
 }
@@ -111,7 +118,7 @@ static struct rs_span receive(struct exchange *exchange, int inbox) {
   while (!has_arrived(line, exchange->epoch)) {
     if (has_sender_gone_elsewhere(exchange, inbox) && !has_arrived(line, exchange->epoch) && !rs_has_failed())
       rs_end_for_unmatched_heap_call(team->slot == RS_CLOSING_SLOT);
-    if (rs_wait_pause(&wait)) continue;
+    if (pause_in(team, &wait)) continue;
     exchange->is_mismatched = true;
     return exchange->value;
   }
@@ -170,7 +177,7 @@ static void read_flags(struct exchange *exchange) {
   for (int rank = 0; rank < team->shape.size; rank++) {
     const struct rs_member_flag *flag = &team->flags[rank];
     while (__atomic_load_n(&flag->epoch[turn], __ATOMIC_ACQUIRE) != (uint32_t)exchange->epoch) {
-      if (rs_wait_pause(&wait)) continue;
+      if (pause_in(team, &wait)) continue;
       exchange->is_mismatched = true;
       return;
     }
@@ -204,6 +211,7 @@ static void follow_schedule(struct exchange *exchange, bool has_flags) {
 
 static struct rs_span run(struct rs_team *team, enum rs_subteam subteam, enum rs_exchange_tag tag, struct rs_span value,
                           const struct rs_fold *fold, char *room) {
+  if (subteam == RS_WHOLE_TEAM) rs_settle_collective(team, RS_ON_HOST);
   if (rs_has_failed()) {
     /* Nothing is sent: a member that has not yet heard of the failure may be in another call, and would report that. */
     for (struct rs_wait wait = {.describe = describe, .subject = team}; !rs_waits_are_void();) rs_wait_pause(&wait);

@@ -8,6 +8,7 @@
 #include "host/memory/heap/grace.h"
 #include "host/memory/heap/heap.h"
 #include "host/rma/context.h"
+#include "host/rma/debts.h"
 #include "transport/copy.h"
 
 #define INVALID_ALIGNMENT SIZE_MAX
@@ -84,6 +85,7 @@ void *roc_shmem_host_allocate(const char *call, size_t count, size_t size, size_
 void roc_shmem_host_free(const char *call, void *block) {
   if (!block || rs_has_exited()) return;
   RS_ENTER(call);
+  rs_may_owe_collective(rs_world(), RS_ON_HOST);
   const size_t offset = rs_heap_allocation_at(block).offset;
   agree(RS_TAG_RESIZE, &(struct request){.block = block, .must_free = true});
   rs_heap_give_back(offset);
@@ -93,6 +95,7 @@ void *roc_shmem_host_reallocate(const char *call, void *block, size_t bytes) {
   if (!block) return roc_shmem_host_allocate(call, 1, bytes, sizeof(void *), false);
   if (!bytes && rs_has_exited()) return NULL;
   RS_ENTER(call);
+  rs_may_owe_collective(rs_world(), RS_ON_HOST);
   const struct rs_block old = rs_heap_allocation_at(block);
   struct request request = {.bytes = bytes, .block = block};
   if (!agree(RS_TAG_RESIZE, &request)) return NULL;

@@ -11,6 +11,7 @@
 #include "host/layout/layout.h"
 #include "host/memory/checks.h"
 #include "host/memory/heap/heap.h"
+#include "host/rma/debts.h"
 #include "host/rma/values.h"
 
 /* Workgroups beyond these are usually waiting for the same thing. */
@@ -84,12 +85,20 @@ static void explain_residency(const struct rs_report *report) {
         resident, grid);
 }
 
+static void heed_debts(const struct rs_report *report, uint64_t waited) {
+  const bool is_in_team = report->kind == RS_REPORT_TEAM_WAIT && report->operand < (uint64_t)rs_slots.count;
+  const struct rs_team *team = is_in_team ? rs_team_in_slot((int)report->operand) : NULL;
+  if (team) rs_heed_owed_collective(team, RS_ON_STREAM, waited);
+  if (report->kind == RS_REPORT_WAIT) rs_heed_owed_signal((const void *)report->address, sizeof(uint64_t), waited);
+}
+
 static void judge_wait(const struct rs_report *report, uint64_t *reported_until) {
   const uint64_t now = rs_now();
   if (!seen.first_time) seen.first_tick = report->now, seen.first_time = now;
   const int64_t ticks_seen = (int64_t)(report->now - seen.first_tick);
   const double tick = ticks_seen >= RS_REPORT_TICKS ? (double)(now - seen.first_time) / (double)ticks_seen : 10;
   const double waited = (double)(report->now - report->since) * tick;
+  heed_debts(report, (uint64_t)waited);
   bool is_reported = report->since < *reported_until;
   if (!rs_stall_is_due((uint64_t)waited, &is_reported)) return;
   *reported_until = report->now;

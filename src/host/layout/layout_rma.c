@@ -6,6 +6,7 @@
 #include "host/layout/layout.h"
 #include "host/memory/attach.h"
 #include "host/memory/checks.h"
+#include "host/rma/debts.h"
 #include "host/rma/transfer.h"
 #include "transport/copy.h"
 #include "transport/proxy/proxy.h"
@@ -13,8 +14,8 @@
 /* A block this long may travel apart from the messages around it. */
 #define LONG_BLOCK (8 * RS_KIB)
 
-struct rs_verdict rs_layout_plan(const struct rs_context *context, const struct rs_layout_transfer *transfer,
-                                 struct rs_layout_plan *plan) {
+static struct rs_verdict make_plan(const struct rs_context *context, const struct rs_layout_transfer *transfer,
+                                   struct rs_layout_plan *plan) {
   struct rs_verdict verdict = rs_judge_transfer(transfer, &plan->remote, &plan->local);
   if (verdict.cause) return verdict;
   const int64_t low = rs_node_low(&plan->remote.top);
@@ -36,6 +37,13 @@ struct rs_verdict rs_layout_plan(const struct rs_context *context, const struct 
   plan->pe = rs_world_pe(context, transfer->pe);
   plan->address = address - (uint64_t)low;
   plan->mapped = rs_resolve_for_hip(plan->pe, address);
+  return verdict;
+}
+
+struct rs_verdict rs_layout_plan(const struct rs_context *context, const struct rs_layout_transfer *transfer,
+                                 struct rs_layout_plan *plan) {
+  const struct rs_verdict verdict = make_plan(context, transfer, plan);
+  if (verdict.cause && transfer->signals) rs_owe_signal(context->handle, transfer->signal, transfer->pe);
   return verdict;
 }
 
@@ -128,6 +136,7 @@ static bool try_kernel(const struct rs_layout_transfer *transfer, const struct r
 int roc_shmem_host_layout_transfer(const char *call, rs_context_handle handle,
                                    const struct rs_layout_transfer *transfer) {
   RS_ENTER(call);
+  if (transfer->signals) rs_may_owe_signal(handle, transfer->signal, transfer->pe);
   struct rs_context *context = rs_context_of(handle);
   struct rs_layout_plan plan;
   const struct rs_verdict verdict = rs_layout_plan(context, transfer, &plan);

@@ -50,7 +50,7 @@ size_t rs_slots_plan(int inboxes) {
    * needs room for a header and some data from each. */
   rs_slots.inboxes = (size_t)inboxes;
   rs_slots.inbox_bytes = rs_max(128 * RS_KIB, 64 * pes);
-  rs_slots.directory = rs_round_up(sizeof(struct rs_control_header) + pes * sizeof(uint64_t), SLOT_ALIGNMENT);
+  rs_slots.directory = rs_round_up(sizeof(struct rs_control_header) + pes * sizeof(struct rs_peer_box), SLOT_ALIGNMENT);
   rs_slots.records = rs_slots.directory + rs_round_up(RS_DIRECTORY_BYTES, SLOT_ALIGNMENT);
   rs_slots.first_host_slot =
       rs_slots.records + rs_round_up(RS_RECORDS_BYTES + pes * RS_RECORDS_BYTES_PER_PE, SLOT_ALIGNMENT);

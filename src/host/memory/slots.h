@@ -59,12 +59,26 @@ enum { RS_DIRECTORY_BYTES = 576 * 1024 };
 /* What other PEs' checkers write here; see checker/records.h. */
 enum { RS_RECORDS_BYTES = 84 * 1024, RS_RECORDS_BYTES_PER_PE = 11 * 1024 };
 
+/* A peer's word that it has been refused a call for which this PE may wait; see rma/debts.h. */
+enum rs_debt_kind { RS_OWES_COLLECTIVE, RS_OWES_SIGNAL, RS_DEBT_KINDS };
+struct rs_debt_notice {
+  char call[64];
+  uint64_t noticed_at; /* when a long wait of this PE first saw it */
+  uint64_t stamp, key;
+};
+
+struct rs_peer_box {
+  uint64_t offer; /* see teams/offers.c */
+  struct rs_debt_notice notices[RS_DEBT_KINDS];
+  uint64_t sent_keys[RS_DEBT_KINDS]; /* of the notices that this PE has left with that peer */
+};
+
 /* The start of the control segment. The directory follows, then the checker's records, and then the slots. */
 struct rs_control_header {
   uint64_t notice;               /* see diagnostics/ending.h */
   uint64_t allocations_followed; /* by another call; see grace.h */
   _Atomic uint32_t health;       /* see common/failure.h */
-  uint64_t mailboxes[];          /* by sender; see active_set.c */
+  struct rs_peer_box boxes[];    /* by PE */
 };
 
 /* Active sets stay teams until this many have; later ones last for one call. */

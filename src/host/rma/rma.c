@@ -9,6 +9,7 @@
 #include "host/memory/globals.h"
 #include "host/memory/refusal.h"
 #include "host/rma/context.h"
+#include "host/rma/debts.h"
 #include "host/rma/transfer.h"
 #include "transport/chaos.h"
 #include "transport/copy.h"
@@ -206,6 +207,7 @@ void roc_shmem_host_put_signal(const char *call, rs_context_handle handle, void 
                                size_t size, uint64_t *signal, uint64_t value, int op, int pe,
                                enum rs_completion completion) {
   RS_ENTER(call);
+  rs_may_owe_signal(handle, signal, pe);
   struct rs_context *context = rs_context_of(handle);
   rs_check_signal_op(op);
   const rs_address address = rs_checked_word(signal, sizeof *signal);
@@ -213,6 +215,7 @@ void roc_shmem_host_put_signal(const char *call, rs_context_handle handle, void 
       .pe = pe, .local = (char *)source, .block = rs_checked_product(count, size), .count = 1};
   rs_counter counter = 0;
   const bool has_data = prepare(true, context, dest, &transfer);
+  rs_settle_signal(signal, transfer.pe);
   RS_CHECK(.kind = RS_CHECK_PUT,
            .flags = check_flags(context, completion == RS_NONBLOCKING) |
                     (op == RS_SIGNAL_ADD ? RS_CHECK_ADDS_SIGNAL : RS_CHECK_SETS_SIGNAL),

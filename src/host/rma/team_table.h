@@ -6,6 +6,13 @@
 
 #include "host/memory/slots.h"
 
+/* A team's host collectives never meet those in kernels and on streams. */
+enum rs_side { RS_ON_HOST, RS_ON_STREAM, RS_SIDES };
+/* The exchanges or stream calls that a member has made, and its latest refusal; see debts.c. */
+struct rs_call_tally {
+  _Atomic uint64_t made, stamp;
+};
+
 struct rs_team {
   struct rs_team_shape shape;
   rs_team_handle handle;
@@ -21,6 +28,7 @@ struct rs_team {
   /* The host collective on data that is under way, and the digest that its exchanges carry; otherwise null and zero. */
   const struct rs_collective *call;
   uint32_t digest;
+  struct rs_call_tally tallies[RS_SIDES];
 };
 
 void rs_team_table_open(void);

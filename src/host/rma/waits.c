@@ -2,6 +2,7 @@
 #include "host/call.h"
 #include "host/checker/checker.h"
 #include "host/memory/checks.h"
+#include "host/rma/debts.h"
 #include "host/rma/values.h"
 #include "transport/copy.h"
 #include "transport/net/wait.h"
@@ -108,6 +109,7 @@ static size_t run(struct watch *watch) {
       rs_wait_poll();
       return result;
     }
+    if (wait.began) rs_heed_owed_signal(set->ivars, bytes, rs_now() - wait.began);
     if (!rs_wait_pause(&wait)) return result;
   }
   tell_checker(set->ivars, bytes);

@@ -41,7 +41,7 @@ static int collect_offer(int pe, uint64_t wanted) {
   struct rs_control_header *header = (struct rs_control_header *)rs_segments[RS_CONTROL].base;
   int slot = -1;
   pthread_mutex_lock(&offers.lock);
-  const uint64_t content = __atomic_exchange_n(&header->mailboxes[pe], 0, __ATOMIC_ACQ_REL);
+  const uint64_t content = __atomic_exchange_n(&header->boxes[pe].offer, 0, __ATOMIC_ACQ_REL);
   if (content) {
     offers.items = rs_grow(offers.items, &offers.capacity, offers.count + 1, sizeof *offers.items);
     offers.items[offers.count++] = (struct offer){pe, content};
@@ -57,8 +57,8 @@ static int collect_offer(int pe, uint64_t wanted) {
 }
 
 static void post_offer(int pe, uint64_t content) {
-  const rs_address mailbox =
-      rs_address_in(RS_CONTROL, offsetof(struct rs_control_header, mailboxes) + (size_t)rs_job.pe * sizeof(uint64_t));
+  const rs_address mailbox = rs_address_in(
+      RS_CONTROL, offsetof(struct rs_control_header, boxes[0].offer) + (size_t)rs_job.pe * sizeof(struct rs_peer_box));
   for (struct rs_wait wait = {.describe = describe_member, .subject = &pe}; !rs_has_failed(); rs_wait_pause(&wait)) {
     uint64_t unread = 0;
     rs_counter counter = 0;

@@ -6,6 +6,7 @@
 
 #include "host/collectives/teams/schedule.h"
 #include "host/hooks.h"
+#include "host/rma/debts.h"
 #include "transport/copy.h"
 
 /* Flag arrays and hang reports use the low half of a host epoch. */
@@ -86,6 +87,7 @@ struct rs_team *rs_team_create(struct rs_member *members, int size, bool is_shar
   if (team->slot < RS_CLOSING_SLOT && team->shape.nodes == 1 && size > 1 && size <= RS_RADIX)
     team->flags = (struct rs_member_flag *)rs_resolve_peer(
         members[0].pe, rs_host_slot_address(members[0].slot, offsetof(struct rs_host_slot, flags)));
+  rs_forget_debts(team);
   rs_team_table_add(team, is_shared_domain);
   if (team->slot < rs_slots.first_set) rs_hooks.publish_team(team);
   return team;
