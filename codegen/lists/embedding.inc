@@ -26,8 +26,8 @@ static inline int RS_API(failed_pe)() { return roc_shmem_host_failed_pe(); }
 static inline void RS_API(fail)(const char *cause) { roc_shmem_host_fail(__func__, cause); }
 static RS_BOTH int RS_API(has_failed)() { return RS_EITHER(detail::device::has_failed(), !!roc_shmem_host_failure()); }
 
-// Gives a loaded hipModule_t the library's state, in stream order; null stands for hipStreamPerThread. It is a template
-// because only the amd platform has modules.
+// Gives a loaded hipModule_t the library's state, in stream order or, with a null stream, before it returns. It is a
+// template because only the amd platform has modules.
 template <class Module>
 static inline int RS_API(hipmodule_init)(Module module, hipStream_t stream = nullptr) {
   void *state = nullptr;

@@ -7,7 +7,8 @@
 #include <roc_shmem/operations.h>
 #include <roc_shmem/types.h>
 
-/* The address of a layout, or a number below RS_ELEMENT_LIMIT that stands for one element of so many bytes. */
+/* The address of a layout, or a number below RS_ELEMENT_HANDLES that stands for one element: its size, plus
+ * RS_ELEMENT_LIMIT times the logarithm of its alignment. */
 typedef const struct rs_layout *rs_layout_handle;
 enum { RS_ELEMENT_LIMIT = 4096 };
 #define RS_LAYOUT_OF(T) ((rs_layout_handle)sizeof(char[sizeof(T) < RS_ELEMENT_LIMIT ? (int)sizeof(T) : -1]))

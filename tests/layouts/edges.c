@@ -107,13 +107,49 @@ static void predefined_type_with_a_gap(void) {
   shmemx_layout_destroy(pair);
 }
 
+/* The extent of a struct of that item and then a char. It destroys the item. */
+static ptrdiff_t extent_with_char(shmemx_layout_t item) {
+  shmemx_layout_t pair;
+  ptrdiff_t extent;
+  CHECK_EQUAL(shmemx_layout_query(item, NULL, NULL, &extent), 0);
+  const shmemx_layout_t items[] = {item, SHMEMX_LAYOUT_OF(char)};
+  CHECK_EQUAL(shmemx_layout_struct(2, (size_t[]){1, 1}, (ptrdiff_t[]){0, extent}, items, &pair), 0);
+  CHECK_EQUAL(shmemx_layout_query(pair, NULL, NULL, &extent), 0);
+  shmemx_layout_destroy(pair);
+  shmemx_layout_destroy(item);
+  return extent;
+}
+#define CHECK_PADDED_AS(T, item)                      \
+  CHECK_EQUAL(extent_with_char(item), sizeof(struct { \
+                __typeof__(T) first;                  \
+                char last;                            \
+              }))
+
+static void structs_are_padded(void) {
+  shmemx_layout_t item;
+  CHECK_PADDED_AS(double, SHMEMX_LAYOUT_OF(double));
+  CHECK_PADDED_AS(long double, SHMEMX_LAYOUT_OF(long double));
+  CHECK_PADDED_AS(float _Complex, SHMEMX_LAYOUT_OF(float _Complex));
+  CHECK_PADDED_AS(char[8], SHMEMX_LAYOUT_OF(char[8]));
+  CHECK_EQUAL(shmemx_layout_contiguous(4, SHMEMX_LAYOUT_OF(short), &item), 0);
+  CHECK_PADDED_AS(short[4], item);
+  CHECK_EQUAL(shmemx_layout_from_mpi(MPI_DOUBLE, &item), 0);
+  CHECK_PADDED_AS(double, item);
+  CHECK_EQUAL(shmemx_layout_resized(SHMEMX_LAYOUT_OF(double), 0, 9, &item), 0);
+  CHECK_PADDED_AS(char[9], item);
+}
+
 int main(int argc, char **argv) {
   shmem_init();
   next = (shmem_my_pe() + 1) % shmem_n_pes();
   for (int i = 0; i < CELLS; i++) values[i] = 1000 * shmem_my_pe() + 1 + i;
   shmem_barrier_all();
-  const struct test_case cases[] = {TEST_CASE(bad_transfers), TEST_CASE(bad_layouts), TEST_CASE(huge_regular_layouts),
-                                    TEST_CASE(transpose_on_a_team_context), TEST_CASE(predefined_type_with_a_gap)};
+  const struct test_case cases[] = {TEST_CASE(bad_transfers),
+                                    TEST_CASE(bad_layouts),
+                                    TEST_CASE(huge_regular_layouts),
+                                    TEST_CASE(transpose_on_a_team_context),
+                                    TEST_CASE(predefined_type_with_a_gap),
+                                    TEST_CASE(structs_are_padded)};
   RUN_CASES(cases, argc, argv);
   shmem_finalize();
 }

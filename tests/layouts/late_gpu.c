@@ -10,6 +10,10 @@ int main(void) {
   const int me = shmem_my_pe(), next = (me + 1) % shmem_n_pes();
   shmemx_layout_t backwards;
   CHECK_EQUAL(shmemx_layout_vector(COUNT, 1, -1, SHMEMX_LAYOUT_OF(int), &backwards), 0);
+  /* The program's own kernels are handed the same address, and a discrete GPU cannot read pageable memory. */
+  void *for_kernels = NULL;
+  CHECK_EQUAL(hipHostGetDevicePointer(&for_kernels, (void *)backwards, 0), hipSuccess);
+  CHECK(for_kernels == backwards);
   int *source = shmem_malloc(COUNT * sizeof(int)), *dest = shmem_calloc(COUNT, sizeof(int));
   for (int i = 0; i < COUNT; i++) source[i] = 1000 * me + i;
   shmem_barrier_all();

@@ -45,7 +45,7 @@ class RandomTypes {
   // Open MPI takes a stride or extent of -1 byte to mean "the default".
   static int avoid_default(int bytes) { return bytes == -1 ? -2 : bytes; }
 
-  // MPI pads an extent for alignment, and remembers which bounds were set by hand. Layouts do neither.
+  // Open MPI pads the extent of any type, not only a struct's, and remembers which bounds were set by hand.
   static void adopt_bounds(Type *type) {
     MPI_Aint lower, extent;
     MPI_Type_get_extent(type->mpi, &lower, &extent);

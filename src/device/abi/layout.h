@@ -33,24 +33,26 @@ struct rs_layout {
   uint64_t most_items;    /* beyond which the size or the bounds overflow */
   uint64_t most_disjoint; /* items that share no byte: zero if even one overlaps itself */
   uint32_t nodes;
+  uint32_t alignment; /* to which a struct that holds it is padded */
 };
 
 RS_LAYOUT_INLINE uint64_t rs_lesser(uint64_t a, uint64_t b) { return a < b ? a : b; }
-RS_LAYOUT_INLINE bool rs_layout_is_element(rs_layout_handle layout) { return (uintptr_t)layout < RS_ELEMENT_LIMIT; }
+RS_LAYOUT_INLINE bool rs_layout_is_element(rs_layout_handle layout) { return (uintptr_t)layout < RS_ELEMENT_HANDLES; }
 RS_LAYOUT_INLINE const struct rs_node *rs_layout_nodes(rs_layout_handle layout) {
   return rs_layout_is_element(layout) ? NULL : (const struct rs_node *)(layout + 1);
 }
 
 RS_LAYOUT_INLINE struct rs_layout rs_layout_head(rs_layout_handle layout) {
   if (!rs_layout_is_element(layout)) return *layout;
-  const uint64_t size = (uintptr_t)layout;
+  const uint64_t size = (uintptr_t)layout % RS_ELEMENT_LIMIT;
   const struct rs_layout element = {{0, 0, 1, size, 0, 0, (int64_t)size, 0, 0},
                                     0,
                                     (int64_t)size,
                                     size,
                                     RS_LAYOUT_LIMIT / RS_ELEMENT_LIMIT,
                                     UINT64_MAX,
-                                    0};
+                                    0,
+                                    1u << (uintptr_t)layout / RS_ELEMENT_LIMIT};
   return element;
 }
 

@@ -127,8 +127,6 @@ void roc_shmem_host_stream_get_nbi(const char *call, void *dest, const void *sou
 static void enqueue_layout(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan, void *stream) {
   struct rs_layout_transfer data = *transfer;
   data.pe = plan->pe;
-  data.remote_items.layout = rs_layout_for_gpu(data.remote_items.layout);
-  data.local_items.layout = rs_layout_for_gpu(data.local_items.layout);
   RS_HIP(rs_enqueue_layout_transfer(&data, groups_for(rs_node_size(&plan->remote.top)), stream));
 }
 

@@ -11,6 +11,7 @@ __extension__ typedef __int128 wide;
 struct builder {
   struct rs_node *nodes;
   size_t count, capacity;
+  uint32_t alignment; /* the largest among its items */
   bool has_overflowed;
 };
 
@@ -37,6 +38,7 @@ static uint32_t append(struct builder *builder, struct rs_node node) {
 static struct tree import(struct builder *builder, rs_layout_handle layout) {
   const struct rs_layout head = rs_layout_head(layout);
   const uint32_t base = (uint32_t)builder->count;
+  if (head.alignment > builder->alignment) builder->alignment = head.alignment;
   for (uint32_t i = 0; i < rs_max(head.nodes, 1); i++) {
     struct rs_node node = head.nodes ? rs_layout_nodes(layout)[i] : head.root;
     node.first += base;
@@ -84,7 +86,8 @@ static int finish(struct builder *builder, struct tree tree, rs_layout_handle *l
                            .extent = tree.extent,
                            .grain = size / rs_max(tree.visits, 1),
                            .most_items = RS_LAYOUT_LIMIT / rs_max(rs_max(size, (size_t)llabs(tree.extent)), 1),
-                           .nodes = (uint32_t)builder->count};
+                           .nodes = (uint32_t)builder->count,
+                           .alignment = builder->alignment};
   if (builder->has_overflowed) {
     rs_warn("the layout's size or extent overflows; neither may exceed 2^60 bytes");
   } else {
@@ -147,7 +150,7 @@ struct parts {
   const ptrdiff_t *starts;
   bool is_in_bytes;
   const rs_layout_handle *items;
-  size_t item_step;
+  size_t item_step; /* nonzero only for a struct */
 };
 
 static int list(const char *call, struct parts parts, rs_layout_handle *layout) {
@@ -186,6 +189,9 @@ static int list(const char *call, struct parts parts, rs_layout_handle *layout) 
   if (children.count == 1) whole.root = children.nodes[0];
   for (size_t i = 0; i < children.count && children.count > 1; i++) append(&builder, children.nodes[i]);
   free(children.nodes);
+  /* As in C and MPI, a struct is padded so that its members are aligned in an array of it too. */
+  if (parts.item_step && builder.alignment && whole.extent > 0)
+    whole.extent = narrow(&builder, rs_round_up((size_t)whole.extent, builder.alignment));
   return finish(&builder, whole, layout);
 }
 
@@ -248,6 +254,8 @@ int roc_shmem_host_layout_resized(const char *call, rs_layout_handle item, ptrdi
   struct tree tree = import(&builder, item);
   tree.lower_bound = narrow(&builder, lower_bound);
   tree.extent = narrow(&builder, extent);
+  /* An extent that breaks the alignment makes a packed item. */
+  while (builder.alignment > 1 && tree.extent % builder.alignment) builder.alignment /= 2;
   return finish(&builder, tree, layout);
 }
 

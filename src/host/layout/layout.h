@@ -7,11 +7,9 @@
 #include "host/memory/refusal.h"
 #include "host/rma/context.h"
 
-/* A copy of the head and its nodes, in memory that kernels can read if this PE has opened a GPU. */
+/* A copy of the head and its nodes, in memory that kernels can read if this machine has a GPU. */
 rs_layout_handle rs_layout_store(const struct rs_layout *head, const struct rs_node *nodes);
 void rs_layout_release(rs_layout_handle layout);
-/* The same layout where kernels can read it. The GPU must be open. */
-rs_layout_handle rs_layout_for_gpu(rs_layout_handle layout);
 
 /* The value of `most_disjoint`, for a head that has the rest. */
 uint64_t rs_layout_most_disjoint(const struct rs_layout *head, const struct rs_node *nodes);

@@ -19,15 +19,26 @@ static struct contents envelope_of(MPI_Datatype type) {
   return c;
 }
 
+/* MPI has no query for it, but pads a struct to it. */
+static size_t alignment_of(MPI_Datatype type) {
+  MPI_Aint lower_bound, extent, padded;
+  MPI_Datatype with_char;
+  MPI_Type_get_extent(type, &lower_bound, &extent);
+  MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, extent}, (MPI_Datatype[]){type, MPI_CHAR}, &with_char);
+  MPI_Type_get_extent(with_char, &lower_bound, &padded);
+  MPI_Type_free(&with_char);
+  return (size_t)(padded - extent);
+}
+
 /* The only predefined types with a gap are the pairs that end in an int. */
 static int convert_predefined(MPI_Datatype type, rs_layout_handle *layout) {
   int size;
   MPI_Aint start, span;
   MPI_Type_size(type, &size);
   MPI_Type_get_true_extent(type, &start, &span);
-  const size_t tail = span > size ? sizeof(int) : 0;
+  const size_t tail = span > size ? sizeof(int) : 0, alignment = alignment_of(type);
   return roc_shmem_host_layout_hindexed(rs_call, 2, (size_t[]){(size_t)size - tail, tail},
-                                        (ptrdiff_t[]){start, start + span - (ptrdiff_t)tail}, RS_LAYOUT_OF(char),
+                                        (ptrdiff_t[]){start, start + span - (ptrdiff_t)tail}, RS_ELEMENT(1, alignment),
                                         layout);
 }
 

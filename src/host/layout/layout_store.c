@@ -10,9 +10,8 @@ enum { SLAB_ORDER = 16 };
 
 /* Precedes each layout. */
 struct block {
-  struct block *next;             /* while it is free */
-  unsigned order;                 /* a pinned block has 2^order bytes; zero for a pageable one */
-  _Atomic(rs_layout_handle) twin; /* a pageable layout's pinned copy, once a stream has needed it */
+  struct block *next; /* while it is free */
+  unsigned order;     /* a pinned block has 2^order bytes; zero for a pageable one */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -32,9 +31,11 @@ static struct block *take_pinned(size_t bytes) {
   if (!free_blocks[order]) {
     const size_t slab_bytes = (size_t)1 << rs_max(order, SLAB_ORDER);
     char *slab;
-    const struct rs_gpu_visit visit = rs_gpu_enter();
+    /* The program may not have chosen its GPU yet, so this selects none. Portable memory serves them all. */
+    hipStreamCaptureMode mode = hipStreamCaptureModeRelaxed;
+    RS_HIP(hipThreadExchangeStreamCaptureMode(&mode));
     RS_HIP(hipHostMalloc((void **)&slab, slab_bytes, hipHostMallocPortable | hipHostMallocMapped));
-    rs_gpu_leave(visit);
+    RS_HIP(hipThreadExchangeStreamCaptureMode(&mode));
     for (size_t used = 0; used < slab_bytes; used += (size_t)1 << order) push((struct block *)(slab + used), order);
   }
   struct block *block = free_blocks[order];
@@ -45,9 +46,8 @@ static struct block *take_pinned(size_t bytes) {
 
 rs_layout_handle rs_layout_store(const struct rs_layout *head, const struct rs_node *nodes) {
   const size_t bytes = sizeof(struct block) + sizeof *head + head->nodes * sizeof *nodes;
-  struct block *block = rs_gpu.is_open ? take_pinned(bytes) : rs_allocate(1, bytes);
+  struct block *block = rs_gpu_count() ? take_pinned(bytes) : rs_allocate(1, bytes);
   struct rs_layout *layout = (struct rs_layout *)(block + 1);
-  block->twin = NULL;
   *layout = *head;
   memcpy(layout + 1, nodes, head->nodes * sizeof *nodes);
   return layout;
@@ -56,7 +56,6 @@ rs_layout_handle rs_layout_store(const struct rs_layout *head, const struct rs_n
 void rs_layout_release(rs_layout_handle layout) {
   if (rs_layout_is_element(layout)) return;
   struct block *block = block_of(layout);
-  rs_layout_release(block->twin);
   if (!block->order) {
     free(block);
     return;
@@ -64,14 +63,4 @@ void rs_layout_release(rs_layout_handle layout) {
   pthread_mutex_lock(&lock);
   push(block, block->order);
   pthread_mutex_unlock(&lock);
-}
-
-rs_layout_handle rs_layout_for_gpu(rs_layout_handle layout) {
-  if (rs_layout_is_element(layout) || block_of(layout)->order) return layout;
-  struct block *block = block_of(layout);
-  if (!block->twin) {
-    rs_layout_handle none = NULL, twin = rs_layout_store(layout, rs_layout_nodes(layout));
-    if (!atomic_compare_exchange_strong(&block->twin, &none, twin)) rs_layout_release(twin);
-  }
-  return block->twin;
 }
