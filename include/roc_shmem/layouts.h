@@ -10,22 +10,27 @@
 /* The address of a layout, or a number below RS_ELEMENT_HANDLES that stands for one element: its size, plus
  * RS_ELEMENT_LIMIT times the logarithm of its alignment. */
 typedef const struct rs_layout *rs_layout_handle;
-enum { RS_ELEMENT_LIMIT = 4096 };
-#define RS_LAYOUT_OF(T) ((rs_layout_handle)sizeof(char[sizeof(T) < RS_ELEMENT_LIMIT ? (int)sizeof(T) : -1]))
+enum { RS_ELEMENT_LIMIT = 4096, RS_ELEMENT_HANDLES = 8 * RS_ELEMENT_LIMIT };
+#define RS_ELEMENT(size, align)                                                                             \
+  ((rs_layout_handle)((size) + (size_t)RS_ELEMENT_LIMIT *                                                   \
+                                   (size_t)(((align) > 1) + ((align) > 2) + ((align) > 4) + ((align) > 8) + \
+                                            ((align) > 16) + ((align) > 32) + ((align) > 64))))
+#define RS_LAYOUT_OF(T) RS_ELEMENT(sizeof(char[sizeof(T) < RS_ELEMENT_LIMIT ? (int)sizeof(T) : -1]), __alignof__(T))
 
 enum rs_order { RS_ORDER_C, RS_ORDER_FORTRAN };
 
 enum {
   RS_ATTACHED_DEVICE = 1,
   RS_ATTACHED_COARSE = 2,
-  RS_ATTACHED_HIDDEN = 4 /* from its owner's CPU, which therefore cannot serve it */
+  RS_ATTACHED_HIDDEN = 4, /* from its owner's CPU, which therefore cannot serve it */
+  RS_ATTACHED_IN_HEAP = 8
 };
 
 struct rs_attachment {
   uint64_t address, bytes; /* of its region */
   int32_t pe;
   uint16_t flags, job;
-  int32_t reserved[2];
+  uint64_t heap_offset; /* under RS_ATTACHED_IN_HEAP */
   /* For the kernels of PE `mapper`; either pointer may be null. */
   int32_t mapper, unused;
   char *mapped;

@@ -83,6 +83,8 @@ static char *map_aligned(size_t length) {
 /* Maps and records a new region. `file` and `offset` locate imported memory. */
 static hipError_t map_region(struct cpu_region region, int file, uint64_t offset, void **pointer) {
   const size_t length = mapped_length(region.size);
+  static _Atomic uint64_t mapped_regions;
+  region.identity = ++mapped_regions;
   region.device = cpu_current_device;
   region.start = map_aligned(length);
   CPU_REQUIRE(region.start != MAP_FAILED, hipErrorOutOfMemory);
@@ -164,7 +166,7 @@ hipError_t hipHostRegister(void *pointer, size_t size, unsigned flags) {
   CPU_TRY(cpu_start());
   CPU_REQUIRE(pointer && size && size <= UINTPTR_MAX - (uintptr_t)pointer, hipErrorInvalidValue);
   return hip_cpu_fail(
-      cpu_region_add((struct cpu_region){pointer, size, CPU_REGION_REGISTERED, flags, cpu_current_device}));
+      cpu_region_add((struct cpu_region){pointer, size, CPU_REGION_REGISTERED, flags, cpu_current_device, 0}));
 }
 
 hipError_t hipHostUnregister(void *pointer) {
@@ -193,6 +195,14 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
       .isManaged = type == hipMemoryTypeManaged,
       .allocationFlags = region.flags,
   };
+  return hipSuccess;
+}
+
+hipError_t hipPointerGetAttribute(void *data, hipPointer_attribute attribute, hipDeviceptr_t pointer) {
+  CPU_TRY(cpu_start());
+  const struct cpu_region region = cpu_region_at(pointer);
+  CPU_REQUIRE(data && attribute == HIP_POINTER_ATTRIBUTE_BUFFER_ID && region.identity, hipErrorInvalidValue);
+  memcpy(data, &region.identity, sizeof region.identity);
   return hipSuccess;
 }
 

@@ -19,6 +19,7 @@ struct cpu_region {
   enum cpu_region_kind kind;
   unsigned flags;
   int device;
+  uint64_t identity; /* never reused */
 };
 
 /* The region that holds `pointer`; its kind is CPU_REGION_NONE if there is none. */

@@ -203,6 +203,78 @@ static void contended_counter() {
   if (me == 0) CHECK_EQUAL(roc_shmem_detach(&counter), 0);
 }
 
+__global__ void add_both_ways(Handle counter, int *word, int rounds) {
+  for (int i = 0; i < rounds; i++) {
+    if (blockIdx.x % 2) roc_shmem_int32_attached_atomic_add(&counter, 0, 1, nullptr);
+    for (int k = 0; k < 100 && blockIdx.x % 2 == 0; k++) roc_shmem_int_atomic_add(word, 1, 0);
+  }
+}
+
+// Attached atomics and ordinary ones add to one word of PE 0's heap.
+static void one_word_by_two_names() {
+  if (is_hidden) return;
+  const int rounds = 200;
+  int *word = (int *)roc_shmem_calloc(1, sizeof *word);
+  Handle counter = {};
+  if (me == 0) CHECK_EQUAL(roc_shmem_attach(word, sizeof *word, &counter), 0);
+  roc_shmem_broadcastmem(ROC_SHMEM_TEAM_WORLD, &counter, &counter, sizeof counter, 0);
+  if (me % 2) CHECK_EQUAL(roc_shmem_attachment_map(&counter), 0);
+  const int scale = roc_shmem_team_n_pes(ROC_SHMEM_TEAM_SHARED) == roc_shmem_n_pes() ? rounds : 2;
+  add_both_ways<<<2, 1>>>(counter, word, scale);
+  for (int i = 0; i < scale; i++) CHECK_EQUAL(roc_shmem_int32_attached_atomic_add(&counter, 0, 1, nullptr), 0);
+  CHECK_HIP(hipDeviceSynchronize());
+  roc_shmem_barrier_all();
+  CHECK_EQUAL(roc_shmem_int_g(word, 0), 102 * scale * roc_shmem_n_pes());
+  roc_shmem_barrier_all();
+  if (me == 0) CHECK_EQUAL(roc_shmem_detach(&counter), 0);
+  roc_shmem_free(word);
+}
+
+__global__ void stay(int *stop) { roc_shmem_int_wait_until(stop, ROC_SHMEM_CMP_EQ, 1); }
+
+// Returns where the neighbour's buffer was mapped, after a put to it.
+static const char *attach_for_one_put(void *buffer, unsigned char value) {
+  Handle own;
+  CHECK_EQUAL(roc_shmem_attach(buffer, room, &own), 0);
+  std::vector<Handle> all(roc_shmem_n_pes());
+  roc_shmem_fcollectmem(ROC_SHMEM_TEAM_WORLD, all.data(), &own, sizeof own);
+  memset(shared->data, value, room);
+  CHECK_EQUAL(roc_shmem_attached_put(&all[next], 0, shared->data, room), 0);
+  CHECK_EQUAL(roc_shmem_attachment_map(&all[next]), 0);
+  roc_shmem_barrier_all();
+  unsigned char found = 0;
+  CHECK_EQUAL(roc_shmem_attached_get(&found, &own, room - 1, 1), 0);
+  CHECK_EQUAL(found, value);
+  CHECK_EQUAL(roc_shmem_detach(&own), 0);
+  roc_shmem_barrier_all();
+  return all[next].mapped;
+}
+
+// HIP cannot close a mapping while a kernel runs. One buffer keeps its mapping, and many do not get one each.
+static void beside_a_kernel() {
+  const bool has_mappings = roc_shmem_n_pes() > 1 && roc_shmem_team_n_pes(ROC_SHMEM_TEAM_SHARED) == roc_shmem_n_pes();
+  std::vector<void *> buffers(has_mappings && !is_hidden ? 300 : 3);
+  for (void *&buffer : buffers) CHECK_HIP(hipMalloc(&buffer, room));
+  int *stop = (int *)roc_shmem_calloc(1, sizeof *stop);
+  hipStream_t stream;
+  CHECK_HIP(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+  stay<<<1, 1, 0, stream>>>(stop);
+  const char *mapped = attach_for_one_put(buffers[0], 1);
+  CHECK(attach_for_one_put(buffers[0], 2) == mapped);
+  for (size_t i = 0; i < buffers.size(); i++) mapped = attach_for_one_put(buffers[i], (unsigned char)(i + 3));
+  CHECK(buffers.size() == 3 || !mapped);
+  roc_shmem_int_p(stop, 1, me);
+  CHECK_HIP(hipStreamSynchronize(stream));
+  // Once the kernel has ended, the old mappings make room.
+  for (int is_waiting = has_mappings; is_waiting;) {
+    is_waiting = !attach_for_one_put(buffers.back(), 1);
+    roc_shmem_int_max_reduce(ROC_SHMEM_TEAM_WORLD, &is_waiting, &is_waiting, 1);
+  }
+  CHECK_HIP(hipStreamDestroy(stream));
+  roc_shmem_free(stop);
+  for (void *buffer : buffers) CHECK_HIP(hipFree(buffer));
+}
+
 // A new attachment may take an old one's place in the table, and must not revive its handle.
 static void too_many() {
   std::vector<Handle> handles(1);
@@ -242,8 +314,9 @@ int main(int argc, char **argv) {
   CHECK_HIP(hipDeviceGetAttribute(&is_integrated, hipDeviceAttributeIntegrated, device));
   is_hidden = !has_large_bar && !is_integrated;
   CHECK_HIP(hipHostMalloc((void **)&shared, sizeof *shared));
-  const test_case cases[] = {TEST_CASE(every_kind), TEST_CASE(contended_counter), TEST_CASE(too_many),
-                             TEST_CASE(stale_on_another_node)};
+  const test_case cases[] = {
+      TEST_CASE(every_kind),      TEST_CASE(contended_counter), TEST_CASE(one_word_by_two_names),
+      TEST_CASE(beside_a_kernel), TEST_CASE(too_many),          TEST_CASE(stale_on_another_node)};
   RUN_CASES(cases, argc, argv);
   CHECK_HIP(hipHostFree(shared));
   roc_shmem_finalize();

@@ -171,7 +171,8 @@ RS_DEVICE rs_verdict judge_target(const rs_layout_transfer &call, const Route &r
 }
 
 RS_DEVICE Route route_to_owner(Context context, const rs_attachment &attachment) {
-  return {attachment.pe, RS_HANDLE_INDEX(context.ctx_opaque), false};
+  return {attachment.pe, RS_HANDLE_INDEX(context.ctx_opaque),
+          ((uintptr_t)context.team() & RS_HANDLE_SHARED_DOMAIN) != 0};
 }
 
 template <class Group>
@@ -205,7 +206,7 @@ RS_DEVICE int layout_transfer(const char *name, Context context, const rs_layout
   return job_status();
 }
 
-// It always waits for the owner's answer, for the same reason as a put does.
+// It always waits for the old value, for the same reason as a put does.
 template <class T>
 RS_DEVICE int attached_atomic(const char *name, Context context, const rs_attachment *attachment, size_t offset,
                               rs_atomic_op op, uint64_t operand, uint64_t expected, T *old) {
@@ -214,17 +215,27 @@ RS_DEVICE int attached_atomic(const char *name, Context context, const rs_attach
   if (!verdict.cause && is_stale(*attachment)) verdict = {RS_CAUSE_STALE, (uint64_t)attachment->pe, 0};
   if (verdict.cause) return refuse<Thread>(name, verdict);
   const Route route = route_to_owner(context, *attachment);
-  const uint32_t code =
-      uint32_t{RS_REQUEST_ATOMIC} | RS_REQUEST_ATTACHED | RS_REQUEST_ANSWER | (uint32_t)op << RS_REQUEST_OP_SHIFT;
-  submit<Thread>(
-      {route.context, route.pe, code, attachment->address + offset, sizeof(T)},
-      [&](rs_request *slot, char *) {
-        arch::store(&slot->atomic.operand, operand);
-        arch::store(&slot->atomic.expected, expected);
-      },
-      [&](rs_request *slot, char *) {
-        if (old) *old = (T)arch::load(&slot->atomic.fetched);
-      });
+  // A word of the heap has one agent, by whatever name it is reached. If that is this GPU, the owner is asked only to
+  // find out whether the handle is stale.
+  const int64_t direct = attachment->flags & RS_ATTACHED_IN_HEAP ? route.atomic_offset() : RS_UNMAPPED;
+  const uint32_t code = uint32_t{RS_REQUEST_ATOMIC} | RS_REQUEST_ATTACHED | RS_REQUEST_ANSWER |
+                        (uint32_t)(is_mapped(direct) ? RS_ATOMIC_FETCH : op) << RS_REQUEST_OP_SHIFT;
+  using Bits = Word<sizeof(T)>;
+  Bits found = 0;
+  if (!is_mapped(direct) || !is_mapped_here(*attachment))
+    submit<Thread>(
+        {route.context, route.pe, code, attachment->address + offset, sizeof(T)},
+        [&](rs_request *slot, char *) {
+          arch::store(&slot->atomic.operand, operand);
+          arch::store(&slot->atomic.expected, expected);
+        },
+        [&](rs_request *slot, char *) { found = (Bits)arch::load(&slot->atomic.fetched); });
+  if (is_mapped(direct)) {
+    Bits *word = (Bits *)(state.heap + attachment->heap_offset + offset);
+    found = apply_atomic(displaced(word, direct), op, (Bits)operand, (Bits)expected);
+    arch::give_way(true);
+  }
+  if (old) *old = (T)found;
   return job_status();
 }
 

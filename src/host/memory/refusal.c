@@ -28,7 +28,7 @@ int rs_refuse(struct rs_verdict verdict) {
     case RS_CAUSE_HIDDEN:
       rs_warn(
           "the owner's CPU cannot reach that device memory (no large BAR), so it takes only puts and gets from its own "
-          "node; for a kernel, call attachment_map first");
+          "node; for a kernel, call attachment_map first; after hundreds of allocations, let the running kernels end");
       break;
     case RS_CAUSE_COARSE:
       rs_warn(

@@ -178,18 +178,22 @@ void roc_shmem_host_atomic(const char *call, rs_context_handle handle, enum rs_a
   finish(&counter, atomic.pe);
 }
 
-int roc_shmem_host_attached_atomic(const char *call, rs_context_handle context, const struct rs_attachment *attachment,
+int roc_shmem_host_attached_atomic(const char *call, rs_context_handle handle, const struct rs_attachment *attachment,
                                    size_t offset, enum rs_atomic_op op, size_t width, uint64_t operand,
                                    uint64_t expected, void *old) {
   RS_ENTER(call);
   struct rs_verdict verdict = rs_attachment_check(attachment);
   if (!verdict.cause) verdict = rs_judge_atomic(attachment, offset, (unsigned)width);
   if (verdict.cause) return rs_refuse(verdict);
-  const struct rs_atomic atomic = {
-      attachment->pe, attachment->address + offset, op, (unsigned)width, operand, expected, old, false};
+  struct rs_context *context = rs_context_of(handle);
+  /* A word of the heap has one agent, by whatever name it is reached. */
+  const bool is_gpus_word = attachment->flags & RS_ATTACHED_IN_HEAP &&
+                            is_for_gpus(domain_of(context), attachment->pe, attachment->heap_offset);
+  const rs_address word = (is_gpus_word ? attachment->heap_offset : attachment->address) + offset;
+  const struct rs_atomic atomic = {attachment->pe, word, op, (unsigned)width, operand, expected, old, false};
   rs_counter counter = 0;
   rs_observe_bytes(atomic.pe, width);
-  rs_perform_atomic(rs_context_of(context), RS_DOMAIN_JOB, &atomic, &counter);
+  rs_perform_atomic(context, domain_of(context), &atomic, &counter);
   finish(&counter, atomic.pe);
   return rs_job_status();
 }

@@ -133,6 +133,8 @@ typedef struct hipPointerAttribute_t {
   unsigned allocationFlags;
 } hipPointerAttribute_t;
 
+typedef enum hipPointer_attribute { HIP_POINTER_ATTRIBUTE_BUFFER_ID = 7 } hipPointer_attribute;
+
 #define HIP_IPC_HANDLE_SIZE 64
 typedef struct hipIpcMemHandle_st {
   char reserved[HIP_IPC_HANDLE_SIZE];

@@ -50,6 +50,7 @@ hipError_t hipHostRegister(void *pointer, size_t size, unsigned flags);
 hipError_t hipHostUnregister(void *pointer);
 hipError_t hipHostGetDevicePointer(void **device_pointer, void *host_pointer, unsigned flags);
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *pointer);
+hipError_t hipPointerGetAttribute(void *data, hipPointer_attribute attribute, hipDeviceptr_t pointer);
 hipError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *size, hipDeviceptr_t pointer);
 hipError_t hipMemGetInfo(size_t *available, size_t *total);
 

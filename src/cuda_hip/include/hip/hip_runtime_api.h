@@ -147,6 +147,17 @@ static inline cudaError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *si
                                                                                           : cudaErrorInvalidValue;
 }
 
+/* The same goes for this. The attribute has the driver's number. */
+#define HIP_POINTER_ATTRIBUTE_BUFFER_ID 7
+static inline cudaError_t hipPointerGetAttribute(void *data, int attribute, hipDeviceptr_t pointer) {
+  void *function = NULL;
+  const cudaError_t error =
+      cudaGetDriverEntryPointByVersion("cuPointerGetAttribute", &function, 12000, cudaEnableDefault, NULL);
+  if (error != cudaSuccess) return error;
+  return function && !((int (*)(void *, int, void *))function)(data, attribute, pointer) ? cudaSuccess
+                                                                                         : cudaErrorInvalidValue;
+}
+
 #define hipGraphInstantiate(executable, graph, failed_node, log, log_bytes) \
   cudaGraphInstantiateWithFlags(executable, graph, 0)
 
