@@ -135,6 +135,18 @@ static void nearest_then_fastest_then_least_used(void) {
   check_choices(gpus, 4, "b:1 b:2 b:1 c:1 ");
 }
 
+static void a_partition_is_where_its_gpu_is(void) {
+  static const char *const partitions[] = {"0000:85:00.0", "0000:85:00.1", "0000:85:00.7", "0000:05:00.3",
+                                           "0000:85:00.2"};
+  new_tree();
+  add_gpu(0, "0000:05:00.0");
+  add_gpu(4, "0000:85:00.0");
+  add_gpu(0, "0000:85:00.2");
+  add_port(0, "a", 1, ACTIVE, "InfiniBand", "200 Gb/sec");
+  add_port(4, "b", 1, ACTIVE, "InfiniBand", "200 Gb/sec");
+  check_choices(partitions, 5, "b:1 b:1 b:1 a:1 a:1 ");
+}
+
 static void named_ports_are_looked_up(void) {
   new_tree();
   add_port(0, "mlx5_1", 1, DOWN, "InfiniBand", "10 Gb/sec (4X SDR)");
@@ -175,6 +187,7 @@ int main(int argc, char **argv) {
                                            TEST_CASE(a_down_port_is_replaced_from_its_numa_node),
                                            TEST_CASE(the_link_layer_with_most_bandwidth_wins),
                                            TEST_CASE(nearest_then_fastest_then_least_used),
+                                           TEST_CASE(a_partition_is_where_its_gpu_is),
                                            TEST_CASE(named_ports_are_looked_up),
                                            TEST_CASE(each_gpu_takes_the_nearest_slingshot_adapter),
                                            TEST_CASE(ucx_tls_may_rule_rdma_out)};

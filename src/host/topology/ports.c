@@ -120,6 +120,8 @@ static int nearness(const char *gpu, const char *port) {
 static struct candidate *best_for(const char *sysfs, const char *bus_id, struct candidates all) {
   struct rs_text gpu = {0};
   rs_text_add(&gpu, "%s/bus/pci/devices/%s", sysfs, bus_id);
+  /* HIP gives a GPU's partitions the function numbers 1 to 7, which sysfs does not have. */
+  if (access(gpu.chars, F_OK) != 0 && strchr(bus_id, '.')) gpu.chars[gpu.length - 1] = '0';
   struct candidate *best = all.items;
   int nearest = nearness(gpu.chars, best->folder.chars);
   for (struct candidate *other = all.items + 1; other < all.items + all.count; other++) {
