@@ -15,6 +15,20 @@ static struct fi_info *copy_of(const struct fi_info *info) {
   return copy;
 }
 
+/* From libfabric 2.1 EFA lists this fabric first, under the usual names. Its messages end at about 8 KiB. */
+static struct fi_info *without_efa_direct(struct fi_info *offers) {
+  for (struct fi_info **link = &offers, *offer; (offer = *link);) {
+    if (offer->fabric_attr->name && !strcmp(offer->fabric_attr->name, "efa-direct")) {
+      *link = offer->next;
+      offer->next = NULL;
+      rs_ofi_library.freeinfo(offer);
+    } else {
+      link = &offer->next;
+    }
+  }
+  return offers;
+}
+
 /* Null if there are none. */
 static struct fi_info *list_offers(uint64_t more_capabilities) {
   struct fi_info *hints = copy_of(NULL), *offers = NULL;
@@ -31,7 +45,7 @@ static struct fi_info *list_offers(uint64_t more_capabilities) {
   rs_ofi_library.freeinfo(hints);
   if (result == -FI_ENODATA) return NULL;
   rs_ofi_check(result, "fi_getinfo");
-  return offers;
+  return without_efa_direct(offers);
 }
 
 /* A device is named as for UCX, "mlx5_0:1". Its domain has no port, and may have a suffix: "efa_0-rdm". */
