@@ -4,7 +4,7 @@
 include(CMakePackageConfigHelpers)
 set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
 
-set(static_libraries ${UCP_LIBRARY} ${UCS_LIBRARY} ${ROC_SHMEM_BOOST_CONTEXT} stdc++ ${CMAKE_DL_LIBS})
+set(static_libraries ${ROC_SHMEM_BOOST_CONTEXT} stdc++ ${CMAKE_DL_LIBS})
 set(static_link_flags ${static_libraries})
 list(TRANSFORM static_link_flags PREPEND -l REGEX "^[^/]")
 list(JOIN static_link_flags " " static_link_flags)

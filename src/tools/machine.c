@@ -2,7 +2,6 @@
 #include <roc_shmem/version.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <ucp/api/ucp.h>
 
 #include "common/settings.h"
 #include "host/bootstrap/bootstrap.h"
@@ -11,6 +10,7 @@
 #include "tools/info.h"
 #include "tools/report.h"
 #include "transport/local/gpu.h"
+#include "transport/net/drivers/ucx_library.h"
 
 void describe_build(void) {
   int hip = 0;
@@ -24,7 +24,7 @@ void describe_build(void) {
   report_number("hip_runtime", hip);
   report_text("mpi", "%s", rs_mpi_version().length ? rs_mpi_version().chars : "none");
   report_text("bootstrap", "%s", rs_launch_name());
-  report_text("ucx", "%s", ucp_get_version_string());
+  report_text("ucx", "%s", rs_ucx_load().length ? "none" : rs_ucx.ucp_get_version_string());
   report_text("system", "%s %s %s", system.sysname, system.release, system.machine);
 }
 

@@ -7,12 +7,6 @@
 #include "transport/net/wait.h"
 #include "transport/route.h"
 
-static bool spans_hosts(void) {
-  for (int pe = 0; pe < rs_job.n_pes; pe++)
-    if (rs_peers[pe].host != 0) return true;
-  return false;
-}
-
 #ifdef RS_HAS_OFI
 /* UCX would use Slingshot and EFA as plain Ethernet. Asking libfabric itself would add tenths of a second to init. */
 static bool has_adapter_for_ofi(void) {
@@ -25,7 +19,7 @@ static bool has_adapter_for_ofi(void) {
 const struct rs_driver *rs_network_driver(void) {
   if (rs_settings.network != RS_NETWORK_AUTO)
     return rs_settings.network == RS_NETWORK_OFI ? &rs_ofi_driver : &rs_ucx_driver;
-  return spans_hosts() && has_adapter_for_ofi() ? &rs_ofi_driver : &rs_ucx_driver;
+  return rs_spans_hosts() && has_adapter_for_ofi() ? &rs_ofi_driver : &rs_ucx_driver;
 }
 #else
 const struct rs_driver *rs_network_driver(void) {
@@ -37,7 +31,7 @@ const struct rs_driver *rs_network_driver(void) {
 
 /* Only hosts can differ: the setting itself has been compared. */
 static void agree_on_driver(void *(*gather)(const void *, size_t)) {
-  if (rs_settings.network != RS_NETWORK_AUTO || !spans_hosts()) return;
+  if (rs_settings.network != RS_NETWORK_AUTO || !rs_spans_hosts()) return;
   char mine[8] = {0};
   snprintf(mine, sizeof mine, "%s", rs_network_driver()->name);
   char(*all)[sizeof mine] = gather(mine, sizeof mine);
@@ -65,7 +59,7 @@ static void warn_of_heap_problem(const struct rs_worker *worker) {
   int first = 0;
   while (first < rs_job.n_pes && !rs_address_of(worker, first)->has_heap_problem) first++;
   /* Inside one host, with no adapter, the CPU would copy the data anyway. */
-  const bool matters = rs_wants_rdma(worker->has_adapter) || spans_hosts();
+  const bool matters = rs_wants_rdma(worker->has_adapter) || rs_spans_hosts();
   if (first == rs_job.pe && matters) rs_warn("%s", worker->heap_problem.chars);
 }
 

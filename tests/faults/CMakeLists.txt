@@ -4,8 +4,7 @@ rs_program(faults_kernel_checked kernel_mistakes.hip)
 target_compile_definitions(faults_kernel_checked PRIVATE ROC_SHMEM_CHECK)
 
 # The library's own objects, linked again: on the cpu platform its HIP calls are bound inside it, beyond interposing.
-set(wrapped ucp_worker_create ucp_ep_create ucp_am_send_nbx hipExtMallocWithFlags
-            hipIpcOpenMemHandle hipStreamSynchronize)
+set(wrapped rs_ucx_load hipExtMallocWithFlags hipIpcOpenMemHandle hipStreamSynchronize)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 get_target_property(kernel_objects roc_shmem SOURCES)
 add_library(faults_library SHARED failing_calls.c)
@@ -242,8 +241,8 @@ if(NFT)
   fault(failures outlasts_a_pause STATUS 0 ROUTES cluster ofi_cluster BESIDE "${cut} 2" LABELS faults
         PRINTS "the link is down" "came through a pause")
   # TCP retries after some 3.2 s, and next after 6.5.
-  fault(failures outlasts_a_pause NAME pause_near_the_timeout STATUS 0 ROUTES cluster BESIDE "${cut} 4" LABELS faults
-        ENV ROC_SHMEM_LINK_TIMEOUT=6 PRINTS "the link is down" "came through a pause")
+  fault(failures outlasts_a_pause NAME pause_near_the_timeout STATUS 0 ROUTES cluster ofi_cluster BESIDE "${cut} 4"
+        LABELS faults ENV ROC_SHMEM_LINK_TIMEOUT=6 PRINTS "the link is down" "came through a pause")
 else()
   rs_skipped_test(faults.failures.links "nft is not installed")
 endif()

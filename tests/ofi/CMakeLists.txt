@@ -1,16 +1,37 @@
-# The driver for libfabric. The other suites have jobs on its routes too.
+# Loading the networks, and the driver for libfabric. The other suites have jobs on its routes too.
 
 rs_program(ofi_driver driver.c)
+rs_program(ofi_module MODULE module.c)
+add_dependencies(ofi_driver ofi_module)
+target_compile_definitions(ofi_driver PRIVATE _GNU_SOURCE PLUGIN="$<TARGET_FILE:ofi_module>")
 set(job ofi_driver PES 2 LABELS ofi TIMEOUT 60 ENV OMPI_MCA_odls_base_sigkill_timeout=0)
 set(refused ARGS meets_for_ever STATUS 1 PRINTS)
-rs_job(ofi.not_loaded_unasked ${job} ROUTE ucx ARGS is_not_loaded_unasked)
+rs_job(loading.alone ofi_driver PES 1 ARGS loads_only_its_network)
+foreach(network ucx ofi)
+  rs_job(loading.${network} ${job} ROUTE ${network} ARGS loads_only_its_network)
+  rs_job(loading.signals.${network} ${job} ROUTE ${network} ARGS leaves_the_process_alone)
+  rs_job(loading.exit.${network} ${job} ROUTE ${network} ARGS exits_with_a_module PRINTS "^traded at exit$")
+endforeach()
+set_tests_properties(loading.exit.ucx PROPERTIES FAIL_REGULAR_EXPRESSION "UCX +(WARN|ERROR)")
+rs_job(loading.signals.chosen ${job} ROUTE ucx ARGS ucx_takes_the_signals_that_it_is_given)
+rs_job(loading.signals.through_mpi ${job} OMPI_MCA_pml=ucx OMPI_MCA_opal_common_ucx_tls=any OMPI_MCA_opal_common_ucx_devices=any
+       ROUTE ucx ARGS leaves_the_process_alone)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/broken/libucp.so.0 "")
+rs_job(loading.broken ${job} LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/broken:$ENV{LD_LIBRARY_PATH} ROUTE ucx ${refused}
+       "PE [01]: shmem_init: cannot load UCX .*broken/libucp.so.0.* install it")
+rs_job(loading.shared ${job} ROUTE ucx ARGS shares_a_ucx_that_is_loaded)
+if(ROC_SHMEM_PLATFORM STREQUAL "cpu")
+  rs_job(loading.old_ucx_leaves_gpu_memory_to_the_adapter ${job} ROC_SHMEM_DEBUG=1 ROC_SHMEM_HEAP=device ROC_SHMEM_RDMA=on
+         ROC_SHMEM_CPU_GPU=mi300x ROUTE ucx ARGS loads_only_its_network
+         PRINTS "UCX_ZCOPY_THRESH=128: Success|using UCX 1\\.(1[6-9]|[2-9][0-9])")
+endif()
 rs_job(ofi.unknown_network ${job} ROC_SHMEM_NETWORK=omnipath ${refused} "ROC_SHMEM_NETWORK is \"omnipath\".*ucx.*ofi")
 if(NOT has_ofi)
   rs_job(ofi.not_built ${job} ROC_SHMEM_NETWORK=ofi ${refused} "ROC_SHMEM_NETWORK is ofi, but this build has only ucx")
   return()
 endif()
 
-rs_job(ofi.process ${job} ROUTE ofi ARGS leaves_the_process_alone)
+rs_job(loading.signals.shm ${job} FI_PROVIDER=shm ROUTE ofi ARGS leaves_the_process_alone)
 rs_job(ofi.unknown_provider ${job} FI_PROVIDER=pigeon ROUTE ofi ${refused} "finds no device .* FI_PROVIDER=pigeon")
 rs_job(ofi.unknown_device ${job} ROC_SHMEM_NIC=loft0 ROUTE ofi ${refused} "has no device \"loft0\", only tcp.*/lo")
 rs_job(ofi.providers_differ ${job} FI_UDP_IFACE=lo ROUTE ofi ARGS providers_differ STATUS 1
@@ -37,6 +58,9 @@ rs_job(ofi.demanding.semantics host_semantics PES 3 ROUTE ofi LABELS ofi ENV ${d
        ARGS transfers ordering atomics sizes:medium PRINTS "^demanding: ")
 rs_job(ofi.demanding.random_programs host_random_programs PES 3 ROUTE ofi LABELS ofi KERNELS ARGS 11 PRINTS "^demanding: "
        ENV ${demanding} DEMANDING=addresses,no_fd ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=mi300x)
+foreach(provider efa cxi)
+  rs_job(ofi.demanding.${provider} ${job} ${demanding} DEMANDING=${provider} ROUTE ofi ARGS loads_only_its_network PRINTS "^demanding: ")
+endforeach()
 rs_job(ofi.demanding.lost_peer ${job} ${demanding} DEMANDING=breaks ROUTE ofi ${refused}
        "PE 1: .*lost PE 0: No route to host")
 rs_job(ofi.demanding.no_heap host_semantics PES 2 ROUTE ofi LABELS ofi ENV ${demanding} DEMANDING=no_heap

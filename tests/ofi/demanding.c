@@ -4,6 +4,8 @@
  *   addresses  RDMA names virtual addresses
  *   no_fd      a completion queue has no descriptor
  *   no_heap    memory for others to reach cannot be registered
+ *   efa        an offer of the fabric efa-direct comes first
+ *   cxi        it is Slingshot's provider, as of libfabric 2.0
  *   breaks     PE 1's hundredth completed send is reported as failed */
 #include <dlfcn.h>
 #include <rdma/fabric.h>
@@ -88,6 +90,7 @@ static int register_region(struct fid *domain, const struct fi_mr_attr *asked, u
   static struct fi_ops operations = {
       .size = sizeof operations, .close = close_region, .bind = bind_region, .control = enable_region};
   const bool is_remote = asked->access & (FI_REMOTE_READ | FI_REMOTE_WRITE);
+  CHECK_THAT(!is_remote || variable_has("FI_HMEM_ROCR_USE_DMABUF", "1"), "%s", "dma-buf is off for the heap");
   if (is_remote && has_habit("no_heap")) return -FI_ENOMEM;
   struct region *region = malloc(sizeof *region);
   CHECK(region && asked->iov_count == 1);
@@ -194,6 +197,7 @@ static ssize_t read_failure(struct fid_cq *queue, struct fi_cq_err_entry *failur
 }
 
 static int open_queue(struct fid_domain *domain, struct fi_cq_attr *attributes, struct fid_cq **out, void *context) {
+  if (has_habit("cxi")) CHECK(!attributes->size && attributes->wait_obj == FI_WAIT_NONE);
   if (attributes->wait_obj != FI_WAIT_NONE && has_habit("no_fd")) return -FI_ENOSYS;
   CHECK(!state.domain[0].cq_open(domain, attributes, out, context));
   INTERPOSE(cq, (*out)->ops)->read = read_completion;
@@ -211,7 +215,7 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct f
 }
 
 int fi_fabric(struct fi_fabric_attr *attributes, struct fid_fabric **out, void *context) {
-  (void)attributes;
+  CHECK(strcmp(attributes->name, "efa-direct") != 0);
   CHECK(!REAL(fi_fabric)(state.offer->fabric_attr, out, context));
   INTERPOSE(fabric, (*out)->ops)->domain = open_domain;
   return 0;
@@ -230,12 +234,17 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
   if (hints->caps & FI_HMEM) return -FI_ENODATA;
   struct fi_info *info = *out = fi_dupinfo(state.offer);
   free(info->fabric_attr->prov_name);
-  info->fabric_attr->prov_name = strdup("demanding");
+  info->fabric_attr->prov_name = strdup(has_habit("cxi") ? "cxi" : "demanding");
   info->mode |= FI_CONTEXT2;
   info->domain_attr->mr_mode = modes;
   info->tx_attr->iov_limit = 1;
   info->tx_attr->size = QUEUE;
   info->tx_attr->inject_size = INJECT_BYTES;
+  if (!has_habit("efa")) return 0;
+  *out = fi_dupinfo(info);
+  (*out)->next = info;
+  free((*out)->fabric_attr->name);
+  (*out)->fabric_attr->name = strdup("efa-direct");
   return 0;
 }
 
@@ -244,4 +253,4 @@ struct fi_info *fi_dupinfo(const struct fi_info *info) {
 }
 void fi_freeinfo(struct fi_info *info) { REAL(fi_freeinfo)(info); }
 const char *fi_strerror(int error) { return REAL(fi_strerror)(error); }
-uint32_t fi_version(void) { return REAL(fi_version)(); }
+uint32_t fi_version(void) { return has_habit("cxi") ? FI_VERSION(2, 0) : REAL(fi_version)(); }

@@ -23,8 +23,7 @@ target_link_libraries(strict_bus PRIVATE roc_shmem::static)
 target_include_directories(strict_bus PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(strict_bus SYSTEM PRIVATE ${UCX_INCLUDE_DIR})
 target_compile_definitions(strict_bus PRIVATE _GNU_SOURCE RS_HAS_MONITOR)
-set(wrapped rs_cpu_can_reach rs_bars_flush rs_cpu_atomic ucp_am_send_nbx ucp_mem_map ucp_context_query ucp_put_nbx
-            ucp_get_nbx ucp_worker_fence)
+set(wrapped rs_cpu_can_reach rs_bars_flush rs_cpu_atomic rs_ucx_load)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(strict_bus PRIVATE ${wrapped})
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/limits.h"
+#include "common/loader.h"
 #include "host/bootstrap/bootstrap.h"
 #include "host/bootstrap/init_watch.h"
 
@@ -54,7 +55,11 @@ static bool is_running(void) {
 static bool speaks_pmi(void) {
 #ifdef OPEN_MPI
   int provided, index;
-  if (!getenv("SLURM_STEP_ID") || MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) != MPI_SUCCESS) return false;
+  if (!getenv("SLURM_STEP_ID")) return false;
+  const struct rs_loading loading = rs_loading_begin();
+  const int result = MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
+  rs_loading_end(&loading);
+  if (result != MPI_SUCCESS) return false;
   const bool has_component = MPI_T_category_get_index("opal_pmix_s2", &index) == MPI_SUCCESS ||
                              MPI_T_category_get_index("opal_pmix_cray", &index) == MPI_SUCCESS;
   MPI_T_finalize();
@@ -103,7 +108,9 @@ void rs_mpi_start(bool wants_thread_multiple) {
   if (!rs_descriptors_are_free(MPI_DESCRIPTORS))
     rs_warn("MPI may not start with so few file descriptors free; %s", rs_advice("raise ulimit -n"));
   rs_init_watch_step("starting MPI, which waits for every process of the launch");
+  const struct rs_loading loading = rs_loading_begin();
   MPI(MPI_Init_thread(NULL, NULL, wants_thread_multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED, &provided));
+  rs_loading_end(&loading);
   starter = getpid();
   is_serialized = !wants_thread_multiple && provided < MPI_THREAD_MULTIPLE;
 }

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/loader.h"
 #include "common/stall.h"
 #include "host/call.h"
 
@@ -30,6 +31,8 @@ static void end_when_ready(void) {
 static void note_status(int status, void *unused) {
   (void)unused;
   if ((uint8_t)status) rs_stall_note_failure((uint8_t)status);
+  if (!process.knows_status && !process.has_reached_destructor && getpid() == rs_job_process)
+    rs_destroy_networks_last();
   process.knows_status = true;
   end_when_ready();
 }

@@ -136,7 +136,7 @@ void rs_channel_probe(struct rs_channel *channel, bool wants_answer) {
                                                                     .wants_acknowledgement = wants_answer};
   rs_channels_add_backlog(channel->channels, 1);
   rs_channels_owe(channel->channels, &message->sent);
-  (worker->driver->send_afresh ? worker->driver->send_afresh : worker->driver->send)(worker, message);
+  worker->driver->send_afresh(worker, message);
 }
 
 struct rs_wire_record *rs_channel_reserve(struct rs_channel *channel, size_t bytes) {

@@ -77,7 +77,8 @@ struct rs_driver {
   /* The driver's part of this worker's address. The caller frees it. */
   struct rs_span (*address)(struct rs_worker *worker);
   void (*send)(struct rs_worker *worker, struct rs_message *message);
-  /* The same over a new connection, or not at all. It may block. Null if the network has no connections to renew. */
+  /* The same for a message with no tail, over a connection that no other traffic has used, or not at all. It may block.
+   */
   void (*send_afresh)(struct rs_worker *worker, struct rs_message *message);
   /* RDMA with a peer's heap. `local` is in this PE's heap, or is host memory; the callback says it is done with. */
   void (*put)(struct rs_worker *worker, int pe, uint64_t offset, void *local, size_t bytes, struct rs_callback *done);
@@ -98,7 +99,11 @@ extern const struct rs_driver rs_void_driver;
 extern const struct rs_driver rs_ucx_driver;
 extern const struct rs_driver rs_ofi_driver; /* only with RS_HAS_OFI */
 
+/* For advice: UCX and libfabric use dma-buf only if that file says that the kernel has it. */
+#define RS_KERNEL_CONFIGURATION "the kernel's /boot/config-* file, which a container must be given"
+
 bool rs_has_several_nodes(void);
+bool rs_spans_hosts(void);
 /* By ROC_SHMEM_RDMA, for a worker that has an RDMA adapter or not. */
 bool rs_wants_rdma(bool has_adapter);
 bool rs_is_heap_on_discrete_gpu(void);

@@ -76,6 +76,23 @@ static void send_message(struct rs_worker *worker, struct rs_message *message) {
   send_buffer(ofi, send);
 }
 
+/* The second connection carries nothing else, so it has no retries to wait for. Only TCP's grow far apart. */
+static void send_afresh(struct rs_worker *worker, struct rs_message *message) {
+  struct rs_ofi *ofi = ofi_of(worker);
+  if (!ofi->endpoint.second_handle) {
+    send_message(worker, message);
+    return;
+  }
+  struct rs_ofi_peer *peer = rs_ofi_second_peer(ofi, message->pe);
+  struct rs_ofi_operation *send = rs_ofi_new(ofi);
+  *send = (struct rs_ofi_operation){.kind = RS_OFI_SEND,
+                                    .peer = peer,
+                                    .pieces = {{message->head, message->bytes}},
+                                    .then = finish,
+                                    .done = &message->sent};
+  rs_ofi_start(ofi, send);
+}
+
 static void flush_next_gpu(struct rs_ofi *ofi, struct rs_ofi_operation *flush);
 
 static void read_back(struct rs_ofi *ofi, struct rs_ofi_operation *flush) {
@@ -168,6 +185,7 @@ const struct rs_driver rs_ofi_driver = {.name = "ofi",
                                         .open = open_worker,
                                         .address = rs_ofi_address,
                                         .send = send_message,
+                                        .send_afresh = send_afresh,
                                         .put = put,
                                         .get = get,
                                         .flush = start_flush,

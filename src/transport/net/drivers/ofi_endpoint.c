@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <rdma/fi_cm.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -83,20 +84,26 @@ static void register_heap(struct rs_ofi_endpoint *endpoint) {
                       rs_gpu.holds_heap && knows_gpu ? GPU_MEMORY : FI_HMEM_SYSTEM, &endpoint->heap);
   worker->has_rdma = result == 0;
   if (worker->has_rdma || worker->heap_problem.length) return;
-  rs_text_add(&worker->heap_problem,
-              "libfabric cannot register the heap (%s), so between nodes the CPU copies all data%s",
-              rs_ofi_library.strerror(-result),
-              rs_is_heap_on_discrete_gpu() ? ", a hundred times more slowly than an adapter would; use a libfabric "
-                                             "built for this GPU, with dma-buf or a peer-memory driver"
-                                           : "; raise ulimit -l");
+  rs_text_add(
+      &worker->heap_problem, "libfabric cannot register the heap (%s), so between nodes the CPU copies all data%s",
+      rs_ofi_library.strerror(-result),
+      rs_is_heap_on_discrete_gpu()
+          ? ", a hundred times more slowly than an adapter would; use a libfabric "
+            "built for this GPU, with a peer-memory driver or with dma-buf, for which it needs " RS_KERNEL_CONFIGURATION
+          : "; raise ulimit -l");
 }
 
-/* It has room for every operation that can be posted at once, since an adapter's queue cannot grow. */
+/* It has room for every operation that can be posted at once, since an adapter's queue cannot grow. On Slingshot each
+ * unexpected message takes room too, so its own default, which is far larger, stands. */
 static void open_completions(struct rs_ofi_endpoint *endpoint) {
-  struct fi_cq_attr queue = {
-      .size = endpoint->info->tx_attr->size + RS_OFI_MOST_RECEIVES, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
+  const bool is_slingshot = !strcmp(endpoint->info->fabric_attr->prov_name, "cxi");
+  struct fi_cq_attr queue = {.size = is_slingshot ? 0 : endpoint->info->tx_attr->size + RS_OFI_MOST_RECEIVES,
+                             .format = FI_CQ_FORMAT_MSG,
+                             .wait_obj = FI_WAIT_FD};
+  /* Before libfabric 2.1, Slingshot's descriptor misses events. */
+  const bool trusts_descriptor = !is_slingshot || rs_ofi_library.version() >= FI_VERSION(2, 1);
   endpoint->event_fd = endpoint->timer_fd = -1;
-  if (fi_cq_open(endpoint->domain, &queue, &endpoint->completions, NULL) == 0) {
+  if (trusts_descriptor && fi_cq_open(endpoint->domain, &queue, &endpoint->completions, NULL) == 0) {
     if (fi_control(&endpoint->completions->fid, FI_GETWAIT, &endpoint->event_fd) == 0) return;
     endpoint->event_fd = -1;
     RS_OFI(fi_close(&endpoint->completions->fid));
@@ -107,9 +114,38 @@ static void open_completions(struct rs_ofi_endpoint *endpoint) {
   if (endpoint->timer_fd < 0) rs_fatal("timerfd_create failed: %s; %s", strerror(errno), rs_advice("free some memory"));
 }
 
+/* The peers are bound at once, since rxm crashes in closing an endpoint that has none. */
+static void open_handle(const struct rs_ofi_endpoint *endpoint, struct fid_ep **handle) {
+  RS_OFI(fi_endpoint(endpoint->domain, endpoint->info, handle, NULL));
+  RS_OFI(fi_ep_bind(*handle, &endpoint->peers->fid, 0));
+}
+
+static void enable(const struct rs_ofi_endpoint *endpoint, struct fid_ep *handle) {
+  RS_OFI(fi_ep_bind(handle, &endpoint->completions->fid, FI_TRANSMIT | FI_RECV));
+  RS_OFI(fi_enable(handle));
+}
+
+void rs_ofi_enable_second_handle(struct rs_ofi_endpoint *endpoint) {
+  if (!endpoint->is_second_enabled) enable(endpoint, endpoint->second_handle);
+  endpoint->is_second_enabled = true;
+}
+
+static void open_objects(struct rs_ofi_endpoint *endpoint) {
+  struct fi_info *info = endpoint->info;
+  rs_ofi_check(rs_ofi_library.fabric(info->fabric_attr, &endpoint->fabric, NULL), "fi_fabric");
+  RS_OFI(fi_domain(endpoint->fabric, info, &endpoint->domain, NULL));
+  struct fi_av_attr peers = {.type = info->domain_attr->av_type, .count = (size_t)rs_job.n_pes};
+  RS_OFI(fi_av_open(endpoint->domain, &peers, &endpoint->peers, NULL));
+  open_completions(endpoint);
+  open_handle(endpoint, &endpoint->handle);
+  enable(endpoint, endpoint->handle);
+  /* It is made now, while our settings hold: endpoints whose settings differ refuse each other. */
+  if (!endpoint->base.has_adapter && rs_spans_hosts()) open_handle(endpoint, &endpoint->second_handle);
+}
+
 void rs_ofi_endpoint_open(struct rs_ofi_endpoint *endpoint) {
   struct rs_worker *worker = &endpoint->base;
-  rs_ofi_begin_opening();
+  const struct rs_loading loading = rs_ofi_begin_opening();
   struct fi_info *info = rs_ofi_choose(worker->options.devices, rs_gpu.holds_heap && GPU_MEMORY != FI_HMEM_SYSTEM);
   endpoint->info = info;
   rs_text_add(&worker->transports, "%s/%s", info->fabric_attr->prov_name, info->domain_attr->name);
@@ -117,20 +153,20 @@ void rs_ofi_endpoint_open(struct rs_ofi_endpoint *endpoint) {
   /* Where we choose the keys, one job's heap should not answer to another's. */
   endpoint->next_key = rs_job.key;
 
-  rs_ofi_check(rs_ofi_library.fabric(info->fabric_attr, &endpoint->fabric, NULL), "fi_fabric");
-  RS_OFI(fi_domain(endpoint->fabric, info, &endpoint->domain, NULL));
-  struct fi_av_attr peers = {.type = info->domain_attr->av_type, .count = (size_t)rs_job.n_pes};
-  RS_OFI(fi_av_open(endpoint->domain, &peers, &endpoint->peers, NULL));
-  open_completions(endpoint);
-  RS_OFI(fi_endpoint(endpoint->domain, info, &endpoint->handle, NULL));
-  RS_OFI(fi_ep_bind(endpoint->handle, &endpoint->peers->fid, 0));
-  RS_OFI(fi_ep_bind(endpoint->handle, &endpoint->completions->fid, FI_TRANSMIT | FI_RECV));
-  RS_OFI(fi_enable(endpoint->handle));
-  rs_ofi_end_opening();
+  /* The shm, psm2, psm3 and opx providers take signals as they open, and have no setting against it. */
+  struct sigaction before[NSIG] = {0}, after;
+  for (int signal = 1; signal < NSIG; signal++) sigaction(signal, NULL, &before[signal]);
+  open_objects(endpoint);
+  for (int signal = 1; signal < NSIG; signal++)
+    if (sigaction(signal, NULL, &after) == 0 && after.sa_handler != before[signal].sa_handler)
+      sigaction(signal, &before[signal], NULL);
+  /* libfabric reads its setting for dma-buf at the first registration of GPU memory. */
   register_heap(endpoint);
+  rs_loading_end(&loading);
 }
 
 void rs_ofi_endpoint_close(struct rs_ofi_endpoint *endpoint, void (*release)(struct rs_ofi_endpoint *)) {
+  if (endpoint->second_handle) RS_OFI(fi_close(&endpoint->second_handle->fid));
   /* Some providers keep an endpoint while memory is bound to it, and others the memory while an operation uses it. */
   const bool is_closed = fi_close(&endpoint->handle->fid) == 0;
   release(endpoint);

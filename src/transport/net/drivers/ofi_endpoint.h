@@ -18,6 +18,9 @@ struct rs_ofi_endpoint {
   struct fid_av *peers;
   struct fid_cq *completions;
   struct fid_ep *handle;
+  /* It has the same peers and queue, but connections of its own. Only a job that reaches other hosts by tcp has one. */
+  struct fid_ep *second_handle;
+  bool is_second_enabled;
   struct fid_mr *heap; /* null unless it is registered */
   uint64_t next_key;
   int event_fd, timer_fd; /* one of them is -1 */
@@ -28,6 +31,9 @@ struct rs_ofi_endpoint {
 void rs_ofi_endpoint_open(struct rs_ofi_endpoint *endpoint);
 /* Calls `release` when the provider has let go of all buffers, to close the caller's own registrations. */
 void rs_ofi_endpoint_close(struct rs_ofi_endpoint *endpoint, void (*release)(struct rs_ofi_endpoint *));
+
+/* Enables `second_handle`, which until then costs progress nothing. */
+void rs_ofi_enable_second_handle(struct rs_ofi_endpoint *endpoint);
 
 /* For host memory that the endpoint's own operations use. Null if the provider needs no registration of that. */
 struct fid_mr *rs_ofi_register(struct rs_ofi_endpoint *endpoint, void *base, size_t bytes, uint64_t access);

@@ -5,7 +5,7 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
 
-#include "common/message.h"
+#include "common/loader.h"
 
 struct rs_ofi_library {
   __typeof__(fi_getinfo) *getinfo;
@@ -17,9 +17,8 @@ struct rs_ofi_library {
 };
 extern struct rs_ofi_library rs_ofi_library;
 
-/* These bracket the opening of a worker. The first loads the library, or ends the job. */
-void rs_ofi_begin_opening(void);
-void rs_ofi_end_opening(void);
+/* Loads the library, or ends the job. Our settings for it hold until the caller's rs_loading_end. */
+struct rs_loading rs_ofi_begin_opening(void);
 
 #define RS_OFI(call) rs_ofi_check(call, #call)
 void rs_ofi_check(long result, const char *what);

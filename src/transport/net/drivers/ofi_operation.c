@@ -18,9 +18,25 @@ enum { SPARE_BUFFERS = 64, COMPLETIONS_AT_ONCE = 16 };
 struct rs_ofi_peer *rs_ofi_peer(struct rs_ofi *ofi, int pe) {
   if (RS_UNLIKELY(!ofi->peers[pe])) {
     ofi->peers[pe] = rs_allocate(1, sizeof(struct rs_ofi_peer));
-    *ofi->peers[pe] = (struct rs_ofi_peer){.pe = pe, .target = rs_ofi_target_of(&ofi->endpoint, pe)};
+    *ofi->peers[pe] =
+        (struct rs_ofi_peer){.pe = pe, .handle = ofi->endpoint.handle, .target = rs_ofi_target_of(&ofi->endpoint, pe)};
   }
   return ofi->peers[pe];
+}
+
+struct rs_ofi_peer *rs_ofi_second_peer(struct rs_ofi *ofi, int pe) {
+  struct rs_ofi_peer *first = rs_ofi_peer(ofi, pe);
+  rs_ofi_enable_second_handle(&ofi->endpoint);
+  if (!first->second) {
+    first->second = rs_allocate(1, sizeof *first);
+    *first->second = (struct rs_ofi_peer){.pe = pe, .handle = ofi->endpoint.second_handle, .target = first->target};
+  }
+  return first->second;
+}
+
+static void free_peer(struct rs_ofi_peer *peer) {
+  if (peer) free(peer->waiting.items);
+  free(peer);
 }
 
 struct rs_ofi_operation *rs_ofi_new(struct rs_ofi *ofi) {
@@ -73,7 +89,7 @@ static ssize_t post_send(const struct rs_ofi_endpoint *endpoint, struct rs_ofi_o
                                  .context = send};
   /* What an adapter has not yet sent is lost when the endpoint closes. What a socket has taken is not. */
   const uint64_t level = endpoint->base.has_adapter ? FI_TRANSMIT_COMPLETE : FI_INJECT_COMPLETE;
-  return fi_sendmsg(endpoint->handle, &message, FI_COMPLETION | level | (is_small ? FI_INJECT : 0));
+  return fi_sendmsg(send->peer->handle, &message, FI_COMPLETION | level | (is_small ? FI_INJECT : 0));
 }
 
 static ssize_t post_rdma(const struct rs_ofi_endpoint *endpoint, struct rs_ofi_operation *rdma) {
@@ -102,10 +118,9 @@ static enum outcome post(struct rs_ofi *ofi, struct rs_ofi_operation *operation)
   const bool is_send = operation->kind == RS_OFI_SEND;
   const bool is_small = is_send && !first[1].iov_len && first->iov_len <= limits->inject_size;
   const bool is_injected = is_small && !endpoint->base.has_adapter;
-  const ssize_t result = is_injected
-                             ? fi_inject(endpoint->handle, first->iov_base, first->iov_len, peer->target.address)
-                         : is_send ? post_send(endpoint, operation, is_small)
-                                   : post_rdma(endpoint, operation);
+  const ssize_t result = is_injected ? fi_inject(peer->handle, first->iov_base, first->iov_len, peer->target.address)
+                         : is_send   ? post_send(endpoint, operation, is_small)
+                                     : post_rdma(endpoint, operation);
   if (result == -FI_EAGAIN) return MUST_WAIT;
   if (result != 0) lose(ofi, peer, (int)-result);
   if (result != 0 || is_injected) return OVER;
@@ -229,8 +244,8 @@ void rs_ofi_close(struct rs_ofi *ofi) {
   for (size_t i = 0; i < ofi->spare_buffers.count; i++)
     free(RS_QUEUE_AT(&ofi->spare_buffers, i, struct rs_ofi_buffer)->base);
   for (int pe = 0; pe < rs_job.n_pes; pe++) {
-    if (ofi->peers[pe]) free(ofi->peers[pe]->waiting.items);
-    free(ofi->peers[pe]);
+    if (ofi->peers[pe]) free_peer(ofi->peers[pe]->second);
+    free_peer(ofi->peers[pe]);
   }
   free(ofi->peers);
   free(ofi->spare_word.base);

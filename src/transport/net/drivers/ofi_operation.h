@@ -9,6 +9,7 @@ struct rs_ofi;
 
 struct rs_ofi_peer {
   int pe;
+  struct fid_ep *handle;
   struct rs_ofi_target target;
   struct rs_queue waiting; /* of pointers to operations */
   size_t posted;
@@ -16,6 +17,7 @@ struct rs_ofi_peer {
   uint64_t rdma_started;
   size_t rdma_unfinished;
   struct rs_ofi_operation *flushes;
+  struct rs_ofi_peer *second; /* the same PE through the second handle, or null */
 };
 
 /* Host memory for one message, registered if the provider needs that. */
@@ -64,6 +66,8 @@ void rs_ofi_open(struct rs_ofi *ofi);
 void rs_ofi_close(struct rs_ofi *ofi);
 
 struct rs_ofi_peer *rs_ofi_peer(struct rs_ofi *ofi, int pe);
+/* The same PE over a second connection, which only sends. */
+struct rs_ofi_peer *rs_ofi_second_peer(struct rs_ofi *ofi, int pe);
 /* All zeros. */
 struct rs_ofi_operation *rs_ofi_new(struct rs_ofi *ofi);
 void rs_ofi_release(struct rs_ofi *ofi, struct rs_ofi_operation *operation);

@@ -63,7 +63,7 @@ static ucs_status_t on_message(void *argument, const void *header, size_t header
 
 static void lose(const struct endpoint *endpoint, ucs_status_t status) {
   const struct rs_worker_options *options = &endpoint->ucx->context.base.options;
-  options->lose(options->owner, endpoint->pe, ucs_status_string(status));
+  options->lose(options->owner, endpoint->pe, rs_ucx.ucs_status_string(status));
 }
 
 static void on_error(void *endpoint, ucp_ep_h handle, ucs_status_t status) {
@@ -108,10 +108,10 @@ static struct rs_span make_address(struct rs_worker *worker) {
   struct address *address = rs_allocate(1, bytes);
   *address = (struct address){(uint32_t)worker_bytes, (uint32_t)key_bytes};
   memcpy(address + 1, packed, worker_bytes);
-  ucp_worker_release_address(ucx->worker, packed);
+  rs_ucx.ucp_worker_release_address(ucx->worker, packed);
   if (key) {
     memcpy((char *)(address + 1) + worker_bytes, key, key_bytes);
-    ucp_rkey_buffer_release(key);
+    rs_ucx.ucp_rkey_buffer_release(key);
   }
   return (struct rs_span){(char *)address, bytes};
 }
@@ -128,7 +128,7 @@ static ucs_status_t connect_to(struct endpoint *endpoint, ucp_ep_h *handle) {
       .address = (const ucp_address_t *)(address_of(ucx, endpoint->pe) + 1),
       .err_mode = UCP_ERR_HANDLING_MODE_PEER,
       .err_handler = {on_error, endpoint}};
-  return ucp_ep_create(ucx->worker, &parameters, handle);
+  return rs_ucx.ucp_ep_create(ucx->worker, &parameters, handle);
 }
 
 /* Null if the job has failed. The operation then stays owed. */
@@ -138,7 +138,7 @@ static struct endpoint *endpoint_of(struct rs_worker *worker, int pe) {
   if (rs_has_failed()) return NULL;
   const ucs_status_t status = connect_to(endpoint, &endpoint->handle);
   if (status == UCS_OK) return endpoint;
-  rs_fail(pe, "UCX cannot reach PE %d (%s) over %s; %s", pe, ucs_status_string(status), worker->transports.chars,
+  rs_fail(pe, "UCX cannot reach PE %d (%s) over %s; %s", pe, rs_ucx.ucs_status_string(status), worker->transports.chars,
           rs_advice("check UCX_TLS and UCX_NET_DEVICES"));
   endpoint->handle = NULL;
   return NULL;
@@ -151,7 +151,7 @@ static void finish(const struct endpoint *endpoint, ucs_status_t status, struct 
 
 static void on_done(void *request, ucs_status_t status, void *callback) {
   const struct endpoint *endpoint = ((struct request *)request)->endpoint;
-  ucp_request_free(request);
+  rs_ucx.ucp_request_free(request);
   finish(endpoint, status, callback);
 }
 
@@ -180,9 +180,10 @@ static void send_on(const struct endpoint *endpoint, ucp_ep_h handle, struct rs_
     parameters.memory_type =
         message->is_tail_on_gpu ? RS_UCX_GPU_MEMORY : rs_ucx_type_of(&endpoint->ucx->context, message->tail);
   follow(endpoint,
-         message->tail ? ucp_am_send_nbx(handle, MESSAGE_ID, message->head, message->bytes, message->tail,
-                                         message->tail_bytes, &parameters)
-                       : ucp_am_send_nbx(handle, MESSAGE_ID, NULL, 0, message->head, message->bytes, &parameters),
+         message->tail
+             ? rs_ucx.ucp_am_send_nbx(handle, MESSAGE_ID, message->head, message->bytes, message->tail,
+                                      message->tail_bytes, &parameters)
+             : rs_ucx.ucp_am_send_nbx(handle, MESSAGE_ID, NULL, 0, message->head, message->bytes, &parameters),
          &message->sent);
 }
 
@@ -218,8 +219,8 @@ static void start_rdma(struct endpoint *endpoint, bool is_put, uint64_t offset, 
   }
   const uint64_t remote = rs_address_of(&ucx->context.base, endpoint->pe)->heap + offset;
   follow(endpoint,
-         is_put ? ucp_put_nbx(endpoint->handle, local, bytes, remote, endpoint->heap_key, &parameters)
-                : ucp_get_nbx(endpoint->handle, local, bytes, remote, endpoint->heap_key, &parameters),
+         is_put ? rs_ucx.ucp_put_nbx(endpoint->handle, local, bytes, remote, endpoint->heap_key, &parameters)
+                : rs_ucx.ucp_get_nbx(endpoint->handle, local, bytes, remote, endpoint->heap_key, &parameters),
          done);
 }
 
@@ -244,7 +245,7 @@ static bool open_loopback(struct ucx *ucx) {
   RS_UCX(ucp_worker_query(ucx->worker, &worker));
   const ucp_ep_params_t parameters = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, .address = worker.address};
   RS_UCX(ucp_ep_create(ucx->worker, &parameters, &ucx->loopback.handle));
-  ucp_worker_release_address(ucx->worker, worker.address);
+  rs_ucx.ucp_worker_release_address(ucx->worker, worker.address);
   return true;
 }
 
@@ -287,18 +288,18 @@ static void start_flush(struct rs_worker *worker, int pe, unsigned gpus, struct 
   struct flush *flush = rs_allocate(1, sizeof *flush);
   *flush = (struct flush){{.done = on_flushed}, endpoint, gpus, 1, 0, done};
   const ucp_request_param_t parameters = calling(&flush->step, UCS_MEMORY_TYPE_HOST);
-  follow(flush->endpoint, ucp_ep_flush_nbx(flush->endpoint->handle, &parameters), &flush->step);
+  follow(flush->endpoint, rs_ucx.ucp_ep_flush_nbx(flush->endpoint->handle, &parameters), &flush->step);
   finish_flushes(ucx_of(worker));
 }
 
 static bool progress(struct rs_worker *worker) {
-  const bool has_progressed = ucp_worker_progress(ucx_of(worker)->worker);
+  const bool has_progressed = rs_ucx.ucp_worker_progress(ucx_of(worker)->worker);
   finish_flushes(ucx_of(worker));
   return has_progressed;
 }
 
 static int arm(struct rs_worker *worker) {
-  const ucs_status_t status = ucp_worker_arm(ucx_of(worker)->worker);
+  const ucs_status_t status = rs_ucx.ucp_worker_arm(ucx_of(worker)->worker);
   if (status == UCS_ERR_BUSY) return -1;
   rs_ucx_check(status, "ucp_worker_arm");
   return ucx_of(worker)->event_fd;
@@ -307,10 +308,10 @@ static int arm(struct rs_worker *worker) {
 static void close_worker(struct rs_worker *worker) {
   struct ucx *ucx = ucx_of(worker);
   for (int pe = 0; pe < rs_job.n_pes; pe++)
-    if (ucx->endpoints[pe].heap_key) ucp_rkey_destroy(ucx->endpoints[pe].heap_key);
-  if (ucx->loopback.heap_key) ucp_rkey_destroy(ucx->loopback.heap_key);
+    if (ucx->endpoints[pe].heap_key) rs_ucx.ucp_rkey_destroy(ucx->endpoints[pe].heap_key);
+  if (ucx->loopback.heap_key) rs_ucx.ucp_rkey_destroy(ucx->loopback.heap_key);
   /* The endpoints go with the worker, since closing them in turn would need peers that may have exited. */
-  ucp_worker_destroy(ucx->worker);
+  rs_ucx.ucp_worker_destroy(ucx->worker);
   rs_ucx_context_close(&ucx->context);
   free(ucx->endpoints);
   for (size_t i = 0; i < ucx->flushes.count; i++) free(*RS_QUEUE_AT(&ucx->flushes, i, struct flush *));

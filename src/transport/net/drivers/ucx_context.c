@@ -8,12 +8,6 @@
 #include "common/settings.h"
 #include "transport/local/gpu.h"
 
-void rs_ucx_check(ucs_status_t status, const char *what) {
-  if (status != UCS_OK)
-    rs_fatal("%.*s failed: %s; %s", (int)strcspn(what, "("), what, ucs_status_string(status),
-             rs_advice("check UCX_TLS and ROC_SHMEM_NIC, and see UCX_LOG_LEVEL=info"));
-}
-
 /* Some things UCX tells only as printed text. The caller frees it. */
 static char *printed_by(void (*print)(void *object, FILE *stream), void *object) {
   char *printed = NULL;
@@ -26,13 +20,13 @@ static char *printed_by(void (*print)(void *object, FILE *stream), void *object)
 }
 
 static void print_config(void *config, FILE *stream) {
-  ucp_config_print(config, stream, NULL, UCS_CONFIG_PRINT_CONFIG);
+  rs_ucx.ucp_config_print(config, stream, NULL, UCS_CONFIG_PRINT_CONFIG);
 }
-static void print_context(void *handle, FILE *stream) { ucp_context_print_info(handle, stream); }
+static void print_context(void *handle, FILE *stream) { rs_ucx.ucp_context_print_info(handle, stream); }
 
 static unsigned ucx_version(void) {
   unsigned major, minor, release;
-  ucp_get_version(&major, &minor, &release);
+  rs_ucx.ucp_get_version(&major, &minor, &release);
   return 100 * major + minor;
 }
 
@@ -43,8 +37,8 @@ static void suggest(ucp_config_t *config, const char *part, const char *name, co
   rs_text_add(&variable, "UCX_%s%s", part, name);
   if (getenv(variable.chars)) return;
   const ucs_status_t status =
-      ucp_config_modify(config, ucx_version() < 117 ? name : variable.chars + strlen("UCX_"), value);
-  rs_debug("suggesting %s=%s: %s", variable.chars, value, ucs_status_string(status));
+      rs_ucx.ucp_config_modify(config, ucx_version() < 117 ? name : variable.chars + strlen("UCX_"), value);
+  rs_debug("suggesting %s=%s: %s", variable.chars, value, rs_ucx.ucs_status_string(status));
 }
 
 static void set_defaults(ucp_config_t *config) {
@@ -80,30 +74,36 @@ static bool has_adapter(const struct rs_ucx_context *context) {
                               (const char *const[]){"rc_verbs/", "rc_mlx5/", "dc_mlx5/", "ugni_rdma/", "srd/", NULL});
 }
 
-static void open_context(struct rs_ucx_context *context, bool wants_dmabuf) {
+/* A stock kernel lets an adapter into GPU memory only through dma-buf, which UCX leaves off for ROCm. */
+static bool lacks_dmabuf(const struct rs_worker *worker) {
+  return RS_UCX_GPU_MEMORY == UCS_MEMORY_TYPE_ROCM && ucx_version() >= 115 && rs_gpu.holds_heap &&
+         worker->has_adapter && worker->reads_gpu;
+}
+
+/* Before 1.16, UCX has the CPU copy a put below 16 KiB, even from a GPU. */
+static bool copies_gpu_memory(const struct rs_worker *worker) {
+  return ucx_version() < 116 && rs_is_heap_on_discrete_gpu() && worker->reads_gpu && rs_wants_rdma(worker->has_adapter);
+}
+
+static void open_context(struct rs_ucx_context *context) {
   ucp_config_t *config;
   RS_UCX(ucp_config_read(NULL, NULL, &config));
   if (context->base.options.devices) RS_UCX(ucp_config_modify(config, "NET_DEVICES", context->base.options.devices));
-  if (wants_dmabuf) suggest(config, "ROCM_COPY_", "DMABUF", "try");
+  if (lacks_dmabuf(&context->base)) suggest(config, "ROCM_COPY_", "DMABUF", "try");
+  /* The threshold is for messages too, so the shortest stay below it. */
+  if (copies_gpu_memory(&context->base)) suggest(config, "", "ZCOPY_THRESH", "128");
   set_defaults(config);
   const ucp_params_t parameters = {
       .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS | UCP_PARAM_FIELD_REQUEST_SIZE,
       .features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP,
       .request_size = RS_UCX_REQUEST_BYTES,
       .estimated_num_eps = (size_t)rs_job.n_pes};
-  RS_UCX(ucp_init(&parameters, config, &context->handle));
-  ucp_config_release(config);
+  rs_ucx_check(rs_ucx.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &parameters, config, &context->handle),
+               "ucp_init");
+  rs_ucx.ucp_config_release(config);
   ucp_context_attr_t attributes = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
   RS_UCX(ucp_context_query(context->handle, &attributes));
   context->base.reads_gpu = attributes.memory_types & UCS_BIT(RS_UCX_GPU_MEMORY);
-}
-
-/* A stock kernel lets an adapter into GPU memory only through dma-buf, which UCX leaves off for ROCm. It complains of a
- * setting that no part of it takes, so this is asked for only once its ROCm part is known to be there. */
-static void ask_for_dmabuf(struct rs_ucx_context *context) {
-  if (ucx_version() < 115 || RS_UCX_GPU_MEMORY != UCS_MEMORY_TYPE_ROCM || !context->base.reads_gpu) return;
-  ucp_cleanup(context->handle);
-  open_context(context, true);
 }
 
 static ucs_memory_type_t heap_type(const struct rs_ucx_context *context) {
@@ -130,7 +130,7 @@ static void register_heap(struct rs_ucx_context *context) {
                                            .address = rs_segments[RS_HEAP].base,
                                            .length = rs_segments[RS_HEAP].bytes,
                                            .memory_type = heap_type(context)};
-  const ucs_status_t status = ucp_mem_map(context->handle, &parameters, &context->heap);
+  const ucs_status_t status = rs_ucx.ucp_mem_map(context->handle, &parameters, &context->heap);
   context->base.has_rdma = status == UCS_OK;
   if (status == UCS_OK) return;
   context->heap = NULL;
@@ -139,10 +139,11 @@ static void register_heap(struct rs_ucx_context *context) {
   if (context->base.heap_problem.length) return;
   rs_text_add(
       &context->base.heap_problem, "UCX cannot register the heap (%s), so between nodes the CPU copies all data%s",
-      ucs_status_string(status),
+      rs_ucx.ucs_status_string(status),
       rs_is_heap_on_discrete_gpu()
-          ? ", a hundred times more slowly than an adapter would; install UCX 1.15, rdma-core 34 and Linux 5.12 "
-            "or later, with CONFIG_PCI_P2PDMA and CONFIG_DMABUF_MOVE_NOTIFY, or else a peer-memory driver"
+          ? ", a hundred times more slowly than an adapter would; install UCX 1.16, rdma-core 34 and Linux 5.12 "
+            "or later, with CONFIG_PCI_P2PDMA and CONFIG_DMABUF_MOVE_NOTIFY in " RS_KERNEL_CONFIGURATION
+            "; or else a peer-memory driver"
           : "; raise ulimit -l");
 }
 
@@ -155,16 +156,26 @@ ucs_memory_type_t rs_ucx_type_of(const struct rs_ucx_context *context, const voi
 }
 
 void rs_ucx_context_open(struct rs_ucx_context *context) {
-  open_context(context, false);
+  const struct rs_text problem = rs_ucx_load();
+  if (problem.length)
+    rs_fatal(
+        "cannot load UCX (%s); %s", problem.chars,
+        rs_advice("install it (libucx0 on Debian), add its folder to LD_LIBRARY_PATH, or set ROC_SHMEM_NETWORK=ofi"));
+  rs_debug("using UCX %s", rs_ucx.ucp_get_version_string());
+  open_context(context);
   list_transports(context);
   context->base.has_adapter = has_adapter(context);
   /* Until then an assertion fails if a peer asks to connect, and is dead before the answer can be sent. */
   context->base.must_connect_early = rs_failures_return() && ucx_version() < 114;
-  if (rs_gpu.holds_heap && context->base.has_adapter) ask_for_dmabuf(context);
+  /* These depend on what the first context found. UCX complains of a setting that no part of it takes. */
+  if (lacks_dmabuf(&context->base) || copies_gpu_memory(&context->base)) {
+    rs_ucx.ucp_cleanup(context->handle);
+    open_context(context);
+  }
   register_heap(context);
 }
 
 void rs_ucx_context_close(struct rs_ucx_context *context) {
   if (context->heap) RS_UCX(ucp_mem_unmap(context->handle, context->heap));
-  ucp_cleanup(context->handle);
+  rs_ucx.ucp_cleanup(context->handle);
 }

@@ -2,9 +2,8 @@
 #ifndef RS_UCX_CONTEXT_H
 #define RS_UCX_CONTEXT_H
 
-#include <ucp/api/ucp.h>
-
 #include "transport/net/drivers/driver.h"
+#include "transport/net/drivers/ucx_library.h"
 
 /* The cpu platform's device memory is host memory to UCX. */
 #if defined(__HIP_PLATFORM_CPU__)
@@ -14,9 +13,6 @@
 #else
 #define RS_UCX_GPU_MEMORY UCS_MEMORY_TYPE_CUDA
 #endif
-
-#define RS_UCX(call) rs_ucx_check(call, #call)
-void rs_ucx_check(ucs_status_t status, const char *what);
 
 /* The room that UCX leaves us in each request. */
 enum { RS_UCX_REQUEST_BYTES = sizeof(void *) };

@@ -18,6 +18,7 @@ static void close_worker(struct rs_worker *worker) {}
 
 const struct rs_driver rs_void_driver = {.name = "void",
                                          .send = drop_message,
+                                         .send_afresh = drop_message,
                                          .put = drop_rdma,
                                          .get = drop_rdma,
                                          .flush = drop_flush,
