@@ -190,14 +190,15 @@ struct rs_fold rs_fold_between_nodes(const struct rs_fold *fold, const struct rs
     default: X(long double, long double, , );                                        \
   }
 
-void rs_widen(const struct rs_fold *fold, char *wide, const char *source, size_t count, double scale) {
+void rs_widen(const struct rs_fold *fold, char *wide, const char *source, size_t count, bool is_scaled) {
+  const double scale = is_scaled ? SAFE_SCALE : 1;
 #define WIDEN(T, Wide, widen, narrow) \
   INDEPENDENT for (size_t i = 0; i < count; i++)((Wide *)wide)[i] = widen(((const T *)source)[i]) * (Wide)scale
   FOR_REAL_TYPE(fold->type, WIDEN)
 }
 
-double rs_finish(const struct rs_fold *fold, char *dest, const char *wide, size_t count, double scale) {
-  const double divisor = fold->op == RS_OP_AVG ? fold->divisor * scale : 1;
+bool rs_finish(const struct rs_fold *fold, char *dest, const char *wide, size_t count, bool is_scaled) {
+  const double divisor = fold->op == RS_OP_AVG ? fold->divisor * (is_scaled ? SAFE_SCALE : 1) : 1;
   int has_overflowed = 0;
 #define FINISH(T, Wide, widen, narrow)                         \
   INDEPENDENT for (size_t i = 0; i < count; i++) {             \
@@ -208,12 +209,12 @@ double rs_finish(const struct rs_fold *fold, char *dest, const char *wide, size_
 #define MEND(T, Wide, widen, narrow) \
   for (size_t i = 0; i < count; i++) \
     if (!__builtin_isfinite(widen(((T *)dest)[i]))) ((T *)dest)[i] = narrow(((const Wide *)wide)[i] / (Wide)divisor)
-  if (scale == 1) {
+  if (!is_scaled) {
     FOR_REAL_TYPE(fold->type, FINISH)
   } else {
     FOR_REAL_TYPE(fold->type, MEND)
   }
-  return has_overflowed && fold->op == RS_OP_AVG ? SAFE_SCALE : 0;
+  return has_overflowed && fold->op == RS_OP_AVG;
 }
 
 /* A piece stays in the first-level cache while every input passes over it. */
@@ -225,13 +226,15 @@ static void fold_and_finish(const struct rs_fold *fold, char *const *outputs, in
   _Alignas(64) char sum[PIECE_BYTES], term[PIECE_BYTES], result[PIECE_BYTES];
   for (size_t done = 0, count; done < bytes; done += count * fold->size) {
     count = rs_min((bytes - done) / fold->size, PIECE_BYTES / wide.size);
-    for (double scale = 1; scale != 0; scale = rs_finish(fold, result, sum, count, scale)) {
-      rs_widen(fold, sum, inputs[0] + done, count, scale);
+    bool is_scaled = false;
+    do {
+      rs_widen(fold, sum, inputs[0] + done, count, is_scaled);
       for (int i = 1; i < input_count; i++) {
-        rs_widen(fold, term, inputs[i] + done, count, scale);
+        rs_widen(fold, term, inputs[i] + done, count, is_scaled);
         combiner_for(bytes)(wide.type, wide.op, sum, sum, term, count * wide.size);
       }
-    }
+      is_scaled = rs_finish(fold, result, sum, count, is_scaled);
+    } while (is_scaled);
     for (int i = 0; i < output_count; i++) memcpy(outputs[i] + done, result, count * fold->size);
   }
 }

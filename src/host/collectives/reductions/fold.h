@@ -22,10 +22,10 @@ void rs_fold(const struct rs_fold *fold, char *const *outputs, int output_count,
  * folded as `rs_fold_widened` says, and finished. */
 bool rs_fold_has_finish(const struct rs_fold *fold);
 struct rs_fold rs_fold_widened(const struct rs_fold *fold);
-/* The first pass has a scale of 1. Where an average's sum has overflowed, `rs_finish` returns the scale for a second
- * pass, which replaces only those elements of dest. Otherwise it returns 0. */
-void rs_widen(const struct rs_fold *fold, char *wide, const char *source, size_t count, double scale);
-double rs_finish(const struct rs_fold *fold, char *dest, const char *wide, size_t count, double scale);
+/* The first pass is not scaled. `rs_finish` returns true if an average's sum has overflowed. A second pass then scales
+ * the terms down, and replaces only those elements of dest. */
+void rs_widen(const struct rs_fold *fold, char *wide, const char *source, size_t count, bool is_scaled);
+bool rs_finish(const struct rs_fold *fold, char *dest, const char *wide, size_t count, bool is_scaled);
 
 /* The two folds of a reduction over several nodes. An average is divided in both, since a node's sum might not fit. */
 struct rs_fold rs_fold_in_node(const struct rs_fold *fold, const struct rs_team_shape *shape);

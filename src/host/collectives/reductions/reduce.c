@@ -30,11 +30,12 @@ static void exchange_and_finish(struct rs_team *team, enum rs_subteam subteam, c
     count = rs_min(bytes - done, half / 2) / fold->size;
     rs_copy(plain, source + done, count * fold->size);
     /* All members have the same sums, so they agree on whether to take a second pass. */
-    for (double scale = 1; scale != 0;) {
-      rs_widen(fold, team->work, plain, count, scale);
+    bool is_scaled = false;
+    do {
+      rs_widen(fold, team->work, plain, count, is_scaled);
       const struct rs_span value = {team->work, count * wide.size};
-      scale = rs_finish(fold, result, rs_exchange(team, subteam, value, &wide, team->work).base, count, scale);
-    }
+      is_scaled = rs_finish(fold, result, rs_exchange(team, subteam, value, &wide, team->work).base, count, is_scaled);
+    } while (is_scaled);
     rs_copy(dest + done, result, count * fold->size);
   }
 }

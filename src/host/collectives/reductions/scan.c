@@ -53,9 +53,9 @@ void rs_scan(struct rs_team *team, const struct rs_fold *fold, char *dest, const
   const size_t count = bytes / fold->size;
   char *plain = rs_allocate(1, bytes), *sums = rs_allocate(count, wide.size);
   rs_copy(plain, source, bytes);
-  rs_widen(fold, sums, plain, count, 1);
+  rs_widen(fold, sums, plain, count, false);
   scan(team, &wide, sums, sums, count * wide.size, is_inclusive);
-  rs_finish(fold, plain, sums, count, 1);
+  rs_finish(fold, plain, sums, count, false);
   rs_copy(dest, plain, bytes);
   free(sums);
   free(plain);
