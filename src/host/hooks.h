@@ -15,6 +15,7 @@ struct rs_hooks {
   void (*end_grace)(void);
   /* See gpu/device.h and gpu/streams.h. */
   void (*publish_team)(const struct rs_team *team);
+  bool (*is_done_with_team)(const struct rs_team *team, bool waits);
   void (*withdraw_team)(const struct rs_team *team);
   uint64_t (*atomic_by_gpu)(const struct rs_atomic *atomic);
   bool (*layout_by_gpu)(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan);

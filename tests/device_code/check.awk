@@ -159,13 +159,13 @@ function follow_each(name, mark, list,    i, found) {
   return found
 }
 
-# Whether the kernel has flags, and the whole workgroup releases before each.
-function releases_each_flag(name,    i, j, found, holds) {
+# Whether the kernel has flags, and a way that starts with `opener` and meets the events leads to each.
+function precede_each_flag(name, opener, list,    i, j, found, holds) {
   for (i = first[name]; i <= last[name]; i++) {
     if (op[i] != "flag") continue
     found = 1; holds = 0
     for (j = first[name]; j <= last[name] && !holds; j++)
-      holds = is_release(j) && has_way(j - 1, "release drain s_barrier flag", i)
+      holds = is_event(opener, j) && has_way(j - 1, opener " " list " flag", i)
     if (!holds) return 0
   }
   return found
@@ -228,10 +228,13 @@ END {
 
   split("sync_wg barrier_wg sum_wg take_step", names)
   for (n = 1; n in names; n++) {
-    expect(releases_each_flag(names[n]), names[n], "a release and a workgroup barrier before each flag")
+    # Either every wavefront releases, or those that send do so for all.
+    shares = names[n] == "take_step"
+    expect(shares ? precede_each_flag(names[n], "drain", "s_barrier release drain") : precede_each_flag(names[n], "release", "drain s_barrier"),
+           names[n], "a release and a workgroup barrier before each flag")
     if (has_scope_bits) expect(follow_each(names[n], "flag", "store sent"), names[n], "flags stored at system scope")
     expect(looks_afresh(names[n], "poll"), names[n], "flags loaded at system scope")
-    expect(follow_each(names[n], "arrived", "s_barrier acquire"), names[n], "an acquire after each wait")
+    expect(follow_each(names[n], "arrived", shares ? "acquire drain s_barrier" : "s_barrier acquire"), names[n], "an acquire after each wait")
   }
   expect(obeys("sync_phases", "release"), "sync_phases", "a release even with nothing to send")
   expect(releases_data("sum_wg"), "sum_wg", "a release between the data and its flag")

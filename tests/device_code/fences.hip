@@ -87,7 +87,7 @@ __global__ void sync_phases(rs_team_handle team) {
 // An exchange, of a size that need not travel inside the flags.
 __global__ void sum_wg(rs_team_handle team, char *sums, const char *terms, unsigned bytes) {
   using namespace detail::device;
-  MARKED(Exchange<detail::Workgroup>("", Team(team), bytes).run(Arithmetic<RS_OP_SUM, float>(), sums, terms));
+  MARKED(Exchange<detail::Workgroup>("", Team(team), bytes, 0).run(Arithmetic<RS_OP_SUM, float>(), sums, terms));
 }
 // A step of a large collective, after a store to a peer's inbox.
 __global__ void take_step(rs_team_handle team, detail::arch::Vector data) {

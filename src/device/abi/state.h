@@ -8,7 +8,7 @@
 #include <roc_shmem/operations.h>
 #include <roc_shmem/version.h>
 
-#define RS_LAYOUT_VERSION 2
+#define RS_LAYOUT_VERSION 3
 /* The symbol of the state in a module that is linked against the bitcode. */
 #define RS_MODULE_STATE "roc_shmem_state_layout_" RS_SPELL(RS_LAYOUT_VERSION)
 #define RS_ALIGNED(bytes) __attribute__((aligned(bytes)))
@@ -100,23 +100,24 @@ enum rs_report_kind {
   RS_REPORT_MISALIGNED,
   RS_REPORT_BAD_OPERATOR, /* `operand` is no comparison or signal operator */
   RS_REPORT_BAD_CONTEXT,
-  RS_REPORT_LOCK_SHARED,  /* two lanes of a wavefront asked for the lock at `address` */
-  RS_REPORT_OVERFLOW,     /* a member sends `operand` elements where `value` are expected */
-  RS_REPORT_OVERLAP,      /* dest and source share `address` */
-  RS_REPORT_REFUSAL,      /* a call returned an error: `detail`, `operand` and `value` are its rs_verdict */
-  RS_REPORT_BAD_TEAM,     /* the handle `address` */
-  RS_REPORT_CROWD,        /* another group of this PE is in the same collective */
-  RS_REPORT_RIVAL_GROUP,  /* another group of this PE is in a different collective of team number `operand` */
-  RS_REPORT_RIVAL_LANES,  /* two lanes of a wavefront each call a collective of one team */
-  RS_REPORT_DISAGREEMENT, /* in team number `operand`, the member of rank `value` has announced a different collective
-                           */
-  RS_REPORT_STRAY_PIECE,  /* the same, where there is no announcement to say which */
+  RS_REPORT_LOCK_SHARED, /* two lanes of a wavefront asked for the lock at `address` */
+  RS_REPORT_OVERFLOW,    /* a member sends `operand` elements where `value` are expected */
+  RS_REPORT_OVERLAP,     /* dest and source share `address` */
+  RS_REPORT_REFUSAL,     /* a call returned an error: `detail`, `operand` and `value` are its rs_verdict */
+  RS_REPORT_BAD_TEAM,    /* the handle `address` */
+  RS_REPORT_CROWD,       /* another group of this PE is in the same collective */
+  RS_REPORT_RIVAL_GROUP, /* another group of this PE is in a different collective of team number `operand` */
+  RS_REPORT_RIVAL_LANES, /* two lanes of a wavefront each call a collective of one team */
+  RS_REPORT_TOO_LONG,    /* `operand` elements of `value` bytes are more than RS_MOST_GPU_BYTES */
   /* Of `detail` threads, or lanes if `type` is set, `value` are not in the call. `operand` has the last and the first.
    */
   RS_REPORT_ABSENT_THREADS,
   /* As the rs_argument `detail`, thread `type` passes `operand` and another `value`. */
   RS_REPORT_UNEQUAL_ARGUMENTS
 };
+
+/* More than any GPU has. Kernels count a buffer's cache lines in 32 bits, so they refuse a longer one. */
+#define RS_MOST_GPU_BYTES ((uint64_t)384 << 30)
 
 /* A kernel cannot read a string of the host's, so it hands this kind of name back as it is. */
 #define RS_HOST_NAME_TAG ((uint64_t)1 << 63)
@@ -144,12 +145,26 @@ enum rs_job_news { RS_JOB_HAS_FAILED = 1, RS_WAITS_ARE_VOID };
 /* More than a GPU holds at once. */
 enum { RS_COUNTED_WAITERS = 16384 };
 
+/* The host has the GPU work for it through a helper kernel, for which a GPU full of waiting workgroups has no room. So
+ * those workgroups offer to do a compare-and-swap in its place. The counters' `errand_claim` decides who does the work:
+ * each errand has a number, and whoever first adds its own value to that number has claimed it. */
+enum rs_claimant { RS_HELPER_KERNEL = 1, RS_WAITING_KERNEL };
+struct rs_errand {
+  uint64_t *word;
+  uint64_t expected, desired;
+  uint32_t offered; /* the errand's number, once waiting kernels may claim it */
+  uint32_t claim;   /* a copy of `errand_claim`; `found` is there once the helper kernel has ended, or a waiting one has
+                       stored this */
+  uint64_t found;
+};
+
 /* In coherent host memory, where the CPU polls it. The rings' slots and bounce buffers are too. */
 struct rs_mailbox {
   struct RS_ALIGNED(64) {
     uint32_t ticket; /* the slots of all earlier tickets are free */
   } tail[RS_RINGS];
   struct rs_report reports[RS_WAIT_REPORTS + 1]; /* the last is for faults */
+  struct rs_errand errand;
   uint32_t news;
   uint32_t has_pointers;          /* a kernel has taken one to a peer; set only under RS_AWAITS_FENCES */
   char other_call[RS_CALL_BYTES]; /* where the threads of RS_REPORT_ABSENT_THREADS are, if that is known */
@@ -185,6 +200,9 @@ struct rs_counters {
   } ring[RS_RINGS];
   uint32_t report_locks[RS_WAIT_REPORTS + 1];
   uint32_t next_context;
+  uint32_t errand_claim;
+  uint64_t spare_word;   /* for an errand that is to change nothing */
+  uint32_t extra_groups; /* workgroups in stream collectives, beyond the first of each call */
 };
 
 /* A lock is a symmetric long, of which only the copy on its home PE is used. */
@@ -193,11 +211,12 @@ struct rs_lock {
 };
 #define RS_LOCK_HOME(offset, n_pes) ((int)((uint32_t)((offset) / sizeof(long)) % (uint32_t)(n_pes)))
 
-/* A line's word counts as sent when it holds the epoch, so none may keep one for 2^32 exchanges. The last two of each
- * period, one for each set of lines, write every word. The first epoch is such that they come before epoch zero. */
-#define RS_REFRESH_PERIOD (1u << 30)
+/* A line's word counts as sent when it holds the call's stamp: 16 bits of its epoch, and 16 of its digest. So no word
+ * may keep a stamp for 2^16 exchanges. The last two of each period, one for each set of lines, write every word. The
+ * first epoch is such that they come before epoch zero. */
+#define RS_REFRESH_PERIOD (1u << 14)
 
-/* Each word of a line is an epoch and four bytes of data, so a small value needs no flag after it. A team whose
+/* Each word of a line is a stamp and four bytes of data, so a small value needs no flag after it. A team whose
  * schedule is one step has long lines. Between nodes each word is a request to the proxy, so the others' are short. */
 enum { RS_SHORT_LINE_WORDS = 8, RS_LONG_LINE_WORDS = 256, RS_WORK_BYTES = 8192 };
 
@@ -210,11 +229,11 @@ struct rs_device_team {
   RS_ALIGNED(128) char work[RS_WORK_BYTES];
   char unpacked[RS_RADIX - 1][RS_LONG_LINE_WORDS * sizeof(uint32_t)];
   /* From here to the end of the flags, a new team finds zeros. */
-  uint32_t epoch;        /* counts the team's calls */
-  uint64_t announcement; /* the epoch at which a checked collective began, and a digest of `call`; or zero */
+  uint32_t epoch;    /* counts the team's calls */
+  uint32_t digest;   /* of what the members must agree on in the last; the two are stored and read as one word */
+  uint64_t identity; /* a hash of the members and their slots, which no other live team has */
   struct rs_signature call;
   uint32_t steps[RS_MESHES][RS_MAX_CHANNELS];
-  uint64_t orders[RS_MAX_CHANNELS]; /* from a call's first workgroup to the others; see parts.hpp */
 };
 
 /* How the groups of one PE take turns with a team. In device memory, like the counters. */
@@ -222,6 +241,8 @@ struct rs_turn {
   uint32_t holder;              /* a digest of the collective that some group is in, or zero */
   uint32_t finished;            /* how many of that call's workgroups have left it */
   uint32_t arrived, generation; /* a barrier of a grid */
+  uint32_t dealt_channels;      /* how many a stream call's workgroups have drawn */
+  uint64_t order;               /* from a call's first workgroup to the others; see parts.hpp */
 };
 
 /* As `posts_fences`: the proxy may also hold back requests to mapped peers, which a plain store would overtake. */

@@ -45,7 +45,7 @@ enum { RS_CALL_BYTES = 124 };
 struct rs_signature {
   uint64_t count, size;
   int32_t kind, type, detail;
-  char name[RS_CALL_BYTES]; /* empty for a stream-ordered call, whose name a kernel cannot read */
+  char name[RS_CALL_BYTES]; /* empty unless it is a host's call or a checked kernel's */
 };
 
 struct rs_team_shape {

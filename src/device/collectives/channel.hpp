@@ -61,17 +61,24 @@ class Channel {
   template <class Bytes>
   RS_DEVICE void take_step(Level level, Bytes bytes_for) {
     node_step_ += level == Level::node, outer_step_ += level == Level::outer;
-    // Pairs with the acquire below, and with the proxy's of the request.
-    arch::release();
+    // A fence acts on the whole cache, so only the wavefronts that send flags need one, once the others' stores are
+    // there.
+    arch::drain();
     Group::sync();
-    RS_UNROLL(1)
-    for (int member = (int)Group::rank(); member < size(level); member += (int)Group::size())
-      if (member != position(level)) send(level, member, bytes_for(member));
-    RS_UNROLL(1)
-    for (int member = (int)Group::rank(); member < size(level); member += (int)Group::size())
-      if (member != position(level)) receive(level, member);
+    if ((int)Group::rank() < size(level)) {
+      // Pairs with the acquire below, and with the proxy's of the request.
+      arch::release();
+      RS_UNROLL(1)
+      for (int member = (int)Group::rank(); member < size(level); member += (int)Group::size())
+        if (member != position(level)) send(level, member, bytes_for(member));
+      RS_UNROLL(1)
+      for (int member = (int)Group::rank(); member < size(level); member += (int)Group::size())
+        if (member != position(level)) receive(level, member);
+      arch::acquire();
+      // The barrier must not be passed before the caches have been invalidated.
+      arch::drain();
+    }
     Group::sync();
-    arch::acquire();
   }
 
  private:
@@ -87,24 +94,20 @@ class Channel {
   RS_DEVICE uint32_t set(Level level) const { return step(level) % 2 * (uint32_t)size(level) * box_bytes(level); }
   RS_DEVICE char *boxes(Level level) const { return state.heap + arch::constant(&mesh(level)->boxes) + start(level); }
   RS_DEVICE uint32_t first_flag(Level level) const { return (number_ * 2 + step(level) % 2) * (uint32_t)size(level); }
+  RS_DEVICE uint64_t flag_value(Level level) const { return (uint64_t)step(level) << 32 | digest_; }
 
   RS_DEVICE void send(Level level, int member, unsigned bytes) const {
-    send_piece(link(level, member), start(level), set(level), bytes, first_flag(level),
-               (uint64_t)step(level) << 32 | digest_);
+    send_piece(link(level, member), start(level), set(level), bytes, first_flag(level), flag_value(level));
   }
 
   RS_DEVICE void receive(Level level, int member) const {
     const uint64_t *flag = (const uint64_t *)(team_slot(team_.slot()) + arch::constant(&mesh(level)->flags)) +
                            (first_flag(level) + (uint32_t)member);
-    uint64_t content;
     await({call_, RS_REPORT_TEAM_WAIT, nullptr, team_.slot()}, [&](uint64_t &seen) {
-      content = arch::load(flag);
+      const uint64_t content = arch::load(flag);
       seen = arch::load(&team_.memory()->epoch);
-      return content >> 32 == step(level);
+      return content == flag_value(level);
     });
-    // Where calls are announced, that finds the mismatch too, and names it.
-    if ((uint32_t)content != digest_ && !checks_calls() && !has_failed())
-      fault({call_, RS_REPORT_STRAY_PIECE, nullptr, team_.slot()}, (uint64_t)rank_of(level, member));
   }
 
   const char *call_;

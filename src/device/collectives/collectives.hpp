@@ -3,7 +3,6 @@
 #define ROC_SHMEM_DEVICE_COLLECTIVES_HPP
 
 #include <roc_shmem/device/collectives/rounds.hpp>
-#include <roc_shmem/device/collectives/turns.hpp>
 
 namespace rocshmem::detail::device {
 namespace {
@@ -41,10 +40,6 @@ RS_DEVICE void barrier(const char *name, Context context, rs_team_handle team, r
   }
 }
 
-RS_DEVICE bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
-  return a_bytes && b_bytes && (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
-}
-
 // The kind is a template argument so that a call holds the code of no other.
 template <class Group, rs_collective_kind kind, class Math>
 class Collective {
@@ -52,20 +47,23 @@ class Collective {
   RS_DEVICE Collective(const char *name, const rs_collective &call, const Math &math)
       : name_(name), call_(call), math_(math), team_(call.team) {}
 
-  // `share` says which of the call's groups this is.
-  RS_DEVICE void run(Share share) const {
-    if (share.index == 0) check();
-    if (share.index == 0) tell_collective<Group>(name_, call_.team, bytes());
-    const Terms terms = {call_.kind, call_.type, kind == RS_COLLECT ? 0 : call_.count, call_.size, call_.detail};
-    in_turn<Group>(name_, team_, terms, call_.dest, call_.source, share, [&]() RS_INLINED {
+  // `group` says which of the call's groups this is, as a ResidentGroup does.
+  template <class Worker>
+  RS_DEVICE void run(const Worker &group) const {
+    check_length(call_.count, call_.size);
+    if (group.index == 0) check();
+    if (group.index == 0) tell_collective<Group>(name_, call_.team, bytes());
+    in_turn<Group>(name_, team_, terms(), call_.dest, call_.source, group, [&]() RS_INLINED {
+      if (!group.joins()) return;
       Order order = {bytes(), 0};
-      if (share.index == 0)
-        order = begin(share);
+      if (group.index == 0)
+        order = begin(group);
       else if constexpr (is_uneven(kind))
-        order = Order::take<Group>(name_, team_, share);
-      if (!is_small()) run_rounds<Group, kind>(name_, call_, math_, share, order, digest());
+        order = Order::take<Group>(name_, team_);
+      if (!is_small()) run_rounds<Group, kind>(name_, call_, math_, group, order, terms().digest());
+      group.leave();
     });
-    if (share.index == 0) tell_end_of_collective<Group>(name_);
+    if (group.index == 0) tell_end_of_collective<Group>(name_);
   }
 
  private:
@@ -91,33 +89,41 @@ class Collective {
     return can_merge && !is_one_step() && !is_strided() && joint_bytes() <= lesser(limit, most_merged_bytes);
   }
 
-  // Of what would make the pieces mean something else. Every flag carries it.
-  RS_DEVICE uint32_t digest() const {
-    const size_t size = kind >= RS_REDUCE ? call_.size : 0;
-    return Terms{is_broadcast(kind) ? RS_BROADCAST : call_.kind, RS_BYTES, is_uneven(kind) ? 0 : bytes(), size,
-                 call_.detail}
-        .digest();
+  RS_DEVICE Terms terms() const {
+    return {call_.kind, call_.type, is_uneven(kind) ? 0 : call_.count, call_.size, call_.detail};
   }
 
-  // A round reads a piece of every part before it writes the same piece of any. So dest may lie on source, by parts.
+  // The host has checked a stream call's.
+  RS_DEVICE void check_length(size_t count, size_t size) const {
+    if (!RS_IS_LIBRARY_UNIT && count > RS_MOST_GPU_BYTES / size)
+      fault({name_, RS_REPORT_TOO_LONG, nullptr, count}, size);
+  }
+
+  // Counts::settle checks an uneven call.
   RS_DEVICE void check() const {
+    if (is_uneven(kind)) return;
     const size_t members = (size_t)team_.size();
+    const bool is_root = is_broadcast(kind) && team_.rank() == call_.detail;
     const size_t source_bytes = bytes() * (kind == RS_ALLTOALL || kind == RS_REDUCE_SCATTER ? members : 1),
                  dest_bytes = bytes() * (kind == RS_ALLTOALL || kind == RS_FCOLLECT ? members : 1);
     if (is_broadcast(kind)) check_pe(name_, call_.detail, team_.size());
-    if (!is_broadcast(kind) || team_.rank() == call_.detail) check_local(name_, call_.source, source_bytes);
+    if (!is_broadcast(kind) || is_root) check_local(name_, call_.source, source_bytes);
     check_local(name_, call_.dest, dest_bytes);
-    if (is_uneven(kind) || is_broadcast(kind) || is_strided() ||
-        !overlap(call_.dest, dest_bytes, call_.source, source_bytes))
-      return;
+    if (is_broadcast(kind) && (!is_root || kind == RS_BROADCAST_TO_OTHERS)) return;
+    if (is_strided()
+            ? bytes() && blocks_overlap(call_.dest, (size_t)call_.dest_stride * call_.size, call_.source,
+                                        (size_t)call_.source_stride * call_.size, call_.size, call_.count * members)
+            : overlap(call_.dest, dest_bytes, call_.source, source_bytes) && !may_overlap())
+      fault({name_, RS_REPORT_OVERLAP, call_.dest, 0});
+  }
+
+  // In place, no parts clash. And a reduction of one piece has read everything before it writes.
+  RS_DEVICE bool may_overlap() const {
     const size_t distance = (uintptr_t)call_.dest - (uintptr_t)call_.source;
     const bool is_in_place = kind == RS_FCOLLECT         ? -distance == (size_t)team_.rank() * bytes()
                              : kind == RS_REDUCE_SCATTER ? (ptrdiff_t)distance >= 0 && is_multiple(distance)
                                                          : distance == 0;
-    // A reduction of one piece has read everything by then.
-    const bool is_one_piece =
-        kind >= RS_REDUCE && (is_small() || bytes() <= arch::constant(&team_.plan()->single_piece));
-    if (!is_in_place && !is_one_piece) fault({name_, RS_REPORT_OVERLAP, call_.dest, 0});
+    return is_in_place || (kind >= RS_REDUCE && (is_small() || bytes() <= arch::constant(&team_.plan()->single_piece)));
   }
   RS_DEVICE bool is_multiple(size_t distance) const {
     RS_UNROLL(1)
@@ -129,7 +135,7 @@ class Collective {
   RS_DEVICE Order begin(Share share) const {
     const bool is_done_here = is_small();
     const unsigned exchanged = is_uneven(kind) ? sizeof(uint64_t) : is_done_here ? (unsigned)joint_bytes() : 0;
-    const Exchange<Group> exchange(name_, team_, exchanged);
+    const Exchange<Group> exchange(name_, team_, exchanged, terms().digest());
     char *work = team_.memory()->work;
     if constexpr (is_uneven(kind)) {
       const Counts counts(team_, exchange.parity());
@@ -139,6 +145,7 @@ class Collective {
       const bool is_void = state.may_fail && Group::share(has_failed());
       const Order order = {is_void ? 0 : uniform_wide(arch::read<uint64_t>(work)), exchange.parity()};
       if (Group::rank() == 0) {
+        if (order.longest > RS_MOST_GPU_BYTES) fault({name_, RS_REPORT_TOO_LONG, nullptr, order.longest}, 1);
         if (!is_void) counts.settle(name_, call_);
         order.give(team_, share);
       }
@@ -156,16 +163,20 @@ class Collective {
   RS_DEVICE void reduce_small(const Exchange<Group> &exchange, unsigned exchanged) const {
     char *work = team_.memory()->work, *dest = (char *)call_.dest;
     const unsigned count = exchanged ? (unsigned)call_.count : 0;
-    const int divisor = math_.divides() ? team_.size() : 1;
-    if (is_wide()) {
-      math_.with_real_type([&](auto type)
-                               RS_INLINED { widen_all<Group>(type, work, (const char *)call_.source, count); });
+    // Over several steps, a sum is kept in single precision at least, and an average's terms are scaled so that it
+    // fits.
+    const bool is_converted = !is_one_step() && (math_.widens() || math_.divides());
+    const float scale = is_converted && math_.divides() ? power_of_two_from(team_.size()) : 1;
+    const float divisor = math_.divides() ? (float)team_.size() / scale : 1;
+    if (is_converted) {
+      math_.with_real_type(
+          [&](auto type) RS_INLINED { start_all<Group>(type, work, (const char *)call_.source, count, 1 / scale); });
       Group::sync();
     }
-    exchange.run(math_, is_one_step() ? dest : work, is_wide() ? work : (const char *)call_.source, is_wide(),
+    exchange.run(math_, is_one_step() ? dest : work, is_converted ? work : (const char *)call_.source, is_wide(),
                  is_one_step() ? divisor : 1);
     if (is_one_step() || !exchanged) return;
-    if (math_.widens() || math_.divides())
+    if (is_converted)
       math_.with_real_type([&](auto type) RS_INLINED { finish_all<Group>(type, dest, work, count, divisor); });
     else
       copy<Group, 1>(dest, work, exchanged);
@@ -209,10 +220,11 @@ RS_DEVICE int collective(const char *name, const rs_collective &call) {
   check_team(name, call.team);
   const Math math;
   if constexpr (std::is_same<Group, Grid>::value)
-    across_grid(name, Team(call.team),
-                [&](Share share) RS_INLINED { Collective<Workgroup, kind, Math>(name, call, math).run(share); });
+    across_grid(name, Team(call.team), [&](ResidentGroup group) RS_INLINED {
+      Collective<Workgroup, kind, Math>(name, call, math).run(group);
+    });
   else
-    Collective<Group, kind, Math>(name, call, math).run({});
+    Collective<Group, kind, Math>(name, call, math).run(ResidentGroup());
   return job_status();
 }
 

@@ -33,6 +33,20 @@ constexpr uint64_t infinity_of = type_of<T> == RS_HALF       ? 0x7c00
                                  : type_of<T> == RS_DOUBLE   ? 0x7ff0000000000000
                                                              : 0;
 
+// By their bits, for the same reason as in `extreme`.
+template <class T, class Bits>
+RS_DEVICE bool is_finite(Bits bits) {
+  return (bits & infinity_of<T>) != infinity_of<T>;
+}
+template <class T>
+RS_DEVICE bool are_finite(Vector v) {
+  const auto in_word = [](uint32_t word) {
+    if constexpr (sizeof(T) == 2) return is_finite<T>(word) && is_finite<T>(word >> 16);
+    return is_finite<T>((uint64_t)word << (sizeof(T) == 8 ? 32 : 0));
+  };
+  return in_word(v.y) && in_word(v.w) && (sizeof(T) == 8 || (in_word(v.x) && in_word(v.z)));
+}
+
 // Keeps the compiler from starting on the next element before this one is done, which would cost some 30 registers.
 RS_DEVICE uint32_t settled(uint32_t bits) { return arch::fresh(bits); }
 RS_DEVICE uint64_t settled(uint64_t bits) {
@@ -109,7 +123,7 @@ struct Combiner {
     return bit_cast<Vector>(a);
   }
   // Only an average heeds the divisor.
-  static RS_DEVICE Vector finish(Sum sum, [[maybe_unused]] int divisor) {
+  static RS_DEVICE Vector finish(Sum sum, [[maybe_unused]] float divisor) {
     if constexpr (op == RS_OP_AVG) {
       if (divisor == 1) return sum;
       Parts<T> parts = bit_cast<Parts<T>>(sum);
@@ -124,8 +138,10 @@ struct Combiner {
 
 template <class T>
 RS_LEAF float widen(uint32_t bits) {
-  if constexpr (type_of<T> == RS_BFLOAT16) return bit_cast<float>(bits << 16);
-  return (float)bit_cast<T>((uint16_t)bits);
+  if constexpr (type_of<T> == RS_BFLOAT16)
+    return bit_cast<float>(bits << 16);
+  else
+    return arch::from_half((uint16_t)bits);
 }
 
 // To nearest, ties to even.
@@ -134,8 +150,9 @@ RS_LEAF uint32_t narrow(float value) {
   if constexpr (type_of<T> == RS_BFLOAT16) {
     const uint32_t bits = bits_of(value);
     return (bits << 1 > 0xff000000u ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  } else {
+    return arch::to_half(value);
   }
-  return bits_of(T(value));
 }
 
 template <rs_operator op, class T>
@@ -158,7 +175,7 @@ struct Combiner<op, T, true> {
   static RS_DEVICE Sum add(Sum sum, Vector value) {
     return {Wide::add(sum.low, half_of(value, 0)), Wide::add(sum.high, half_of(value, 16))};
   }
-  static RS_DEVICE Vector finish(Sum sum, int divisor) {
+  static RS_DEVICE Vector finish(Sum sum, float divisor) {
     const Vector low = Wide::finish(sum.low, divisor), high = Wide::finish(sum.high, divisor);
     return Vector{pair_of(low.x, high.x), pair_of(low.y, high.y), pair_of(low.z, high.z), pair_of(low.w, high.w)};
   }

@@ -5,6 +5,7 @@
 
 #include <roc_shmem/device/collectives/fold.hpp>
 #include <roc_shmem/device/collectives/links.hpp>
+#include <roc_shmem/device/collectives/terms.hpp>
 #include <roc_shmem/device/rma/ordering.hpp>
 #include <roc_shmem/device/rma/rma.hpp>
 
@@ -12,17 +13,20 @@ namespace rocshmem::detail::device {
 namespace {
 
 // Every collective makes one, which counts the call. One that has met all members in another way need not run it,
-// unless it `refreshes`.
+// unless it `refreshes`. Members whose digests differ never accept each other's words. They wait, and the host then
+// finds the digests and names both calls.
 template <class Group>
 class Exchange {
  public:
   // At most the plan's exchange_bytes, or a short line, from every member.
-  RS_DEVICE Exchange(const char *call, Team team, unsigned bytes) : call_(call), team_(team), bytes_(bytes) {
+  RS_DEVICE Exchange(const char *call, Team team, unsigned bytes, uint32_t digest)
+      : call_(call), team_(team), bytes_(bytes) {
     uint32_t *epoch = &team.memory()->epoch;
     Group::sync();
     epoch_ = arch::uniform(arch::load(epoch) + 1);
     Group::sync();
-    if (Group::rank() == 0) arch::store(epoch, epoch_);
+    stamp_ = epoch_ << 16 | (digest & 0xffff);
+    if (Group::rank() == 0) arch::store((uint64_t *)epoch, (uint64_t)digest << 32 | epoch_);
   }
 
   RS_DEVICE uint32_t parity() const { return epoch_ % 2; }
@@ -30,7 +34,7 @@ class Exchange {
 
   // `dest` is the team's work buffer, unless the schedule is one step.
   template <class Math>
-  RS_DEVICE void run(const Math &math, char *dest, const char *value, bool is_wide = false, int divisor = 1) const {
+  RS_DEVICE void run(const Math &math, char *dest, const char *value, bool is_wide = false, float divisor = 1) const {
     const rs_schedule *schedule = &team_.memory()->shape.schedule[RS_WHOLE_TEAM];
     char *work = team_.memory()->work;
     RS_UNROLL(1)
@@ -54,8 +58,6 @@ class Exchange {
       });
       Group::sync();
     }
-    // Announcements hold an epoch too. Every member has started by now, and so has read this one.
-    if (refreshes() && Group::rank() == 0) arch::store(&team_.memory()->announcement, uint64_t{0});
     Group::sync();
   }
 
@@ -113,7 +115,7 @@ class Exchange {
       Vector data = read_within(value, 4 * first);
       RS_UNROLL(1)
       for (unsigned word = first; word < lesser(first + batch, words()); word++) {
-        put_word(route, offset, flags + word, (uint64_t)epoch_ << 32 | data.x);
+        put_word(route, offset, flags + word, (uint64_t)stamp_ << 32 | data.x);
         data = Vector{data.y, data.z, data.w, 0};
       }
     }
@@ -132,7 +134,7 @@ class Exchange {
         RS_UNROLL(4)
         for (unsigned i = 0; i < batch; i++) content[i] = arch::load(flags + lesser(first + i, words() - 1));
         RS_UNROLL(4)
-        for (unsigned i = 0; i < batch; i++) is_whole &= content[i] >> 32 == epoch_;
+        for (unsigned i = 0; i < batch; i++) is_whole &= content[i] >> 32 == stamp_;
         if (is_whole && is_packed())
           arch::write(unpacked(input) + 4 * first,
                       Vector{(uint32_t)content[0], (uint32_t)content[1], (uint32_t)content[2], (uint32_t)content[3]});
@@ -146,14 +148,14 @@ class Exchange {
   const char *call_;
   Team team_;
   unsigned bytes_;
-  uint32_t epoch_;
+  uint32_t epoch_, stamp_;
 };
 
 template <class Group>
 RS_DEVICE void sync_team(const char *call, Team team) {
   // The wavefronts that send nothing in the first step must publish their stores all the same.
   arch::release();
-  Exchange<Group>(call, team, 0).run(Merge(), nullptr, nullptr);
+  Exchange<Group>(call, team, 0, Terms().digest()).run(Merge(), nullptr, nullptr);
 }
 
 }  // namespace

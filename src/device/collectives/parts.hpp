@@ -3,15 +3,16 @@
 #define ROC_SHMEM_DEVICE_PARTS_HPP
 
 #include <roc_shmem/device/collectives/exchange.hpp>
+#include <roc_shmem/device/collectives/turns.hpp>
 
 namespace rocshmem::detail::device {
 namespace {
 
-constexpr bool is_broadcast(rs_collective_kind kind) { return kind == RS_BROADCAST || kind == RS_BROADCAST_TO_OTHERS; }
-constexpr bool is_scan(rs_collective_kind kind) { return kind == RS_INSCAN || kind == RS_EXSCAN; }
-constexpr bool is_alltoall(rs_collective_kind kind) { return kind == RS_ALLTOALL || kind == RS_ALLTOALLV; }
-// Only its sender knows how long a part is.
-constexpr bool is_uneven(rs_collective_kind kind) { return kind == RS_COLLECT || kind == RS_ALLTOALLV; }
+// A round reads a piece of every part before it writes the same piece of any. So a part of dest may start just where
+// one of source does, and may overlap it in no other way.
+RS_DEVICE bool clash(const void *dest, size_t dest_bytes, const void *source, size_t source_bytes) {
+  return dest != source && overlap(dest, dest_bytes, source, source_bytes);
+}
 
 // What the members of an uneven call tell each other first. A member that has finished may announce its next call while
 // others still read, so there are two tables of counts.
@@ -35,21 +36,45 @@ class Counts {
     if (Group::rank() == 0) {
       uint64_t longest = 0;
       for (int rank = 0; rank < team_.size(); rank++) longest = count_for(rank) > longest ? count_for(rank) : longest;
-      arch::write(team_.memory()->work, longest * call.size);
+      arch::write(team_.memory()->work, lesser(longest, RS_MOST_GPU_BYTES + 1) * call.size);
     }
     complete<Group>(RS_LIBRARY_CONTEXT);
   }
 
-  // For one thread, after the exchange.
+  // For one thread, after the exchange. Only now is it known how much of dest is written.
   RS_DEVICE void settle(const char *name, const rs_collective &call) const {
+    const bool is_collect = call.kind == RS_COLLECT;
+    const rs_displacements &tables = call.displacements;
+    const auto entry = [](const size_t *table, int rank) { return arch::read<size_t>(table + rank); };
+    const auto source_for = [&](int rank) {
+      return (const char *)call.source + (is_collect ? 0 : entry(tables.source_starts, rank) * call.size);
+    };
+    const auto bytes_for = [&](int rank) {
+      return (is_collect ? call.count : entry(tables.source_counts, rank)) * call.size;
+    };
+    const int sources = is_collect ? 1 : team_.size();
+    const char *source_end = (const char *)call.source;
+    RS_UNROLL(1)
+    for (int rank = 0; rank < sources; rank++) {
+      check_local(name, source_for(rank), bytes_for(rank), checks_calls());
+      if (source_for(rank) + bytes_for(rank) > source_end) source_end = source_for(rank) + bytes_for(rank);
+    }
     uint64_t sum = 0;
     RS_UNROLL(1)
     for (int rank = 0; rank < team_.size(); sum += from(rank++)) {
-      if (call.kind == RS_COLLECT) {
+      if (is_collect) {
         arch::store(table(2) + rank, sum);
-      } else if (const size_t room = arch::read<size_t>(call.displacements.dest_counts + rank); from(rank) > room) {
+      } else if (const size_t room = entry(tables.dest_counts, rank); from(rank) > room) {
         fault({name, RS_REPORT_OVERFLOW, nullptr, from(rank)}, room);
       }
+      const char *dest = (const char *)call.dest + (is_collect ? sum : entry(tables.dest_starts, rank)) * call.size;
+      const size_t bytes = from(rank) * call.size;
+      const char *start = is_collect ? (const char *)call.dest : dest;
+      check_local(name, start, (size_t)(dest - start) + bytes, checks_calls());
+      if (!overlap(dest, bytes, call.source, (size_t)(source_end - (const char *)call.source))) continue;
+      RS_UNROLL(1)
+      for (int other = 0; other < sources; other++)
+        if (clash(dest, bytes, source_for(other), bytes_for(other))) fault({name, RS_REPORT_OVERLAP, dest, 0});
     }
   }
 
@@ -70,21 +95,20 @@ struct Order {
 
   // For the first thread of the first group.
   RS_DEVICE void give(Team team, Share share) const {
+    if (share.count == 1) return;
     // Pairs with the acquire in `take`.
     arch::release();
-    for (unsigned i = 1; i < share.count; i++)
-      arch::store(&team.memory()->orders[i], (uint64_t)longest << 2 | parity << 1 | 1);
+    arch::store<arch::device>(&turn_of(team)->order, (uint64_t)longest << 2 | parity << 1 | 1);
   }
 
   template <class Group>
-  static RS_DEVICE Order take(const char *name, Team team, Share share) {
-    uint64_t *place = &team.memory()->orders[share.index], word = 0;
+  static RS_DEVICE Order take(const char *name, Team team) {
+    uint64_t word = 0;
     if (Group::rank() == 0) {
       await({name, RS_REPORT_TEAM_WAIT, nullptr, team.slot()}, [&](uint64_t &seen) {
         seen = arch::load(&team.memory()->epoch);
-        return (word = arch::load(place)) != 0;
+        return (word = arch::load<arch::device>(&turn_of(team)->order)) != 0;
       });
-      arch::store(place, uint64_t{0});
     }
     word = uniform_wide(share_wide<Group>(word));
     arch::acquire();

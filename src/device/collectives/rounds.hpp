@@ -94,6 +94,14 @@ class Round {
     });
   }
 
+  // An average is divided at each level, since the node's sum might not fit. A narrow one is rounded there anyway; any
+  // other is divided by a power of two, which loses nothing.
+  RS_DEVICE float divisor_at(Level level) const {
+    if (!has_levels_ || math_.widens()) return (float)channel_.size(level);
+    const float in_node = power_of_two_from(team_.locals());
+    return level == Level::node ? in_node : (float)team_.size() / in_node;
+  }
+
   RS_DEVICE void reduce(int phase, int node) const {
     const Level level = level_of(phase);
     const bool is_final = phase == reduce_beyond && !gathers();
@@ -114,9 +122,8 @@ class Round {
         move_piece<Subgroup, outward>(output(i), input, {0, piece.bytes}, share);
       });
     } else {
-      // A narrow average is divided at each level, since the node's sum might not fit.
       const int inputs = channel_.size(level);
-      const int divisor = !math_.divides() ? 1 : math_.widens() ? inputs : level == Level::outer ? team_.size() : 1;
+      const float divisor = math_.divides() ? divisor_at(level) : 1;
       math_.with_combiner(false, [&](auto combiner) RS_INLINED {
         fold<Group>(combiner, outputs, output, inputs, in, piece.bytes, divisor);
       });
@@ -209,11 +216,11 @@ class ScanRound {
   Channel<Group> &channel_;
 };
 
-// The channels and their pieces follow from the plan and the size alone. Each group serves its share of them in rising
-// order, so members may bring any number of groups, and none of those has to be resident beside another.
-template <class Group, rs_collective_kind kind, class Math>
-RS_DEVICE void run_rounds(const char *name, const rs_collective &call, const Math &math, Share share, Order order,
-                          uint32_t digest) {
+// The channels and their pieces follow from the plan and the size alone. The lowest unfinished channel always has
+// a resident group on every member, so members may bring any number of groups.
+template <class Group, rs_collective_kind kind, class Math, class Worker>
+RS_DEVICE void run_rounds(const char *name, const rs_collective &call, const Math &math, const Worker &group,
+                          Order order, uint32_t digest) {
   const Team team(call.team);
   const rs_team_plan *plan = team.plan();
   const bool has_levels = !is_alltoall(kind) && arch::constant(is_scan(kind) ? &plan->is_by_node : &plan->has_levels);
@@ -236,7 +243,7 @@ RS_DEVICE void run_rounds(const char *name, const rs_collective &call, const Mat
   division.piece = (unsigned)Share{0, channels * pieces_of(channels * box)}.step(division.part);
 
   RS_UNROLL(1)
-  for (unsigned number = share.index; number < channels; number += share.count) {
+  for (unsigned number = group.first_channel(team); number < channels; number = group.channel_after(team, number)) {
     Channel<Group> channel(name, team, outer, number, digest);
     RS_UNROLL(1)
     for (division.offset = (size_t)number * division.piece; division.offset < division.part;

@@ -2,49 +2,12 @@
 #ifndef ROC_SHMEM_DEVICE_TURNS_HPP
 #define ROC_SHMEM_DEVICE_TURNS_HPP
 
+#include <roc_shmem/device/collectives/terms.hpp>
 #include <roc_shmem/device/core/copy.hpp>
 #include <roc_shmem/device/rma/atomics.hpp>
 
 namespace rocshmem::detail::device {
 namespace {
-
-// A step of the Fowler-Noll-Vo hash.
-RS_DEVICE uint32_t mix(uint32_t digest, uint64_t value) { return (digest ^ (uint32_t)value) * 0x01000193u; }
-
-// What the members must agree on. A barrier matches a sync, and the counts of a collect may differ.
-struct Terms {
-  rs_collective_kind kind = RS_SYNC;
-  rs_type type = RS_BYTES;
-  size_t count = 0, size = 0;
-  int detail = 0;
-
-  RS_DEVICE uint32_t digest() const {
-    return mix(mix(mix(mix(mix(0x811c9dc5u, kind), type), count), size), (uint64_t)detail);
-  }
-};
-
-// For one thread. Each member announces its call, and then reads its two neighbours' announcements, so the later of any
-// two sees the earlier's; which stays in place, since nobody finishes before everybody has started. It waits for no
-// one, and so members that do not check can take part.
-RS_DEVICE void check_agreement(const char *name, Team team, const Terms &terms) {
-  if (!checks_calls()) return;
-  rs_device_team *memory = team.memory();
-  const uint64_t ours = (uint64_t)(arch::load(&memory->epoch) + 1) << 32 | terms.digest();
-  memory->call.count = terms.count, memory->call.size = terms.size;
-  memory->call.kind = terms.kind, memory->call.type = terms.type, memory->call.detail = terms.detail;
-  spell(memory->call.name, name);
-  // The first is for the host that reads `call` after a neighbour's fault. The second keeps the reads after the store.
-  arch::release();
-  arch::store(&memory->announcement, ours);
-  arch::release();
-  RS_UNROLL(1)
-  for (int rank = team.rank() - 1; rank <= team.rank() + 1; rank += 2) {
-    if (rank < 0 || rank == team.size()) continue;
-    const uint64_t theirs = get_word(library_route(team.pe_of(rank)), team.counterpart(rank, &memory->announcement));
-    if (theirs && theirs >> 32 == ours >> 32 && theirs != ours && !has_failed())
-      fault({name, RS_REPORT_DISAGREEMENT, nullptr, team.slot()}, (uint64_t)rank);
-  }
-}
 
 // One thread computes this. Were the index widened as everywhere else, clang 15 would share that step between the
 // threads' paths, and take all of the team's addresses for varying by lane: some 35 registers more.
@@ -78,21 +41,43 @@ RS_DEVICE void in_turn(const char *name, Team team, const Terms &terms, const vo
     fault({name, RS_REPORT_RIVAL_LANES, nullptr, 0});
   if (Group::rank() == 0 && share.index == 0) {
     take_turn(name, team, mix(mix(terms.digest(), (uintptr_t)dest), (uintptr_t)source) | 1, share.count == 1);
-    check_agreement(name, team, terms);
+    terms.announce(name, team);
   }
   action();
+  // The next group may run on another chiplet, and scratch that stayed dirty in this cache could overwrite its own.
+  const bool leaves_scratch = !RS_IS_LIBRARY_UNIT && terms.kind != RS_SYNC;
+  if (leaves_scratch) {
+    arch::drain();
+    Group::sync();
+  }
   // The next group must find the new epoch, and one that hears from this group must find the turn free.
   if (Group::rank() == 0) {
     rs_turn *turn = turn_of(team);
-    arch::drain();
+    if (leaves_scratch)
+      arch::release();
+    else
+      arch::drain();
     if (share.count == 1 || arch::fetch_add<arch::device>(&turn->finished, 1u) == share.count - 1) {
-      if (share.count > 1) arch::store<arch::device>(&turn->finished, 0u);
+      if (share.count > 1) {
+        arch::store<arch::device>(&turn->finished, 0u);
+        arch::store<arch::device>(&turn->dealt_channels, 0u);
+        arch::store<arch::device>(&turn->order, uint64_t{0});
+      }
       arch::store<arch::device>(&turn->holder, 0u);
     }
     arch::drain();
   }
   Group::sync();
 }
+
+// One of a call's groups, where all are resident: each serves every `count`th channel. The library's own kernels cannot
+// count on that, and have a class with the same members.
+struct ResidentGroup : Share {
+  RS_DEVICE bool joins() const { return true; }
+  RS_DEVICE unsigned first_channel(Team) const { return index; }
+  RS_DEVICE unsigned channel_after(Team, unsigned number) const { return number + count; }
+  RS_DEVICE void leave() const {}
+};
 
 // What each workgroup wrote before it, each sees after it.
 RS_DEVICE void sync_grid(const char *name, Team team, unsigned groups) {
@@ -124,7 +109,7 @@ RS_DEVICE void across_grid(const char *name, Team team, Action action) {
   for (int pass = 0; pass < 2; pass++) {
     sync_grid(name, team, groups);
     if (pass == 0 && Workgroup::number() < RS_MAX_CHANNELS)
-      action(Share{Workgroup::number(), lesser<unsigned>(groups, RS_MAX_CHANNELS)});
+      action(ResidentGroup{{Workgroup::number(), lesser<unsigned>(groups, RS_MAX_CHANNELS)}});
   }
 }
 

@@ -40,14 +40,14 @@ RS_DEVICE bool may_be_allocated(uint64_t offset, size_t bytes) {
   return arch::load(&block_index->version) != version;
 }
 
-RS_DEVICE void check_range(const char *call, const volatile void *address, size_t bytes) {
-  if (is_checked && bytes && !(is_in_heap(address, bytes) && may_be_allocated(heap_offset(address), bytes)))
+RS_DEVICE void check_range(const char *call, const volatile void *address, size_t bytes, bool checks = is_checked) {
+  if (checks && bytes && !(is_in_heap(address, bytes) && may_be_allocated(heap_offset(address), bytes)))
     fault({call, RS_REPORT_BAD_RANGE, address, bytes});
 }
 
 // For a buffer that need not be symmetric.
-RS_DEVICE void check_local(const char *call, const volatile void *address, size_t bytes) {
-  if (is_checked && is_in_heap(address, 1)) check_range(call, address, bytes);
+RS_DEVICE void check_local(const char *call, const volatile void *address, size_t bytes, bool checks = is_checked) {
+  if (checks && is_in_heap(address, 1)) check_range(call, address, bytes, checks);
 }
 
 RS_DEVICE void check_word(const char *call, const volatile void *address, size_t width) {

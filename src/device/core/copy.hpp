@@ -51,6 +51,44 @@ RS_DEVICE void copy(char *dest, const char *source, size_t bytes) {
   if (Group::rank() == 0) copy_edge<false>(dest + whole, source + whole, (unsigned)bytes - whole);
 }
 
+RS_DEVICE bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
+  return a_bytes && b_bytes && ((uintptr_t)a - (uintptr_t)b < b_bytes || (uintptr_t)b - (uintptr_t)a < a_bytes);
+}
+
+// Whether two rows of `count` blocks share a byte, other than by being the same row. They may interleave.
+RS_DEVICE bool blocks_overlap(const void *a, size_t a_stride, const void *b, size_t b_stride, size_t block,
+                              size_t count) {
+  if ((a == b && a_stride == b_stride) ||
+      !overlap(a, (count - 1) * a_stride + block, b, (count - 1) * b_stride + block))
+    return false;
+  ptrdiff_t ahead = (ptrdiff_t)((uintptr_t)a - (uintptr_t)b);
+  RS_UNROLL(1)
+  for (size_t a_left = count, b_left = count; a_left && b_left;) {
+    const size_t gap = (size_t)(ahead < 0 ? -ahead : ahead);
+    if (gap < block) return true;
+    if (a_stride == b_stride && gap + block <= a_stride) break;
+    if (ahead < 0)
+      ahead += (ptrdiff_t)a_stride, a_left--;
+    else
+      ahead -= (ptrdiff_t)b_stride, b_left--;
+  }
+  return false;
+}
+
+// A copy between buffers that overlap. It is rare, so it is short rather than fast.
+template <class Group>
+RS_DEVICE void shift(char *dest, const char *source, size_t bytes) {
+  RS_UNROLL(1)
+  for (size_t left = dest == source ? 0 : bytes; left;) {
+    const unsigned row = (unsigned)lesser<size_t>(left, Group::size());
+    const size_t start = dest < source ? bytes - left : left - row;
+    const char byte = Group::rank() < row ? (source + start)[Group::rank()] : char{0};
+    Group::sync();
+    if (Group::rank() < row) (dest + start)[Group::rank()] = byte;
+    left -= row;
+  }
+}
+
 // A group's part of some work: `index` of `count` equal ones, each of whole cache lines.
 struct Share {
   unsigned index = 0, count = 1;

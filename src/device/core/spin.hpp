@@ -87,6 +87,23 @@ RS_DEVICE bool has_rival_lane(uint32_t key) {
   return equals > 1;
 }
 
+// Does the host's compare-and-swap, if the host has offered one that nobody has claimed; see rs_errand.
+RS_DEVICE void run_errand() {
+  rs_errand *errand = &state.mailbox->errand;
+  uint32_t *claim = &state.counters->errand_claim;
+  const uint32_t number = arch::load(&errand->offered);
+  if (arch::load<arch::device>(claim) != number ||
+      arch::compare_swap<arch::device>(claim, number, number + RS_WAITING_KERNEL) != number)
+    return;
+  // Pairs with the host's release of `offered`.
+  arch::acquire();
+  uint64_t *word = (uint64_t *)arch::load((uint64_t *)&errand->word);
+  arch::store(&errand->found, arch::compare_swap(word, arch::load(&errand->expected), arch::load(&errand->desired)));
+  // Pairs with the host's acquire of `claim`.
+  arch::release();
+  arch::store(&errand->claim, number + RS_WAITING_KERNEL);
+}
+
 // Waits until `probe(value)` holds, or the job has failed. The probe leaves what it saw in `value`, for a report. The
 // caller acquires.
 template <class Probe>
@@ -112,6 +129,8 @@ RS_DEVICE void await(const Subject &subject, Probe probe) {
           &state.mailbox->waiters[arch::fresh(Workgroup::number()) % RS_COUNTED_WAITERS],
           reported / RS_REPORT_TICKS * RS_REPORT_TICKS | lesser(arch::fresh(Workgroup::count()), RS_REPORT_TICKS - 1u));
       report(Workgroup::number() % RS_WAIT_REPORTS, subject, value, since, now);
+    } else if (spins % 1024 == 1) {
+      run_errand();
     }
     return false;
   });

@@ -15,19 +15,48 @@ using namespace rocshmem::detail::device;
 // A wavefront for each GPU of a node.
 constexpr unsigned collective_threads = 512;
 
+namespace {
+
+// One of a launch's workgroups, any number of which may be resident. They draw channels in rising order, so the first
+// can do the whole call alone. The others hold their places on the GPU while they wait for peers, and a call that those
+// peers need first might then find none. So only `most_extra` of them, over all calls, take part, and the rest end at
+// once.
+struct LaunchedGroup : Share {
+  unsigned most_extra;
+
+  static RS_DEVICE uint32_t draw(uint32_t *counter) {
+    return arch::uniform(Workgroup::share(Workgroup::rank() == 0 ? arch::fetch_add<arch::device>(counter, 1u) : 0));
+  }
+  RS_DEVICE bool joins() const {
+    if (index == 0 || draw(&state.counters->extra_groups) < most_extra) return true;
+    leave();
+    return false;
+  }
+  RS_DEVICE unsigned first_channel(Team team) const { return index == 0 ? 0 : channel_after(team, 0); }
+  RS_DEVICE unsigned channel_after(Team team, unsigned number) const {
+    return 1 + (count == 1 ? number : draw(&turn_of(team)->dealt_channels));
+  }
+  RS_DEVICE void leave() const {
+    if (index != 0 && Workgroup::rank() == 0) arch::fetch_add<arch::device>(&state.counters->extra_groups, ~0u);
+  }
+};
+
+}  // namespace
+
 template <rs_collective_kind kind, class Math>
 __global__ void __launch_bounds__(collective_threads)
-    collective_kernel(const char *name, rs_collective call, Math math) {
+    collective_kernel(const char *name, rs_collective call, Math math, unsigned most_extra) {
   if (!is_scan(kind)) call.kind = kind;
   call.dest_stride = call.source_stride = 1;
-  Collective<Workgroup, kind, Math>(name, call, math).run({blockIdx.x, gridDim.x});
+  Collective<Workgroup, kind, Math>(name, call, math).run(LaunchedGroup{{blockIdx.x, gridDim.x}, most_extra});
 }
 
 template <rs_collective_kind kind, class Math>
-hipError_t launch_collective(const char *name, const rs_collective &call, Math math, unsigned groups,
+hipError_t launch_collective(const char *name, const rs_collective &call, Math math, rs_groups groups,
                              hipStream_t stream) {
   const bool is_tiny = !is_uneven(kind) && call.count * call.size <= 128;
-  return launch(collective_kernel<kind, Math>, groups, is_tiny ? 64 : collective_threads, stream, name, call, math);
+  return launch(collective_kernel<kind, Math>, groups.launched, is_tiny ? 64 : collective_threads, stream, name, call,
+                math, groups.most_extra);
 }
 
 }  // namespace rs_kernels

@@ -14,7 +14,7 @@ struct Moving : Merge {};
 }  // namespace rs_kernels
 using namespace rs_kernels;
 
-hipError_t rs_enqueue_collective(const char *call, const rs_collective *collective, unsigned groups,
+hipError_t rs_enqueue_collective(const char *call, const rs_collective *collective, rs_groups groups,
                                  hipStream_t stream) {
   const char *name = host_name(call);
 #define RS_MOVE(kind) \

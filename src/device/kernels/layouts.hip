@@ -11,7 +11,9 @@ using namespace rocshmem::detail::device;
 
 namespace rs_kernels {
 
-__global__ void __launch_bounds__(helper_threads) layout_kernel(rs_layout_transfer call) {
+__global__ void __launch_bounds__(helper_threads)
+    layout_kernel(rs_layout_transfer call, bool is_helper, uint32_t errand) {
+  if (is_helper && !Workgroup::share(Workgroup::rank() == 0 && claim_errand(errand))) return;
   const rs_view remote = rs_view_of(call.remote_items), local = rs_view_of(call.local_items);
   call.is_attached = false;
   move_stretch<Workgroup>({call.pe, RS_DEFAULT_CONTEXT, false}, call, remote, local,
@@ -22,6 +24,7 @@ __global__ void __launch_bounds__(helper_threads) layout_kernel(rs_layout_transf
 }  // namespace rs_kernels
 using namespace rs_kernels;
 
-hipError_t rs_enqueue_layout_transfer(const rs_layout_transfer *transfer, unsigned groups, hipStream_t stream) {
-  return launch(layout_kernel, groups, helper_threads, stream, *transfer);
+hipError_t rs_enqueue_layout_transfer(const uint32_t *errand, const rs_layout_transfer *transfer, unsigned groups,
+                                      hipStream_t stream) {
+  return launch(layout_kernel, groups, helper_threads, stream, *transfer, errand != nullptr, errand ? *errand : 0);
 }

@@ -77,7 +77,7 @@ struct AnyArithmetic {
 }  // namespace rs_kernels
 using namespace rs_kernels;
 
-hipError_t rs_enqueue_reduction(const char *call, const rs_collective *collective, unsigned groups,
+hipError_t rs_enqueue_reduction(const char *call, const rs_collective *collective, rs_groups groups,
                                 hipStream_t stream) {
   const AnyArithmetic<false> math = {collective->type, collective->detail};
   switch (collective->kind) {

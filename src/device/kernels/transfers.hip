@@ -13,12 +13,13 @@ using namespace rocshmem::detail::device;
 namespace rs_kernels {
 
 // The fences put it between what the CPU wrote before the call and what it reads after.
-__global__ void atomic_kernel(void *word, rs_atomic_op op, size_t width, uint64_t operand, uint64_t expected,
-                              uint64_t *result) {
+__global__ void atomic_kernel(uint32_t errand, void *word, rs_atomic_op op, size_t width, uint64_t operand,
+                              uint64_t expected) {
+  if (!claim_errand(errand)) return;
   arch::acquire();
   const uint64_t old = width == 4 ? apply_atomic((uint32_t *)word, op, (uint32_t)operand, (uint32_t)expected)
                                   : apply_atomic((uint64_t *)word, op, operand, expected);
-  arch::store(result, old);
+  arch::store(&state.mailbox->errand.found, old);
   arch::release();
 }
 
@@ -45,14 +46,16 @@ __global__ void wait_kernel(const char *name, const void *variable, int comparis
 
 __global__ void quiet_kernel() { quiet_context(RS_DEFAULT_CONTEXT); }
 
+__global__ void mark_kernel(uint32_t *mark) { arch::store(mark, 1u); }
+
 __global__ void event_kernel(const char *name, rs_check_event event) { send_event(name, event, true); }
 
 }  // namespace rs_kernels
 using namespace rs_kernels;
 
-hipError_t rs_enqueue_atomic(void *word, rs_atomic_op op, size_t width, uint64_t operand, uint64_t expected,
-                             uint64_t *result, hipStream_t stream) {
-  return launch(atomic_kernel, 1, 1, stream, word, op, width, operand, expected, result);
+hipError_t rs_enqueue_atomic(uint32_t errand, void *word, rs_atomic_op op, size_t width, uint64_t operand,
+                             uint64_t expected, hipStream_t stream) {
+  return launch(atomic_kernel, 1, 1, stream, errand, word, op, width, operand, expected);
 }
 
 hipError_t rs_enqueue_transfer(const rs_stream_transfer *transfer, unsigned groups, hipStream_t stream) {
@@ -78,6 +81,8 @@ hipError_t rs_enqueue_wait(const char *call, const void *variable, rs_type type,
 }
 
 hipError_t rs_enqueue_quiet(hipStream_t stream) { return launch(quiet_kernel, 1, 1, stream); }
+
+hipError_t rs_enqueue_mark(uint32_t *mark, hipStream_t stream) { return launch(mark_kernel, 1, 1, stream, mark); }
 
 hipError_t rs_enqueue_event(const char *call, const rs_check_event *event, hipStream_t stream) {
   return launch(event_kernel, 1, 1, stream, host_name(call), *event);

@@ -73,7 +73,11 @@ RS_DEVICE void transfer(const Route &route, const char *remote, char *local, siz
     // A transfer of no bytes may name a null address.
     if (bytes) {
       char *mapped = displaced((char *)remote, offset);
-      copy<Group>(direction == outward ? mapped : local, direction == outward ? local : mapped, bytes);
+      char *dest = direction == outward ? mapped : local, *source = direction == outward ? local : mapped;
+      if (route.context != RS_LIBRARY_CONTEXT && __builtin_expect(overlap(dest, bytes, source, bytes), false))
+        shift<Group>(dest, source, bytes);
+      else
+        copy<Group>(dest, source, bytes);
     }
     // A release covers one wavefront, so each makes its own before the barrier that precedes the signal. Without a
     // signal it is enough that one thread's later fence or quiet can find the stores.
@@ -207,6 +211,11 @@ RS_DEVICE void strided(const char *call, Context context, void *dest, const void
     check_local(call, local, (blocks.count - 1) * (size_t)blocks.local_stride + blocks.block);
   }
   const Route route = route_of(call, context, pe);
+  if (const int64_t offset = route.transfer_offset();
+      is_mapped(offset) && blocks.count > 1 && blocks.block &&
+      blocks_overlap(displaced(remote, offset), (size_t)blocks.remote_stride, local, (size_t)blocks.local_stride,
+                     blocks.block, blocks.count))
+    fault({call, RS_REPORT_OVERLAP, dest, 0});
   tell_operation<Group>(call, route, {kind, RS_CHECK_SCATTERED, remote, blocks.block * blocks.count});
   transfer_blocks<Group, direction>(route, remote, local, blocks, RS_BLOCKING);
 }

@@ -6,6 +6,7 @@
 #include "common/stall.h"
 #include "host/call.h"
 #include "host/collectives/collective.h"
+#include "host/diagnostics/dissent.h"
 #include "host/diagnostics/ending.h"
 #include "host/gpu/device.h"
 #include "host/layout/layout.h"
@@ -26,10 +27,13 @@ static struct {
   uint64_t first_tick, first_time;
   uint64_t last_printed_at;
   int printed;
-  bool has_warned_of_crowd, has_explained_residency;
+  bool has_warned_of_crowd, has_explained_residency, has_explained_queues;
 } seen;
 
-void rs_reports_forget(void) { memset(&seen, 0, sizeof seen); }
+void rs_reports_forget(void) {
+  memset(&seen, 0, sizeof seen);
+  rs_dissent_forget();
+}
 
 /* Whether there is a new, whole report in that place. */
 static bool read_report(const struct rs_mailbox *mailbox, int place, struct rs_report *report) {
@@ -48,9 +52,13 @@ static const char *name_in(const struct rs_report *report) {
   return report->name & RS_HOST_NAME_TAG ? (const char *)(report->name & ~RS_HOST_NAME_TAG) : report->spelled_name;
 }
 
+static const struct rs_team *team_of(const struct rs_report *report) {
+  const bool names_team = report->kind == RS_REPORT_TEAM_WAIT && report->operand < (uint64_t)rs_slots.count;
+  return names_team ? rs_team_in_slot((int)report->operand) : NULL;
+}
+
 static void describe_wait(const struct rs_report *report, struct rs_text *text) {
   const void *address = (const void *)report->address;
-  const struct rs_team *team = NULL;
   if (report->kind == RS_REPORT_WAIT)
     rs_describe_condition(address, (enum rs_type)report->type, (int)report->detail, report->operand, report->value,
                           text);
@@ -61,8 +69,8 @@ static void describe_wait(const struct rs_report *report, struct rs_text *text) 
                 "the rest of its grid: %u of %u workgroups have arrived; all must make the call, and be resident, as "
                 "collective_launch ensures",
                 (unsigned)report->value, (unsigned)report->operand);
-  else if (report->operand < (uint64_t)rs_slots.count && (team = rs_team_in_slot((int)report->operand)))
-    rs_describe_absentees(team, true, (uint32_t)report->value, text);
+  else if (team_of(report))
+    rs_describe_absentees(team_of(report), true, (uint32_t)report->value, text);
   else
     rs_text_add(text, "a team that has been destroyed");
 }
@@ -93,6 +101,7 @@ static void heed_debts(const struct rs_report *report, uint64_t waited) {
 }
 
 static void judge_wait(const struct rs_report *report, uint64_t *reported_until) {
+  if (team_of(report)) rs_look_for_dissent(team_of(report), (uint32_t)report->value);
   const uint64_t now = rs_now();
   if (!seen.first_time) seen.first_tick = report->now, seen.first_time = now;
   const int64_t ticks_seen = (int64_t)(report->now - seen.first_tick);
@@ -112,6 +121,13 @@ static void judge_wait(const struct rs_report *report, uint64_t *reported_until)
   struct rs_text text = {0};
   describe_wait(report, &text);
   rs_warn("workgroup %u waiting %.0f s for %s", report->workgroup, waited / (double)RS_SECOND, text.chars);
+  if (report->name & RS_HOST_NAME_TAG && !seen.has_explained_queues) {
+    seen.has_explained_queues = true;
+    rs_warn(
+        "if this waits for work that was issued after it, on another stream: HIP runs streams in turn where they share "
+        "one of "
+        "its GPU_MAX_HW_QUEUES hardware queues, so issue calls in an order that would work on one stream");
+  }
 }
 
 static void warn_of_crowd(void) {
@@ -196,8 +212,7 @@ static _Noreturn void end_for(const struct rs_report *report) {
           rs_describe_address(address).chars);
     case RS_REPORT_OVERFLOW:
       rs_fatal("a member sends %llu elements, but dest has room for %llu from it", operand, value);
-    case RS_REPORT_OVERLAP:
-      rs_fatal("dest and source overlap at %p, but not as this collective does in place", address);
+    case RS_REPORT_OVERLAP: rs_fatal("dest and source overlap at %p, but not as this call does in place", address);
     case RS_REPORT_RIVAL_GROUP:
       rs_fatal(
           "another workgroup or wavefront of this PE is in a different collective of the same team, %s; give each a "
@@ -206,12 +221,9 @@ static _Noreturn void end_for(const struct rs_report *report) {
     case RS_REPORT_RIVAL_LANES:
       rs_fatal(
           "several lanes of one wavefront each call this collective; call it from one, or use the _wave or _wg form");
-    case RS_REPORT_DISAGREEMENT: rs_end_for_disagreement(rs_team_in_slot((int)operand), (int)value);
-    case RS_REPORT_STRAY_PIECE:
-      rs_fatal(
-          "PE %d is in a different collective of %s, or passes another count, root or operator; check mode names both "
-          "calls",
-          rs_team_in_slot((int)operand)->members[value].pe, describe_team((int)operand).chars);
+    case RS_REPORT_TOO_LONG:
+      rs_fatal("the size overflows: %llu elements of %llu bytes (as a signed number, %lld) are more than any GPU has",
+               operand, value, (long long)operand);
     case RS_REPORT_ABSENT_THREADS: end_for_absent_threads(report);
     case RS_REPORT_UNEQUAL_ARGUMENTS: end_for_unequal_arguments(report);
     default: rs_fatal("a fault of unknown kind %u", report->kind);

@@ -1,11 +1,11 @@
 #include "host/gpu/device.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "common/failure.h"
-#include "device/kernels/kernels.h"
+#include "common/hash.h"
 #include "host/gpu/context_address.h"
+#include "host/gpu/errands.h"
 #include "host/gpu/order.h"
 #include "host/gpu/plan.h"
 #include "host/memory/heap/heap.h"
@@ -24,7 +24,6 @@ enum { TRANSFER_TABLE, MAPPED_TABLE, ATOMIC_TABLES, TABLES = ATOMIC_TABLES + RS_
 struct pinned {
   struct rs_mailbox mailbox;
   struct rs_block_index block_index;
-  uint64_t atomic_result;
 };
 
 static struct {
@@ -34,12 +33,13 @@ static struct {
   int64_t *tables;
   struct pinned *pinned, *pinned_for_gpu;
   struct rs_stream_team *teams; /* by slot */
-  int compute_units;
-  bool has_registered_heaps;
+  int compute_units, own_compute_units;
+  bool has_registered_heaps, is_warm;
 } device;
 
 bool rs_device_is_started(void) { return device.is_started; }
 int rs_device_compute_units(void) { return device.compute_units; }
+int rs_device_own_compute_units(void) { return device.own_compute_units; }
 const struct rs_mailbox *rs_device_mailbox(void) { return device.is_started ? &device.pinned->mailbox : NULL; }
 
 void rs_device_tell_kernels(enum rs_job_news news) {
@@ -93,6 +93,7 @@ static void make_counters(struct rs_device_state *state, uint32_t contexts) {
   memset(counters, 0, bytes);
   for (int r = 0; r < RS_RINGS; r++) counters->ring[r].head = counters->ring[r].tail = RS_FIRST_TICKET;
   counters->next_context = RS_FIRST_COUNT;
+  counters->errand_claim = RS_FIRST_ERRAND;
   for (uint32_t i = 0; i < contexts; i++) ((struct rs_device_context *)(counters + 1))[i].quiet_head = RS_FIRST_TICKET;
   RS_HIP(hipMalloc((void **)&state->counters, bytes));
   rs_copy_with_hip(state->counters, counters, bytes);
@@ -128,6 +129,7 @@ const struct rs_device_state *rs_device_start(void) {
         "kernels will use a heap in host memory, which is far slower for them, because no device code had been loaded "
         "when shmem_init ran; load it first, call roc_shmem_init, or set ROC_SHMEM_HEAP to device or host");
   RS_HIP(hipDeviceGetAttribute(&device.compute_units, hipDeviceAttributeMultiprocessorCount, rs_gpu.device));
+  device.own_compute_units = device.compute_units / rs_gpu_sharers();
   struct rs_device_state *state = &device.state;
   *state = rs_slots.device;
   state->n_pes = rs_job.n_pes;
@@ -155,15 +157,19 @@ const struct rs_device_state *rs_device_start(void) {
   make_counters(state, contexts);
   make_rings(state, contexts);
   rs_gpu_leave(visit);
+  rs_errands_open(&device.pinned->mailbox.errand, &state->counters->spare_word);
   rs_heap_keep_index(&device.pinned->block_index);
   device.teams = rs_allocate((size_t)rs_slots.first_set, sizeof *device.teams);
   device.is_started = true;
   for (int slot = 0; slot < rs_slots.first_set; slot++)
     if (rs_team_in_slot(slot)) rs_device_publish_team(rs_team_in_slot(slot));
-  /* A kernel's first launch may allocate, which could wait behind a user's kernel that waits for it. */
-  if (rs_agent_for(RS_DOMAIN_JOB) != RS_AGENT_CALLER)
-    rs_device_atomic(&(struct rs_atomic){.pe = rs_job.pe, .op = RS_ATOMIC_FETCH, .width = 8});
   return state;
+}
+
+void rs_device_warm_up(void) {
+  if (device.is_warm || rs_agent_for(RS_DOMAIN_JOB) == RS_AGENT_CALLER) return;
+  device.is_warm = true;
+  rs_device_atomic(&(struct rs_atomic){.pe = rs_job.pe, .op = RS_ATOMIC_FETCH, .width = 8});
 }
 
 void rs_device_release_heaps(void) {
@@ -180,6 +186,7 @@ static void forget_team(int slot) {
 void rs_device_stop(void) {
   rs_heap_keep_index(NULL);
   rs_context_address_free();
+  rs_errands_close();
   if (device.tables) RS_HIP(hipFree(device.tables));
   if (device.state.counters) RS_HIP(hipFree(device.state.counters));
   if (device.pinned) RS_HIP(hipHostFree(device.pinned));
@@ -202,6 +209,8 @@ void rs_device_publish_team(const struct rs_team *team) {
   rs_copy(slot + offsetof(struct rs_device_team, shape), &team->shape, sizeof team->shape);
   rs_copy(slot + offsetof(struct rs_device_team, plan), &kept->plan, sizeof kept->plan);
   rs_copy(slot + offsetof(struct rs_device_team, handle), &team->handle, sizeof team->handle);
+  const uint64_t identity = rs_hash(0, team->members, size * sizeof *team->members);
+  rs_copy(slot + offsetof(struct rs_device_team, identity), &identity, sizeof identity);
   rs_copy(slot + device.state.team_members, team->members, size * sizeof *team->members);
   rs_copy(slot + device.state.team_by_node, team->by_node, size * sizeof *team->by_node);
   rs_flush_writes();
@@ -209,6 +218,10 @@ void rs_device_publish_team(const struct rs_team *team) {
 
 struct rs_stream_team *rs_device_team(const struct rs_team *team) {
   return &device.teams[team->slot];
+}
+
+bool rs_device_is_done_with_team(const struct rs_team *team, bool waits) {
+  return !device.is_started || rs_order_is_idle(device.teams[team->slot].order, waits);
 }
 
 void rs_device_withdraw_team(const struct rs_team *team) {
@@ -219,17 +232,6 @@ void rs_device_withdraw_team(const struct rs_team *team) {
 }
 
 uint64_t rs_device_atomic(const struct rs_atomic *atomic) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  char *word = rs_memory.heap.base + atomic->remote + table_in(device.offsets, MAPPED_TABLE)[atomic->pe];
-  rs_flush_writes();
-  RS_MONITOR(SIGNAL, "an atomic by the GPU", 0);
-  pthread_mutex_lock(&lock);
-  const struct rs_gpu_visit visit = rs_gpu_enter();
-  RS_HIP(rs_enqueue_atomic(word, atomic->op, atomic->width, atomic->operand, atomic->expected,
-                           &device.pinned_for_gpu->atomic_result, rs_gpu.stream));
-  RS_HIP(hipStreamSynchronize(rs_gpu.stream));
-  rs_gpu_leave(visit);
-  const uint64_t old = device.pinned->atomic_result;
-  pthread_mutex_unlock(&lock);
-  return old;
+  return rs_errand_atomic(rs_memory.heap.base + atomic->remote + table_in(device.offsets, MAPPED_TABLE)[atomic->pe],
+                          atomic);
 }

@@ -6,6 +6,7 @@
 #include "host/checker/checker.h"
 #include "host/collectives/collective.h"
 #include "host/gpu/device.h"
+#include "host/gpu/errands.h"
 #include "host/gpu/order.h"
 #include "host/gpu/plan.h"
 #include "host/gpu/units.h"
@@ -14,11 +15,31 @@
 #include "host/topology/topology.h"
 #include "transport/local/bar.h"
 
+/* By default HIP has four for each of its three priorities. */
+enum { HARDWARE_QUEUES = 12 };
+
 static void require_gpu(void) {
   if (!rs_device_is_started()) rs_units_attach(true);
   if (!rs_device_is_started()) rs_misuse(RS_REFUSED_STATE, "this call needs a GPU, and HIP finds none");
   /* The kernel must see what this thread has stored in the heap. */
   rs_flush_writes();
+}
+
+/* The library's kernels have their state on this PE's GPU alone. */
+static void require_stream(hipStream_t stream) {
+  require_gpu();
+  const int device = hipGetStreamDeviceId(stream);
+  if (device < 0) rs_misuse(RS_REFUSED_ARGUMENT, "%p is not a stream, or has been destroyed", (void *)stream);
+  if (device != rs_gpu.device)
+    rs_misuse(RS_REFUSED_ARGUMENT,
+              "the stream is on GPU %d, but this PE uses GPU %d; call hipSetDevice before init, or set ROC_SHMEM_GPU",
+              device, rs_gpu.device);
+}
+
+/* A capture that the program has spoiled takes no launches, and tells the program so when it ends. */
+static bool launched(hipError_t error) {
+  if (rs_hip_tried(error) != hipErrorStreamCaptureInvalidated) rs_hip_check(error, "the launch");
+  return error == hipSuccess;
 }
 
 static unsigned groups_for(size_t bytes) {
@@ -29,7 +50,7 @@ static unsigned groups_for(size_t bytes) {
 /* The checker must hear of a call when the stream gets to it, so a kernel of its own tells it. */
 static void tell_checker(struct rs_check_event event, hipStream_t stream) {
   event.caller = (struct rs_check_caller){RS_CHECK_STREAM, (uint32_t)((uintptr_t)stream >> 4), 0, 1};
-  if (rs_checker_is_on()) RS_HIP(rs_enqueue_event(rs_call, &event, stream));
+  if (rs_checker_is_on()) launched(rs_enqueue_event(rs_call, &event, stream));
 }
 
 static uint64_t heap_offset(const void *pointer) { return (uintptr_t)pointer - (uintptr_t)rs_memory.heap.base; }
@@ -63,6 +84,8 @@ static void check_byte_for_gpu(const char *byte) {
 }
 
 static void check_gpu_can_reach(const char *pointer, size_t bytes) {
+  if (bytes > RS_MOST_GPU_BYTES)
+    rs_misuse(RS_REFUSED_OVERFLOW, "the size is %s, more than any GPU has", rs_text_of_size(bytes).chars);
   rs_check_buffer(pointer, bytes);
   if (!bytes) return;
   check_byte_for_gpu(pointer);
@@ -74,8 +97,17 @@ static void check_signal(const uint64_t *signal) {
   rs_checked_word(signal, sizeof *signal);
 }
 
+/* Only a single workgroup can order its reads before its writes. */
+static bool overlaps_itself(const struct rs_stream_transfer *transfer) {
+  if (!rs_is_mapped(transfer->pe)) return false;
+  const uintptr_t offset = (uintptr_t)rs_peers[transfer->pe].heap_for_hip - (uintptr_t)rs_memory.heap.base;
+  const uintptr_t distance =
+      (uintptr_t)transfer->dest - (uintptr_t)transfer->source + (transfer->is_put ? offset : -offset);
+  return rs_min(distance, -distance) < transfer->bytes;
+}
+
 static void enqueue_transfer(const struct rs_stream_transfer *transfer, hipStream_t stream) {
-  require_gpu();
+  require_stream(stream);
   rs_check_pe(transfer->pe, rs_job.n_pes);
   rs_check_in_heap(transfer->is_put ? transfer->dest : transfer->source, transfer->bytes);
   check_gpu_can_reach(transfer->is_put ? transfer->source : transfer->dest, transfer->bytes);
@@ -85,7 +117,8 @@ static void enqueue_transfer(const struct rs_stream_transfer *transfer, hipStrea
   /* It is one request to the proxy then. */
   const bool is_delegated = !rs_is_mapped(transfer->pe) && rs_span_holds(rs_memory.heap, local, transfer->bytes);
   tell_of_transfer(transfer, stream);
-  RS_HIP(rs_enqueue_transfer(transfer, is_delegated ? 1 : groups_for(transfer->bytes), stream));
+  launched(rs_enqueue_transfer(transfer, is_delegated || overlaps_itself(transfer) ? 1 : groups_for(transfer->bytes),
+                               stream));
 }
 
 static void put(void *dest, const void *source, size_t bytes, uint64_t *signal, uint64_t value, int op, int pe,
@@ -124,25 +157,32 @@ void roc_shmem_host_stream_get_nbi(const char *call, void *dest, const void *sou
   get(dest, source, rs_checked_product(count, size), pe, RS_NONBLOCKING, stream);
 }
 
-static void enqueue_layout(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan, void *stream) {
-  struct rs_layout_transfer data = *transfer;
-  data.pe = plan->pe;
-  RS_HIP(rs_enqueue_layout_transfer(&data, groups_for(rs_node_size(&plan->remote.top)), stream));
+struct layout_launch {
+  struct rs_layout_transfer transfer;
+  unsigned groups;
+};
+
+static struct layout_launch layout_launch_for(const struct rs_layout_transfer *transfer,
+                                              const struct rs_layout_plan *plan) {
+  struct layout_launch launch = {*transfer, groups_for(rs_node_size(&plan->remote.top))};
+  launch.transfer.pe = plan->pe;
+  return launch;
+}
+
+static hipError_t launch_layout_helper(uint32_t errand, const void *argument, hipStream_t stream) {
+  const struct layout_launch *launch = argument;
+  return rs_enqueue_layout_transfer(&errand, &launch->transfer, launch->groups, stream);
 }
 
 bool rs_layout_move_by_gpu(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan) {
   if (!rs_device_is_started()) return false;
-  rs_flush_writes();
-  const struct rs_gpu_visit visit = rs_gpu_enter();
-  enqueue_layout(transfer, plan, rs_gpu.stream);
-  RS_HIP(hipStreamSynchronize(rs_gpu.stream));
-  rs_gpu_leave(visit);
-  return true;
+  const struct layout_launch launch = layout_launch_for(transfer, plan);
+  return rs_errand_try(launch_layout_helper, &launch);
 }
 
 int roc_shmem_host_stream_layout_transfer(const char *call, const struct rs_layout_transfer *transfer, void *stream) {
   RS_ENTER(call);
-  require_gpu();
+  require_stream(stream);
   struct rs_layout_plan plan;
   const struct rs_verdict verdict = rs_layout_plan(rs_context_of(RS_CONTEXT_DEFAULT), transfer, &plan);
   if (verdict.cause) return rs_refuse(verdict);
@@ -153,7 +193,8 @@ int roc_shmem_host_stream_layout_transfer(const char *call, const struct rs_layo
     check_gpu_can_reach((void *)((uintptr_t)transfer->local + (uint64_t)rs_node_low(&plan.local.top)), 1);
     check_gpu_can_reach((void *)((uintptr_t)transfer->local + (uint64_t)rs_node_high(&plan.local.top) - 1), 1);
     if (plan.mapped) rs_observe_bytes(plan.pe, bytes);
-    enqueue_layout(transfer, &plan, stream);
+    const struct layout_launch launch = layout_launch_for(transfer, &plan);
+    if (!launched(rs_enqueue_layout_transfer(NULL, &launch.transfer, launch.groups, stream))) return RS_REFUSED_STATE;
   }
   if (transfer->signals)
     roc_shmem_host_stream_put(call, NULL, NULL, 0, 1, transfer->signal, transfer->value, transfer->op, transfer->pe,
@@ -164,13 +205,13 @@ int roc_shmem_host_stream_layout_transfer(const char *call, const struct rs_layo
 void roc_shmem_host_stream_wait_until(const char *call, const void *variable, enum rs_type type, size_t size,
                                       int comparison, const void *value, void *stream) {
   RS_ENTER(call);
-  require_gpu();
+  require_stream(stream);
   rs_check_in_heap(variable, size);
   rs_checked_word(variable, size);
   rs_check_comparison(comparison);
   uint64_t bits = 0;
   memcpy(&bits, value, size);
-  RS_HIP(rs_enqueue_wait(call, variable, type, comparison, bits, stream));
+  launched(rs_enqueue_wait(call, variable, type, comparison, bits, stream));
   tell_checker((struct rs_check_event){.kind = RS_CHECK_WAIT, .remote = heap_offset(variable), .bytes = size}, stream);
 }
 
@@ -180,9 +221,9 @@ void roc_shmem_host_stream_wait(const char *call, uint64_t *signal, int comparis
 
 void roc_shmem_host_stream_quiet(const char *call, void *stream) {
   RS_ENTER(call);
-  require_gpu();
+  require_stream(stream);
   tell_of_quiet(stream);
-  RS_HIP(rs_enqueue_quiet(stream));
+  launched(rs_enqueue_quiet(stream));
 }
 
 /* Only the GPU knows the extents of an all-to-all with tables. */
@@ -201,9 +242,9 @@ static void check_buffers(const struct rs_team *team, const struct rs_collective
   check_gpu_can_reach(call->source, bytes.source);
 }
 
-/* Members need not agree on this: it divides the channels, and changes no step. A quarter of the GPU leaves room for
- * the calls of other teams, which other PEs may run first. */
-static unsigned groups_for_collective(const struct rs_team_plan *plan, const struct rs_collective *call) {
+/* Members need not agree on this: it divides the channels, and changes no step. Calls of other teams, which other PEs
+ * may run first, need room for one workgroup each, and HIP runs one kernel for each of its hardware queues. */
+static struct rs_groups groups_for_collective(const struct rs_team_plan *plan, const struct rs_collective *call) {
   const bool is_flat = !plan->has_levels || call->kind == RS_ALLTOALL || call->kind == RS_ALLTOALLV;
   const struct rs_mesh *mesh = &plan->mesh[is_flat ? RS_TEAM_MESH : RS_COUNTERPART_MESH];
   size_t part = call->count * call->size;
@@ -213,14 +254,18 @@ static unsigned groups_for_collective(const struct rs_team_plan *plan, const str
            part > plan->one_shot_bytes)
     part /= (size_t)plan->mesh[RS_TEAM_MESH].size;
   const size_t channels = rs_min((part + mesh->least_piece - 1) / mesh->least_piece, mesh->channels);
-  return channels < 2 ? 1 : (unsigned)rs_min(channels, rs_max((size_t)rs_device_compute_units() / 4, 1));
+  const size_t units = (size_t)rs_device_own_compute_units();
+  const size_t most_extra = rs_min(units / 2, units - rs_min(units, HARDWARE_QUEUES));
+  return (struct rs_groups){
+      (unsigned)rs_max(rs_min(channels, rs_min(most_extra + 1, (size_t)rs_device_compute_units() / 4)), 1),
+      (unsigned)most_extra};
 }
 
 int roc_shmem_host_stream_collective(const char *call, const struct rs_collective *collective, void *stream) {
   RS_ENTER(call);
   const struct rs_team *team = rs_team_of(collective->team);
   if (!team) return -1;
-  require_gpu();
+  require_stream(stream);
   if (collective->kind >= RS_REDUCE && collective->type == RS_LONG_DOUBLE)
     rs_misuse(RS_REFUSED_ARGUMENT, "GPUs have no long double arithmetic");
   check_buffers(team, collective);
@@ -230,16 +275,21 @@ int roc_shmem_host_stream_collective(const char *call, const struct rs_collectiv
       !atomic_exchange(&kept->has_warned, true) && team->shape.rank == 0)
     rs_warn(
         "a member has no stage left for this team, so one workgroup does all the work; raise ROC_SHMEM_STAGED_TEAMS");
-  rs_order_enter(kept->order, stream);
+  if (!rs_order_enter(kept->order, stream))
+    rs_misuse(
+        RS_REFUSED_STATE,
+        "the team's last call has yet to run, on a stream that is now being captured, and HIP cannot order this one "
+        "after it; synchronize a stream before capturing it");
   if (collective->kind == RS_BARRIER) tell_of_quiet(stream);
   tell_checker(
       (struct rs_check_event){
           .kind = RS_CHECK_COLLECTIVE, .flags = team == rs_world() ? RS_CHECK_WHOLE_JOB : 0, .pe = RS_ALL_PES},
       stream);
-  RS_HIP(rs_enqueue_collective(call, collective, groups_for_collective(&kept->plan, collective), stream));
+  const bool is_launched =
+      launched(rs_enqueue_collective(call, collective, groups_for_collective(&kept->plan, collective), stream));
   tell_checker((struct rs_check_event){.kind = RS_CHECK_WAIT}, stream);
   rs_order_leave(kept->order, stream);
-  return 0;
+  return is_launched ? RS_ACCEPTED : RS_REFUSED_STATE;
 }
 
 int roc_shmem_host_resident_groups(const char *call, const void *kernel, size_t threads, size_t shared_bytes) {

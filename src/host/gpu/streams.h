@@ -4,7 +4,8 @@
 
 #include "host/layout/layout.h"
 
-/* Has a kernel move a transfer's data to or from a mapped heap, and waits. False if the GPU is not in use. */
+/* Has a kernel move a transfer's data to or from a mapped heap, and waits. False if the GPU is not in use, or is full.
+ */
 bool rs_layout_move_by_gpu(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan);
 
 #endif

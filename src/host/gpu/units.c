@@ -122,7 +122,9 @@ enum tolerance { NO_ERROR, UNKNOWN_SYMBOL, ANY_ERROR };
 static void attach(enum tolerance tolerance) {
   pthread_mutex_lock(&units.lock);
   const struct rs_device_state *state = rs_device_start();
+  size_t library_units = 0;
   for (struct unit *unit = units.items; unit < units.items + units.count; unit++) {
+    library_units += unit->is_library;
     if (unit->is_filled) continue;
     /* With no GPU no kernel can run, so there is nothing to wait for. */
     const hipError_t error = state ? fill(unit, state) : hipSuccess;
@@ -130,6 +132,7 @@ static void attach(enum tolerance tolerance) {
     const bool may_wait = tolerance == ANY_ERROR || (tolerance == UNKNOWN_SYMBOL && error == hipErrorInvalidSymbol);
     if (!unit->is_filled && (!may_wait || unit->is_library)) refuse(unit, error);
   }
+  if (state && library_units) rs_device_warm_up();
   note_change();
   pthread_mutex_unlock(&units.lock);
 }

@@ -18,7 +18,7 @@ struct rs_team *rs_team_of(rs_team_handle handle) {
   if (!handle) return NULL;
   const uint32_t slot = RS_HANDLE_INDEX(handle);
   struct rs_team *team = slot < (uint32_t)rs_slots.count ? rs_team_in_slot((int)slot) : NULL;
-  if (!team || team->handle != handle)
+  if (!team || team->handle != handle || team->is_destroyed)
     rs_misuse(RS_REFUSED_STALE, "the team handle %p is stale or was never valid", (void *)handle);
   return team;
 }

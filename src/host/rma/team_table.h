@@ -18,6 +18,7 @@ struct rs_team {
   rs_team_handle handle;
   int slot, contexts;
   bool is_passing;           /* an active set's, to be destroyed after one collective */
+  atomic_bool is_destroyed;  /* by the program, but its stream calls have yet to finish */
   atomic_bool is_busy;       /* some thread is in one of its collectives */
   struct rs_member *members; /* by rank */
   int32_t *by_node;          /* ranks, node by node */

@@ -124,6 +124,7 @@ void rs_job_start(const struct rs_init_request *request) {
   rs_hooks = (struct rs_hooks){.attach_units = rs_units_attach,
                                .end_grace = rs_grace_end,
                                .publish_team = rs_device_publish_team,
+                               .is_done_with_team = rs_device_is_done_with_team,
                                .withdraw_team = rs_device_withdraw_team,
                                .atomic_by_gpu = rs_device_atomic,
                                .layout_by_gpu = rs_layout_move_by_gpu,

@@ -25,9 +25,7 @@ void rs_gpu_open(int device) {
   rs_gpu.is_coherent = rs_gpu_has_attribute(hipDeviceAttributeIntegrated, device);
   rs_gpu.reads_pageable = rs_gpu_has_attribute(hipDeviceAttributePageableMemoryAccess, device);
   rs_gpu.is_visible = rs_gpu.is_coherent || open_bar(device);
-  int lowest, highest;
-  RS_HIP(hipDeviceGetStreamPriorityRange(&lowest, &highest));
-  RS_HIP(hipStreamCreateWithPriority(&rs_gpu.stream, hipStreamNonBlocking, highest));
+  rs_gpu.stream = rs_gpu_new_stream();
   rs_gpu.has_bar = rs_gpu.is_visible && !rs_gpu.is_coherent;
   rs_gpu.is_open = true;
 }

@@ -26,6 +26,15 @@ bool rs_gpu_has_attribute(hipDeviceAttribute_t attribute, int device) {
   return rs_hip_tried(hipDeviceGetAttribute(&value, attribute, device)) == hipSuccess && value;
 }
 
+/* HIP has other hardware queues for this priority than for the program's ordinary streams. */
+hipStream_t rs_gpu_new_stream(void) {
+  int lowest, highest;
+  hipStream_t stream;
+  RS_HIP(hipDeviceGetStreamPriorityRange(&lowest, &highest));
+  RS_HIP(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, highest));
+  return stream;
+}
+
 struct rs_gpu_visit rs_gpu_enter(void) {
   struct rs_gpu_visit visit = {.capture_mode = hipStreamCaptureModeRelaxed};
   RS_HIP(hipGetDevice(&visit.device));

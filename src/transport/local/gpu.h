@@ -28,6 +28,9 @@ extern struct rs_gpu rs_gpu;
 int rs_gpu_count(void);
 bool rs_gpu_has_attribute(hipDeviceAttribute_t attribute, int device);
 
+/* A stream for the library's own work, on the current device. */
+hipStream_t rs_gpu_new_stream(void);
+
 /* Brackets the library's HIP calls on any thread: selects this PE's GPU, and exempts them from a stream capture. */
 struct rs_gpu_visit {
   int device;

@@ -116,6 +116,10 @@ RS_DEVICE void write(void *address, T value) {
   __builtin_memcpy(address, &value, sizeof value);
 }
 
+// __half's own conversions are absent under the flags that PyTorch gives its extensions.
+RS_DEVICE float from_half(uint16_t bits) { return (float)__builtin_bit_cast(_Float16, bits); }
+RS_DEVICE uint16_t to_half(float value) { return __builtin_bit_cast(uint16_t, (_Float16)value); }
+
 // The same value, which the compiler now takes for a new one. It then computes what depends on it where that is used,
 // in place of keeping every such result in a register across loops. Those registers would be the user's kernel's.
 RS_DEVICE uint32_t fresh(uint32_t value) {

@@ -2,6 +2,7 @@
 #ifndef ROC_SHMEM_ARCH_HPP
 #define ROC_SHMEM_ARCH_HPP
 
+#include <hip/hip_cpu_float16.h>
 #include <hip/hip_runtime.h>
 #include <stdint.h>
 
@@ -102,6 +103,9 @@ inline void write(void *address, T value) {
 }
 
 }  // namespace
+
+inline float from_half(uint16_t bits) { return hip_cpu::float16_format<10>::decode(bits); }
+inline uint16_t to_half(float value) { return hip_cpu::float16_format<10>::encode(value); }
 
 inline uint32_t fresh(uint32_t value) { return value; }
 inline void hold(Vector &, Vector &, Vector &, Vector &) {}

@@ -99,6 +99,17 @@ RS_DEVICE void write(void *address, T value) {
     memcpy((char *)address, &value, sizeof value);
 }
 
+RS_DEVICE float from_half(uint16_t bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+RS_DEVICE uint16_t to_half(float value) {
+  uint16_t bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
 RS_DEVICE uint32_t fresh(uint32_t value) { return value; }
 RS_DEVICE void hold(Vector &, Vector &, Vector &, Vector &) {}
 RS_DEVICE uint64_t fresh_if_constant(uint64_t value) { return value; }

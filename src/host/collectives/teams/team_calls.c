@@ -1,10 +1,12 @@
 /* The calls that make, query and destroy teams. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "common/settings.h"
 #include "host/call.h"
 #include "host/collectives/collective.h"
 #include "host/collectives/teams/offers.h"
+#include "host/hooks.h"
 #include "host/memory/checks.h"
 #include "host/rma/context.h"
 
@@ -33,6 +35,31 @@ int roc_shmem_host_team_translate(const char *call, rs_team_handle from_handle, 
   return -1;
 }
 
+/* Frees the teams that the program has destroyed, as far as their stream calls have finished. */
+static void free_destroyed_teams(bool waits) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
+  for (int slot = RS_FIRST_USER_SLOT; slot < rs_slots.first_set; slot++) {
+    struct rs_team *team = rs_team_in_slot(slot);
+    if (team && team->is_destroyed && rs_hooks.is_done_with_team(team, waits)) rs_team_destroy(team);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+/* It does not wait, since the team's queued calls may be waiting for what this thread does next. */
+static void destroy(struct rs_team *team) {
+  team->is_destroyed = true;
+  free_destroyed_teams(false);
+}
+
+static int reserve_slot(void) {
+  free_destroyed_teams(false);
+  const int slot = rs_slot_reserve(RS_FIRST_USER_SLOT, rs_slots.first_set);
+  if (slot >= 0) return slot;
+  free_destroyed_teams(true);
+  return rs_slot_reserve(RS_FIRST_USER_SLOT, rs_slots.first_set);
+}
+
 static void warn_of_full_table(void) {
   rs_warn("this PE already has %d teams; destroy some, or raise ROC_SHMEM_MAX_NUM_TEAMS", (int)rs_settings.max_teams);
 }
@@ -53,7 +80,7 @@ int roc_shmem_host_team_create(const char *call, const int *pes, int size, rs_te
   RS_ENTER(call);
   check_members(pes, size);
   *team = NULL;
-  const int slot = rs_slot_reserve(RS_FIRST_USER_SLOT, rs_slots.first_set);
+  const int slot = reserve_slot();
   if (slot < 0) warn_of_full_table();
   struct rs_member *members = rs_allocate((size_t)size, sizeof *members);
   for (int i = 0; i < size; i++) members[i].pe = pes[i];
@@ -85,8 +112,7 @@ static bool selects(struct selection selection, int rank) {
 static int split(struct rs_team *parent, struct selection selection, int contexts, rs_team_handle *handle) {
   enum { NOT_A_MEMBER = -2 };
   rs_check_agreement(parent, RS_JOINT_SPLIT, 0, 0, RS_BYTES, 0);
-  const int32_t slot =
-      selects(selection, parent->shape.rank) ? rs_slot_reserve(RS_FIRST_USER_SLOT, rs_slots.first_set) : NOT_A_MEMBER;
+  const int32_t slot = selects(selection, parent->shape.rank) ? reserve_slot() : NOT_A_MEMBER;
   int32_t *slots = rs_team_allgather(parent, &slot, sizeof slot);
   if (rs_has_failed()) {
     if (slot >= 0) rs_slot_release(slot);
@@ -147,7 +173,7 @@ int roc_shmem_host_team_split_2d(const char *call, rs_team_handle parent_handle,
   const struct selection in_column = {x, width, (size - x + width - 1) / width};
   if (split(parent, in_row, row_contexts, row) != 0) return -1;
   if (split(parent, in_column, column_contexts, column) == 0) return 0;
-  rs_team_destroy(rs_team_of(*row));
+  destroy(rs_team_of(*row));
   *row = NULL;
   return -1;
 }
@@ -158,5 +184,5 @@ void roc_shmem_host_team_destroy(const char *call, rs_team_handle handle) {
   struct rs_team *team = rs_team_of(handle);
   if (!team || team->slot < RS_FIRST_USER_SLOT) return;
   rs_contexts_destroy_of(team);
-  rs_team_destroy(team);
+  destroy(team);
 }

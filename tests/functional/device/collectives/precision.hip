@@ -35,7 +35,7 @@ void reduce(int side, Kind kind, T *values, size_t count) {
       roc_shmem_sum_reduce_scatter_on_stream(world, values, values, count, nullptr);
     if (side == stream && kind == Kind::inscan) roc_shmem_sum_inscan_on_stream(world, values, values, count, nullptr);
   }
-  if constexpr (std::is_class_v<T>)
+  if constexpr (std::is_class_v<T> || averages)
     if (side == workgroup) reduce_in_workgroup<T, averages><<<1, 70>>>(values, count);
   CHECK_HIP(hipDeviceSynchronize());
 }
@@ -44,7 +44,7 @@ void reduce(int side, Kind kind, T *values, size_t count) {
 template <class T, bool averages, class Term>
 void check(Term term, double expected, double tolerance = 0) {
   const Counts counts = counts_for(sizeof(T));
-  for (int side = 0; side < sides - !std::is_class_v<T>; side++)
+  for (int side = 0; side < sides - !(std::is_class_v<T> || averages); side++)
     for (const Kind kind : {Kind::reduce, Kind::reduce_scatter, Kind::inscan})
       for (const size_t count : {counts.small, counts.medium, counts.large / 3}) {
         if (kind != Kind::reduce && (side == workgroup || (averages && kind == Kind::inscan))) continue;
@@ -90,6 +90,9 @@ CASE(averages) {
   // No sum of two of these fits.
   check<__half, true>([](int pe) { return 49152 + 512 * (pe % 16 + 1); }, 49152 + 512 * mean,
                       is_rounded_once() ? 0 : 0x1p-10);
+  check<float, true>([](int pe) { return std::ldexp(16 + pe % 16, 123); }, std::ldexp(15 + mean, 123));
+  check<double, true>([](int pe) { return std::ldexp(16 + pe % 16, 1019); }, std::ldexp(15 + mean, 1019));
+  check<hip_bfloat16, true>([](int) { return 0x1.8p127; }, 0x1.8p127);
 }
 
 CASE(c_has_narrow_types_and_averages) {
