@@ -37,9 +37,6 @@ void roc_shmem_host_free(const char *call, void *block);
 void *roc_shmem_host_pointer(const char *call, rs_team_handle team, const void *address, int pe);
 /* The HIP device that holds the heap, or -1 for the host. */
 int roc_shmem_host_heap_device(const char *call);
-/* For a binding whose objects may outlive the job: finalize leaves this PE's heap and its view of the others' mapped.
- */
-void roc_shmem_host_keep_heaps(const char *call);
 rs_bool roc_shmem_host_pe_accessible(const char *call, int pe);
 rs_bool roc_shmem_host_address_accessible(const char *call, const void *address, int pe);
 

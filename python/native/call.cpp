@@ -1,6 +1,8 @@
 #include "call.hpp"
 
 #include <cstdarg>
+#include <set>
+#include <string>
 
 unsigned job_number;
 static PyObject *job_failed;
@@ -21,7 +23,7 @@ void fail(PyObject *type, const char *format, ...) {
   throw nb::python_error();
 }
 
-void raise_for(int status, const char *message) {
+static void raise_for(int status, const char *message) {
   switch (status) {
     case 0: return;
     case SHMEMX_ERROR_ARGUMENT:
@@ -39,9 +41,11 @@ void raise_for(int status, const char *message) {
 static int is_interrupted(void *argument) {
   Attempt &attempt = *static_cast<Attempt *>(argument);
   const nb::gil_scoped_acquire locked;
-  if (attempt.interruption || PyErr_CheckSignals() == 0) return false;
-  attempt.interruption.emplace();
-  return true;
+  if (attempt.interruption) return false;
+  attempt.visit.runs_handler = true;
+  if (PyErr_CheckSignals() != 0) attempt.interruption.emplace();
+  attempt.visit.runs_handler = false;
+  return attempt.interruption || attempt.visit.eviction;
 }
 
 void Attempt::run(void (*body)(void *)) {
@@ -52,7 +56,19 @@ void Attempt::run(void (*body)(void *)) {
 
 void Attempt::check() {
   if (interruption) throw std::move(*interruption);
-  raise_for(status, error.message);
+  if (status && visit.eviction) visit.raise_for_eviction();
+  try {
+    raise_for(status, error.message);
+  } catch (const nb::python_error &refusal) {
+    // The library has told the PEs that wait for this call; see _refusals.py.
+    nb::setattr(refusal.value(), "_peers_know", nb::bool_(true));
+    throw;
+  }
+}
+
+const char *lasting(const char *name) {
+  static auto &names = *new std::set<std::string>;
+  return names.insert(name).first->c_str();
 }
 
 void require_job() {

@@ -8,13 +8,25 @@
 #include <optional>
 #include <type_traits>
 
+#include "visit.hpp"
+
 namespace nb = nanobind;
 
-// Returns unless the status is an error.
-void raise_for(int status, const char *message);
 [[noreturn]] __attribute__((format(printf, 2, 3))) void fail(PyObject *type, const char *format, ...);
 
+template <class Action>
+class Finally {
+ public:
+  explicit Finally(Action action) : action_(action) {}
+  Finally(const Finally &) = delete;
+  ~Finally() { action_(); }
+
+ private:
+  Action action_;
+};
+
 struct Attempt {
+  Visit &visit = Visit::current();
   int status = 0;
   std::optional<nb::python_error> interruption;
   shmemx_error_t error;
@@ -23,7 +35,7 @@ struct Attempt {
   void check();
 };
 
-// The body may be left by longjmp, so it must own nothing. It may return a status.
+// The body may be left by longjmp, so it must own nothing. It may return a status. It needs a Visit.
 template <class Body>
 void call(Body body, bool minds_failure = true) {
   struct Work : Attempt {
@@ -37,8 +49,11 @@ void call(Body body, bool minds_failure = true) {
     else
       work.status = (*work.body)();
   });
-  if (minds_failure || work.status != SHMEMX_ERROR_FAILED) work.check();
+  if (minds_failure || work.interruption || work.status != SHMEMX_ERROR_FAILED) work.check();
 }
+
+// The library wants names of calls that outlive the job.
+const char *lasting(const char *name);
 
 void require_job();
 // Counts the jobs that have ended, so that what belongs to one can tell.
@@ -52,10 +67,7 @@ void define_heap(nb::module_ &module);
 void define_transfers(nb::module_ &module);
 void define_collectives(nb::module_ &module);
 // Just before the last finalize, and just after it.
-void keep_viewed_heaps();
 void forget_heap();
-void forget_layouts();
-// Lets go of the buffers of non-blocking calls. `complete` must complete those that have been made so far.
-void complete_pending(void (*complete)());
+void release_unviewed_heaps();
 
 #endif

@@ -3,9 +3,10 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <cstring>
 
-#include "view.hpp"
+#include "holds.hpp"
 
 namespace {
 
@@ -15,6 +16,7 @@ using Team = std::pair<uintptr_t, unsigned>;
 rs_team_handle handle_of(Team team) {
   require_job();
   if (team.second && team.second != job_number + 1) fail(PyExc_RuntimeError, "the team's job has been finalized");
+  if (team.second) Visit::current().use((rs_team_handle)team.first);
   return (rs_team_handle)team.first;
 }
 
@@ -58,12 +60,24 @@ class Contiguous {
 const char *const names[] = {"sync",     "barrier",   "broadcast", "broadcast",      "collect", "fcollect",
                              "alltoall", "alltoallv", "reduce",    "reduce_scatter", "inscan",  "exscan"};
 
-void run(const rs_collective &collective, Stream stream) {
+int start(const rs_collective &collective, Stream stream) {
   const char *name = names[collective.kind];
-  call([&] {
-    return stream ? roc_shmem_host_stream_collective(name, &collective, (void *)*stream)
-                  : roc_shmem_host_collective(name, &collective);
-  });
+  return stream ? roc_shmem_host_stream_collective(name, &collective, (void *)*stream)
+                : roc_shmem_host_collective(name, &collective);
+}
+
+// The library sees only the contiguous copy of a strided dest, so it cannot refuse one that overlaps itself.
+void check_distinct(const View &dest) {
+  if (dest.is_contiguous()) return;
+  std::vector<std::pair<size_t, size_t>> axes;
+  for (size_t axis = 0; axis < dest.shape.size(); axis++)
+    if (dest.shape[axis] > 1) axes.emplace_back(std::abs(dest.strides[axis]), dest.shape[axis]);
+  std::sort(axes.begin(), axes.end());
+  size_t span = 1;
+  for (const auto &[stride, length] : axes) {
+    if (stride < span) fail(PyExc_ValueError, "dest overlaps itself, or its axes interleave; pass a contiguous array");
+    span += stride * (length - 1);
+  }
 }
 
 void check_operator(int op, const View &view) {
@@ -92,43 +106,50 @@ void collective(int code, Team team, nb::handle dest_object, nb::handle source_o
                 const nb::tuple &tables) {
   const auto kind = (rs_collective_kind)code;
   const rs_team_handle handle = handle_of(team);
-  const View dest = view_of(dest_object, "dest", writing),
-             source = source_object.is(dest_object) ? dest : view_of(source_object, "source", reading);
+  std::vector<View> views;
+  views.reserve(2 + tables.size());
+  const View &dest = views.emplace_back(view_of(dest_object, "dest", writing, stream));
+  const View &source =
+      source_object.is(dest_object) ? dest : views.emplace_back(view_of(source_object, "source", reading, stream));
   check_same_type(dest, source);
+  check_distinct(dest);
   if (kind >= RS_REDUCE) check_operator(detail, dest);
   const bool needs_members =
       kind == RS_FCOLLECT || kind == RS_ALLTOALL || kind == RS_ALLTOALLV || kind == RS_REDUCE_SCATTER;
   const size_t members = needs_members ? (size_t)size_of(handle) : 1;
   const size_t count = count_for(kind, dest.size(), source.size(), members);
-  std::vector<View> views;
   const size_t *columns[4] = {};
   for (size_t i = 0; kind == RS_ALLTOALLV && i < std::size(columns); i++) {
-    const View &table = views.emplace_back(words_of(tables[i], "a table", true));
+    const View &table = views.emplace_back(words_of(tables[i], "a table", true, stream));
     if (table.item() != sizeof(size_t) || table.type() == RS_DOUBLE)
       fail(PyExc_TypeError, "a table is of %s; it must be int64", table.type_name().c_str());
     if (table.size() != members) fail(PyExc_ValueError, "a table has %zu entries for %zu PEs", table.size(), members);
+    if (table.may_overlap(dest)) fail(PyExc_ValueError, "a table overlaps dest, which would change it during the call");
     columns[i] = (const size_t *)table.data;
   }
   Contiguous to(dest, "dest", stream.has_value()), from(source, "source", stream.has_value());
-  run({kind,
-       kind >= RS_REDUCE ? dest.type() : RS_BYTES,
-       handle,
-       to.data(),
-       from.data(),
-       kind == RS_ALLTOALLV ? 0 : count,
-       dest.item(),
-       detail,
-       1,
-       1,
-       {columns[0], columns[1], columns[2], columns[3]}},
-      stream);
+  const rs_collective described = {kind,
+                                   kind >= RS_REDUCE ? dest.type() : RS_BYTES,
+                                   handle,
+                                   to.data(),
+                                   from.data(),
+                                   kind == RS_ALLTOALLV ? 0 : count,
+                                   dest.item(),
+                                   detail,
+                                   1,
+                                   1,
+                                   {columns[0], columns[1], columns[2], columns[3]}};
+  const auto body = [&] { return start(described, stream); };
+  if (stream) return call_and_hold(body, views, stream);
+  call(body);
   to.write_back();
 }
 
 void synchronize(Team team, bool is_barrier, Stream stream) {
   const rs_team_handle handle = handle_of(team);
   if (is_barrier && !stream) complete_pending(shmem_quiet);
-  run({is_barrier && stream ? RS_BARRIER : RS_SYNC, RS_BYTES, handle, nullptr, nullptr, 0, 1, 0, 1, 1, {}}, stream);
+  const rs_collective_kind kind = is_barrier && stream ? RS_BARRIER : RS_SYNC;
+  call([&] { return start({kind, RS_BYTES, handle, nullptr, nullptr, 0, 1, 0, 1, 1, {}}, stream); });
 }
 
 Team create_team(const std::vector<int> &pes) {
@@ -143,19 +164,33 @@ int translate(Team from, int pe, Team to) {
   return pe;
 }
 
+void owe_collective(const char *name, Team team, bool is_on_stream) {
+  const rs_team_handle handle = handle_of(team);
+  name = lasting(name);
+  call([&] { roc_shmem_host_owe_collective(name, handle, is_on_stream); }, false);
+}
+
+void destroy_team(Team team) {
+  const rs_team_handle handle = handle_of(team);
+  Visit::current().destroys_team = true;
+  if (evict_others("its team was destroyed", handle))
+    fail(PyExc_RuntimeError,
+         "a call on the team lies under a signal handler; destroy the team after that call has raised");
+  call([&] { roc_shmem_host_team_destroy("destroy", handle); }, false);
+}
+
 }  // namespace
 
 void define_collectives(nb::module_ &module) {
   const auto any = nb::arg().none();
   module.attr("TEAM_WORLD") = Team{(uintptr_t)RS_TEAM_WORLD, 0};
   module.attr("TEAM_SHARED") = Team{(uintptr_t)RS_TEAM_SHARED, 0};
-  module.def("collective", collective, any, any, any, any, any, any, any);
-  module.def("synchronize", synchronize, any, any, any);
-  module.def("create_team", create_team);
-  module.def("translate", translate);
-  module.def("team_size", [](Team team) { return size_of(handle_of(team)); });
-  module.def("destroy_team", [](Team team) {
-    const rs_team_handle handle = handle_of(team);
-    call([&] { roc_shmem_host_team_destroy("destroy", handle); }, false);
-  });
+  module.def("collective", collective, any, any, any, any, any, any, any, guarded);
+  module.def("synchronize", synchronize, any, any, any, guarded);
+  module.def("owe_collective", owe_collective, guarded);
+  module.def("create_team", create_team, guarded);
+  module.def("translate", translate, guarded);
+  module.def(
+      "team_size", [](Team team) { return size_of(handle_of(team)); }, guarded);
+  module.def("destroy_team", destroy_team, guarded);
 }

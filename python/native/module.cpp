@@ -3,22 +3,23 @@
 #include <nanobind/stl/optional.h>
 #include <roc_shmem/device/abi/state.h>
 
-#include <string_view>
+#include <atomic>
 
-#include "call.hpp"
+#include "holds.hpp"
 
 namespace {
 
 // This module's own inits. Others, of C code in the same process, may keep the job alive after the last.
-int depth;
+std::atomic<int> depth;
 
 void init(const std::optional<nb::bytes> &id, int rank, int size) {
   if (id && id->size() != ROC_SHMEM_UNIQUE_ID_BYTES)
     fail(PyExc_ValueError, "the unique id has %zu bytes; it must have %d", id->size(), ROC_SHMEM_UNIQUE_ID_BYTES);
   int gpus = 0;
-  const bool uses_gpu = std::string_view(PLATFORM) != "cpu" && hipGetDeviceCount(&gpus) == hipSuccess && gpus;
+  const bool uses_gpu = hipGetDeviceCount(&gpus) == hipSuccess && gpus;
   const rs_init_options options = {uses_gpu, nullptr, id ? id->data() : nullptr, rank, size};
   const bool was_live = roc_shmem_host_initialized();
+  if (!was_live) roc_shmem_host_prefer_device_heap();
   bool has_joined = false;
   call(
       [&] {
@@ -31,17 +32,28 @@ void init(const std::optional<nb::bytes> &id, int rank, int size) {
   if (!has_joined) fail(PyExc_RuntimeError, "could not join the live job");
 }
 
+void undo_one_init() {
+  call([] { roc_shmem_host_finalize("finalize"); }, false);
+}
+
+void end_job() {
+  job_number++;
+  forget_heap();
+  const Finally releases([] { release_all(), release_unviewed_heaps(); });
+  undo_one_init();
+}
+
 void finalize() {
   if (!depth) return;
-  const bool is_last = --depth == 0;
-  if (is_last) {
-    complete_pending(shmem_quiet);
-    keep_viewed_heaps();
-    job_number++;
-    forget_heap();
-  }
-  call([] { roc_shmem_host_finalize("finalize"); }, false);
-  if (is_last) forget_layouts();
+  const Visit visit;
+  if (--depth) return undo_one_init();
+  finalize_when_alone(end_job);
+}
+
+void fail_job(const char *cause) {
+  if (is_finalizing()) return interrupt_finalize();
+  const Visit visit;
+  call([&] { shmemx_fail(cause); }, false);
 }
 
 // Returns false if the hipModule_t was not linked with our bitcode.
@@ -55,8 +67,6 @@ bool attach_module([[maybe_unused]] uintptr_t module) {
   }
   if (!roc_shmem_host_initialized()) return true;
   call([&] { return roc_shmem_host_attach_module("triton", hipSuccess, state, bytes, nullptr); });
-  if (hipStreamSynchronize(hipStreamPerThread) != hipSuccess)
-    fail(PyExc_RuntimeError, "the kernel could not be given its state");
   return true;
 #else
   return false;
@@ -71,21 +81,27 @@ NB_MODULE(_native, module) {
   module.attr("VERSION") = ROC_SHMEM_VERSION;
   module.attr("PLATFORM") = PLATFORM;
   define_errors(module);
+  define_visits(module);
   define_heap(module);
   define_transfers(module);
   define_collectives(module);
-  module.def("init", init, nb::arg().none(), nb::arg(), nb::arg());
+  module.def("init", init, nb::arg().none(), nb::arg(), nb::arg(), guarded);
   module.def("finalize", finalize);
-  module.def("is_initialized", roc_shmem_host_initialized);
-  module.def("get_unique_id", [] {
-    shmemx_uniqueid_t id;
-    call([&] { return shmemx_get_uniqueid(&id) ? SHMEMX_ERROR_STATE : 0; }, false);
-    return nb::bytes(&id, sizeof id);
-  });
-  module.def("my_pe", [] { return require_job(), shmem_my_pe(); });
-  module.def("n_pes", [] { return require_job(), shmem_n_pes(); });
-  module.def("failure", shmemx_failure, nb::call_guard<nb::gil_scoped_release>());
-  module.def("failed_pe", shmemx_failed_pe, nb::call_guard<nb::gil_scoped_release>());
-  module.def("fail", [](const char *cause) { call([&] { shmemx_fail(cause); }, false); });
-  module.def("attach_module", attach_module);
+  module.def("is_initialized", [] { return roc_shmem_host_initialized() && !is_finalizing(); });
+  module.def(
+      "get_unique_id",
+      [] {
+        shmemx_uniqueid_t id;
+        call([&] { return shmemx_get_uniqueid(&id) ? SHMEMX_ERROR_STATE : 0; }, false);
+        return nb::bytes(&id, sizeof id);
+      },
+      guarded);
+  module.def(
+      "my_pe", [] { return require_job(), shmem_my_pe(); }, guarded);
+  module.def(
+      "n_pes", [] { return require_job(), shmem_n_pes(); }, guarded);
+  module.def("failure", shmemx_failure);
+  module.def("failed_pe", shmemx_failed_pe);
+  module.def("fail", fail_job);
+  module.def("attach_module", attach_module, guarded);
 }

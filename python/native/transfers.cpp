@@ -3,51 +3,29 @@
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
-#include <map>
 
-#include "view.hpp"
+#include "holds.hpp"
 
 namespace {
 
-// Never destroyed, since that would take the interpreter.
-auto &pending = *new std::vector<View>;
-
-// A stream may need a layout at any later time, so those of streams last as long as the job.
-std::map<std::vector<int64_t>, rs_layout_handle> stream_layouts;
-
-class Layout {
- public:
-  Layout(const View &view, bool is_for_stream) : is_kept_(is_for_stream) {
-    std::vector<int64_t> key = view.strides;
-    key.insert(key.end(), view.shape.begin(), view.shape.end());
-    key.push_back((int64_t)view.item());
-    if (is_for_stream && (handle_ = stream_layouts[key])) return;
-    handle_ = (rs_layout_handle)view.item();
-    for (size_t axis = view.shape.size(); axis--;) {
-      const rs_layout_handle item = handle_;
-      call([&] {
-        return shmemx_layout_hvector(view.shape[axis], 1, view.strides[axis] * (ptrdiff_t)view.item(), item, &handle_);
-      });
-      shmemx_layout_destroy(item);
-    }
-    if (is_for_stream) stream_layouts[key] = handle_;
+// The view keeps the layout, so that a stream has it for as long as it has the memory.
+rs_items items_of(View &view) {
+  auto handle = (rs_layout_handle)view.item();
+  for (size_t axis = view.shape.size(); axis--;) {
+    const rs_layout_handle item = handle;
+    call([&] {
+      return shmemx_layout_hvector(view.shape[axis], 1, view.strides[axis] * (ptrdiff_t)view.item(), item, &handle);
+    });
+    view.layout.reset(handle, shmemx_layout_destroy);
   }
-  Layout(const Layout &) = delete;
-  ~Layout() {
-    if (!is_kept_) shmemx_layout_destroy(handle_);
-  }
-  rs_items items() const { return {1, handle_}; }
+  return {1, handle};
+}
 
- private:
-  rs_layout_handle handle_ = nullptr;
-  bool is_kept_;
-};
-
-uint64_t *signal_at(nb::handle object) {
-  const View view = words_of(object, "the signal");
+View signal_in(nb::handle object, Stream stream = {}) {
+  View view = words_of(object, "the signal", false, stream);
   if (view.type() != RS_UINT64 && view.type() != RS_INT64)
     fail(PyExc_TypeError, "the signal is of %s; it must be uint64 or int64", view.type_name().c_str());
-  return (uint64_t *)view.data;
+  return view;
 }
 
 struct Transfer {
@@ -76,27 +54,42 @@ struct Transfer {
                                                          completion);
   }
 
-  void strided(const View &remote, const View &local) const {
+  rs_layout_transfer strided(View &remote, View &local) const {
     if (pe < 0 || pe >= shmem_n_pes())
       fail(PyExc_IndexError, "%s: PE %d is out of range; it must be from 0 to %d", name(), pe, shmem_n_pes() - 1);
-    const Layout far(remote, stream.has_value()), near(local, stream.has_value());
-    const rs_layout_transfer transfer = {is_put,
-                                         false,
-                                         completion,
-                                         (uintptr_t)remote.data,
-                                         far.items(),
-                                         local.data,
-                                         near.items(),
-                                         pe,
-                                         nullptr,
-                                         signal != nullptr,
-                                         signal,
-                                         value,
-                                         op};
-    call([&] {
-      return stream ? roc_shmem_host_stream_layout_transfer(name(), &transfer, (void *)*stream)
-                    : roc_shmem_host_layout_transfer(name(), SHMEM_CTX_DEFAULT, &transfer);
-    });
+    return {is_put,
+            false,
+            completion,
+            (uintptr_t)remote.data,
+            items_of(remote),
+            local.data,
+            items_of(local),
+            pe,
+            nullptr,
+            signal != nullptr,
+            signal,
+            value,
+            op};
+  }
+
+  template <class Body>
+  void make(Body body, std::vector<View> &views) const {
+    if (stream || completion == RS_NONBLOCKING) return call_and_hold(body, views, stream);
+    call(body);
+  }
+
+  // The views are dest, source, and the signal if there is one.
+  void move(std::vector<View> &views) const {
+    View &dest = views[0], &source = views[1];
+    if (dest.is_contiguous() && source.is_contiguous())
+      return make([&] { contiguous(dest.data, source.data, dest.bytes()); }, views);
+    const rs_layout_transfer transfer = is_put ? strided(dest, source) : strided(source, dest);
+    make(
+        [&] {
+          return stream ? roc_shmem_host_stream_layout_transfer(name(), &transfer, (void *)*stream)
+                        : roc_shmem_host_layout_transfer(name(), SHMEM_CTX_DEFAULT, &transfer);
+        },
+        views);
   }
 };
 
@@ -104,23 +97,28 @@ nb::str shape_of(const View &view) { return nb::repr(nb::tuple(nb::cast(view.sha
 
 void transfer(bool is_put, nb::handle dest_object, nb::handle source_object, int pe, bool blocks, Stream stream,
               nb::handle signal, uint64_t value, int op) {
-  View dest = view_of(dest_object, "dest", writing), source = view_of(source_object, "source", reading);
+  std::vector<View> views;
+  views.reserve(3);
+  const View &dest = views.emplace_back(view_of(dest_object, "dest", writing, stream));
+  const View &source = views.emplace_back(view_of(source_object, "source", reading, stream));
   check_same_type(dest, source);
   if (dest.shape != source.shape && (dest.size() != 1 || source.size() != 1))
     fail(PyExc_ValueError, "dest has the shape %s, but source %s", shape_of(dest).c_str(), shape_of(source).c_str());
-  const Transfer how = {is_put, blocks ? RS_BLOCKING : RS_NONBLOCKING,          pe,
-                        stream, signal.is_none() ? nullptr : signal_at(signal), value,
-                        op};
-  if (dest.is_contiguous() && source.is_contiguous())
-    call([&] { how.contiguous(dest.data, source.data, dest.bytes()); });
-  else
-    how.strided(is_put ? dest : source, is_put ? source : dest);
-  if (!blocks && !stream) pending.push_back(std::move(is_put ? source : dest));
+  uint64_t *word = signal.is_none() ? nullptr : (uint64_t *)views.emplace_back(signal_in(signal, stream)).data;
+  const Transfer how = {is_put, blocks ? RS_BLOCKING : RS_NONBLOCKING, pe, stream, word, value, op};
+  how.move(views);
 }
 
 void update_signal(nb::handle signal, uint64_t value, int op, int pe, Stream stream) {
-  const Transfer how = {true, RS_BLOCKING, pe, stream, signal_at(signal), value, op};
-  call([&] { how.contiguous(nullptr, nullptr, 0); });
+  std::vector<View> views = {signal_in(signal, stream)};
+  const Transfer how = {true, RS_BLOCKING, pe, stream, (uint64_t *)views[0].data, value, op};
+  how.make([&] { how.contiguous(nullptr, nullptr, 0); }, views);
+}
+
+void owe_signal(const char *name, nb::handle object, int pe) {
+  const View signal = view_of(object, "the signal", reading);
+  name = lasting(name);
+  call([&] { roc_shmem_host_owe_signal(name, (const uint64_t *)signal.data, pe); }, false);
 }
 
 nb::object atomic(int code, nb::handle dest_object, nb::handle value, nb::handle expected, int pe, bool fetches) {
@@ -140,19 +138,21 @@ nb::object atomic(int code, nb::handle dest_object, nb::handle value, nb::handle
 
 // Returns the indices that hold; for all of them, one index or none.
 std::vector<size_t> watch(nb::handle object, int comparison, nb::handle value, int mode, bool blocks, Stream stream) {
-  const View variables = words_of(object, "the variable", !stream);
+  std::vector<View> views = {words_of(object, "the variable", !stream, stream)};
+  const View &variables = views[0];
   const uint64_t bits = bits_of(value, variables);
   std::vector<size_t> found(mode == RS_WAIT_SOME ? variables.size() : 1);
   const rs_wait_set set = {variables.data, variables.size(), found.data(), nullptr,          &bits,
                            false,          blocks,           comparison,   variables.type(), (rs_wait_mode)mode};
+  const auto enqueue = [&] {
+    roc_shmem_host_stream_wait_until("wait_until", variables.data, set.type, variables.item(), comparison, &bits,
+                                     (void *)*stream);
+  };
   size_t result = 0;
-  call([&] {
-    if (stream)
-      roc_shmem_host_stream_wait_until("wait_until", variables.data, set.type, variables.item(), comparison, &bits,
-                                       (void *)*stream);
-    else
-      result = roc_shmem_host_wait(blocks ? "wait_until" : "test", &set);
-  });
+  if (stream)
+    call_and_hold(enqueue, views, stream);
+  else
+    call([&] { result = roc_shmem_host_wait(blocks ? "wait_until" : "test", &set); });
   if (mode == RS_WAIT_ANY) found[0] = result;
   found.resize(mode == RS_WAIT_ANY ? result != SIZE_MAX : result);
   return found;
@@ -167,52 +167,54 @@ rs_attachment attachment_in(const nb::bytes &handle) {
 
 void define_attachments(nb::module_ &module) {
   module.attr("ATTACHMENT_BYTES") = sizeof(rs_attachment);
-  module.def("attach", [](nb::handle object) {
-    const View view = view_of(object, "the buffer", reading);
-    rs_attachment attachment;
-    call([&] { return shmemx_attach(view.data, view.bytes(), &attachment); });
-    return nb::bytes(&attachment, sizeof attachment);
-  });
-  module.def("attached_get", [](nb::handle object, const nb::bytes &handle) {
-    const View dest = view_of(object, "dest", writing);
-    const rs_attachment attachment = attachment_in(handle);
-    call([&] {
-      return shmemx_attached_get(dest.data, &attachment, 0, std::min<size_t>(dest.bytes(), attachment.bytes));
-    });
-  });
-  module.def("detach", [](const nb::bytes &handle) {
-    const rs_attachment attachment = attachment_in(handle);
-    call([&] { return shmemx_detach(&attachment); }, false);
-  });
+  module.def(
+      "attach",
+      [](nb::handle object) {
+        const View view = view_of(object, "the buffer", reading);
+        rs_attachment attachment;
+        call([&] { return shmemx_attach(view.data, view.bytes(), &attachment); });
+        return nb::bytes(&attachment, sizeof attachment);
+      },
+      guarded);
+  module.def(
+      "attached_get",
+      [](nb::handle object, const nb::bytes &handle) {
+        const View dest = view_of(object, "dest", writing);
+        const rs_attachment attachment = attachment_in(handle);
+        call([&] {
+          return shmemx_attached_get(dest.data, &attachment, 0, std::min<size_t>(dest.bytes(), attachment.bytes));
+        });
+      },
+      guarded);
+  module.def(
+      "detach",
+      [](const nb::bytes &handle) {
+        const rs_attachment attachment = attachment_in(handle);
+        call([&] { return shmemx_detach(&attachment); }, false);
+      },
+      guarded);
 }
 
 }  // namespace
 
-void complete_pending(void (*complete)()) {
-  // Other threads may add more while this one waits.
-  std::vector<View> completed;
-  completed.swap(pending);
-  call(complete, false);
-}
-
-void forget_layouts() {
-  for (const auto &entry : stream_layouts)
-    if (entry.second) shmemx_layout_destroy(entry.second);
-  stream_layouts.clear();
-}
-
 void define_transfers(nb::module_ &module) {
   const auto any = nb::arg().none();
-  module.def("transfer", transfer, any, any, any, any, any, any, any, any, any);
-  module.def("update_signal", update_signal, any, any, any, any, any);
-  module.def("atomic", atomic, any, any, any, any, any, any);
-  module.def("watch", watch, any, any, any, any, any, any);
-  module.def("signal_fetch", [](nb::handle object) {
-    uint64_t *signal = signal_at(object), value = 0;
-    call([&] { value = roc_shmem_host_signal_fetch("signal_fetch", signal); });
-    return value;
-  });
-  module.def("fence", [] { call([] { roc_shmem_host_fence("fence", SHMEM_CTX_DEFAULT); }); });
+  module.def("transfer", transfer, any, any, any, any, any, any, any, any, any, guarded);
+  module.def("update_signal", update_signal, any, any, any, any, any, guarded);
+  module.def("owe_signal", owe_signal, guarded);
+  module.def("atomic", atomic, any, any, any, any, any, any, guarded);
+  module.def("watch", watch, any, any, any, any, any, any, guarded);
+  module.def(
+      "signal_fetch",
+      [](nb::handle object) {
+        const View signal = signal_in(object);
+        uint64_t value = 0;
+        call([&] { value = roc_shmem_host_signal_fetch("signal_fetch", (const uint64_t *)signal.data); });
+        return value;
+      },
+      guarded);
+  module.def(
+      "fence", [] { call([] { roc_shmem_host_fence("fence", SHMEM_CTX_DEFAULT); }); }, guarded);
   module.def(
       "quiet",
       [](Stream stream) {
@@ -221,10 +223,13 @@ void define_transfers(nb::module_ &module) {
           if (stream) roc_shmem_host_stream_quiet("quiet", (void *)*stream);
         });
       },
-      any);
-  module.def("lock", [](nb::handle object, bool takes) {
-    const long *lock = (const long *)signal_at(object);
-    call([&] { (takes ? roc_shmem_host_set_lock : roc_shmem_host_clear_lock)("lock", lock); });
-  });
+      any, guarded);
+  module.def(
+      "lock",
+      [](nb::handle object, bool takes) {
+        const View lock = signal_in(object);
+        call([&] { (takes ? roc_shmem_host_set_lock : roc_shmem_host_clear_lock)("lock", (const long *)lock.data); });
+      },
+      guarded);
   define_attachments(module);
 }

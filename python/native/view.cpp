@@ -1,7 +1,7 @@
 #include "view.hpp"
 
-#include <cctype>
 #include <cstring>
+#include <string_view>
 
 using Code = nb::dlpack::dtype_code;
 
@@ -18,6 +18,20 @@ bool View::is_contiguous() const {
   return true;
 }
 
+// The addresses of the first and the last byte of a view that has elements.
+static std::pair<const char *, const char *> bounds_of(const View &view) {
+  const char *low = view.data, *high = view.data + view.item() - 1;
+  for (size_t axis = 0; axis < view.shape.size(); axis++)
+    (view.strides[axis] < 0 ? low : high) += (int64_t)((view.shape[axis] - 1) * view.item()) * view.strides[axis];
+  return {low, high};
+}
+
+bool View::may_overlap(const View &other) const {
+  if (!size() || !other.size()) return false;
+  const auto ours = bounds_of(*this), theirs = bounds_of(other);
+  return ours.first <= theirs.second && theirs.first <= ours.second;
+}
+
 rs_type View::type() const {
   const int width = __builtin_ctz(dtype.bits) - 3;
   switch ((Code)dtype.code) {
@@ -31,10 +45,28 @@ rs_type View::type() const {
   }
 }
 
+static nb::dlpack::dtype dtype_of(Code code, size_t bits) { return {(uint8_t)code, (uint8_t)bits, 1}; }
+
+const std::map<std::string, nb::dlpack::dtype> heap_types = [] {
+  std::map<std::string, nb::dlpack::dtype> types = {{"bool", dtype_of(Code::Bool, 8)},
+                                                    {"bfloat16", dtype_of(Code::Bfloat, 16)}};
+  for (size_t bits = 8; bits <= 64; bits *= 2) {
+    types["int" + std::to_string(bits)] = dtype_of(Code::Int, bits);
+    types["uint" + std::to_string(bits)] = dtype_of(Code::UInt, bits);
+    if (bits >= 16) types["float" + std::to_string(bits)] = dtype_of(Code::Float, bits);
+    if (bits >= 32) types["complex" + std::to_string(2 * bits)] = dtype_of(Code::Complex, 2 * bits);
+  }
+  // DLPack numbers these in this order, after Bool.
+  int code = (int)Code::Bool;
+  for (const char *form : {"e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"})
+    types[std::string("float8_") + form] = dtype_of((Code)++code, 8);
+  return types;
+}();
+
 std::string View::type_name() const {
-  static const char *const kinds[] = {"int", "uint", "float", "opaque", "bfloat", "complex"};
-  if ((Code)dtype.code == Code::Bool) return "bool";
-  return (dtype.code < std::size(kinds) ? kinds[dtype.code] : "float") + std::to_string(dtype.bits);
+  for (const auto &[name, type] : heap_types)
+    if (type == dtype) return name;
+  return "DLPack's type " + std::to_string(dtype.code) + " of " + std::to_string(dtype.bits) + " bits";
 }
 
 void Array::check_alive() const {
@@ -42,49 +74,73 @@ void Array::check_alive() const {
   if (block->is_freed) fail(PyExc_RuntimeError, "the array has been freed");
 }
 
-// Asking NumPy for DLPack takes as long as all the rest of a small put.
-static std::optional<View> plain_buffer_of(nb::handle object, Access access) {
+// The kind of number that a format of the buffer protocol names, if it is in this machine's byte order.
+static std::optional<Code> code_of(std::string_view format) {
+  if (format.size() > 1 && strchr(PY_LITTLE_ENDIAN ? "@=<" : "@=>!", format[0])) format.remove_prefix(1);
+  if (format == "Zf" || format == "Zd") return Code::Complex;
+  if (format.size() != 1) return {};
+  if (strchr("bhilqn", format[0])) return Code::Int;
+  if (strchr("cBHILQN", format[0])) return Code::UInt;
+  if (strchr("efd", format[0])) return Code::Float;
+  return format == "?" ? std::optional(Code::Bool) : std::nullopt;
+}
+
+// Asking NumPy for DLPack takes as long as all the rest of a small put. A memoryview also supplies the strides that an
+// exporter such as ctypes leaves out, and that nanobind would read.
+static std::optional<View> plain_buffer_of(nb::handle object, const char *role, Access access) {
   if (!PyObject_CheckBuffer(object.ptr())) return {};
   View view = {};
   view.buffer = nb::steal(PyMemoryView_FromObject(object.ptr()));
   if (!view.buffer) return PyErr_Clear(), std::nullopt;
   const Py_buffer &buffer = *PyMemoryView_GET_BUFFER(view.buffer.ptr());
-  const char letter = buffer.format[0];
-  if (!letter || buffer.format[1] || !strchr("bhilqBHILQefd", letter) || buffer.suboffsets ||
-      (access == writing && buffer.readonly))
-    return {};
-  const Code code = strchr("efd", letter) ? Code::Float : isupper(letter) ? Code::UInt : Code::Int;
+  const std::optional<Code> code = code_of(buffer.format);
+  if (!code || buffer.suboffsets)
+    fail(PyExc_TypeError,
+         "%s is a buffer of the format \"%s\"; it must hold plain numbers in this machine's byte order", role,
+         buffer.format);
+  if (access == writing && buffer.readonly) fail(PyExc_ValueError, "%s is read-only", role);
   view.data = static_cast<char *>(buffer.buf);
-  view.dtype = {(uint8_t)code, (uint8_t)(8 * buffer.itemsize), 1};
+  view.dtype = dtype_of(*code, 8 * (size_t)buffer.itemsize);
   view.shape.assign(buffer.shape, buffer.shape + buffer.ndim);
   view.strides.assign(buffer.strides, buffer.strides + buffer.ndim);
   for (int64_t &stride : view.strides) {
-    if (stride % buffer.itemsize) return {};
+    if (stride % buffer.itemsize) fail(PyExc_TypeError, "the strides of %s are not whole elements", role);
     stride /= buffer.itemsize;
   }
   check_not_freed(view.data);
   return view;
 }
 
-View view_of(nb::handle object, const char *role, Access access) {
+// A kernel of this PE's GPU would fault on another GPU's memory. Host calls have HIP copy it.
+static void check_device(const nb::ndarray<nb::ro> &tensor, const char *role) {
+  if (tensor.device_type() != nb::device::rocm::value && tensor.device_type() != nb::device::cuda::value) return;
+  const int device = roc_shmem_host_device();
+  if (device >= 0 && tensor.device_id() != device)
+    fail(PyExc_ValueError, "%s is on GPU %d, but PE %d uses GPU %d; move it, or choose the GPU before init", role,
+         tensor.device_id(), shmem_my_pe(), device);
+}
+
+View view_of(nb::handle object, const char *role, Access access, Stream stream) {
   require_job();
   if (nb::isinstance<Array>(object)) {
     const Array &array = nb::cast<const Array &>(object);
     array.check_alive();
-    return array;
+    View view = static_cast<const View &>(array);
+    view.lease = array.block->lease;
+    return view;
   }
-  if (std::optional<View> view = plain_buffer_of(object, access)) return std::move(*view);
+  if (std::optional<View> view = plain_buffer_of(object, role, access)) return std::move(*view);
   nb::ndarray<> writable;
   nb::ndarray<nb::ro> found;
   if (access == writing && nb::try_cast(object, writable, false))
     found = nb::ndarray<nb::ro>(writable);
   else if (!nb::try_cast(object, found, false))
-    fail(PyExc_TypeError, "%s is a %s, which gives neither DLPack nor a buffer of numbers in this machine's byte order",
-         role, nb::inst_name(object).c_str());
+    fail(PyExc_TypeError, "%s is a %s, which gives neither DLPack nor a buffer", role, nb::inst_name(object).c_str());
   else if (access == writing)
     fail(PyExc_ValueError, "%s is read-only", role);
   if (found.dtype().lanes != 1 || found.dtype().bits % 8)
     fail(PyExc_TypeError, "the elements of %s are not whole bytes", role);
+  if (stream) check_device(found, role);
   char *data = static_cast<char *>(const_cast<void *>(found.data()));
   check_not_freed(data);
   return {data,
@@ -97,8 +153,8 @@ View view_of(nb::handle object, const char *role, Access access) {
           found};
 }
 
-View words_of(nb::handle object, const char *role, bool is_many) {
-  View view = view_of(object, role, reading);
+View words_of(nb::handle object, const char *role, bool is_many, Stream stream) {
+  View view = view_of(object, role, reading, stream);
   if (view.type() > RS_DOUBLE)
     fail(PyExc_TypeError, "%s is of %s; it must hold integers, float32 or float64", role, view.type_name().c_str());
   if (!is_many && view.size() != 1) fail(PyExc_ValueError, "%s has %zu elements; it must have one", role, view.size());

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from . import _runtime  # noqa: F401 (it must come before the extension module)
 from ._array import Array, empty, free, peer, zeros
 from ._collectives import (
     alltoall,

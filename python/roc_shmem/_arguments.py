@@ -11,6 +11,8 @@ Buffer: TypeAlias = Any
 Stream: TypeAlias = Any
 
 PLAIN_VALUES = (int, float, complex, list, tuple)
+#: How the names of the types that NumPy lacks begin.
+NOT_IN_NUMPY = ("bfloat", "float8")
 
 
 def address_of(stream: Stream) -> int | None:
@@ -29,6 +31,14 @@ def choose(choices: Mapping[str, int], word: str, role: str) -> int:
     return choices[word]
 
 
+def numpy_type(name: str) -> str:
+    if name.startswith(NOT_IN_NUMPY):
+        raise TypeError(
+            f"NumPy has no {name}, and numbers and lists pass through NumPy; use torch.from_dlpack or tensors"
+        )
+    return name
+
+
 def as_source(value: Any, dest: Buffer, stream: Stream) -> Buffer:
     """Makes a number or a list into an array like dest. A number fills it."""
     import numpy
@@ -37,7 +47,7 @@ def as_source(value: Any, dest: Buffer, stream: Stream) -> Buffer:
         raise TypeError("on a stream, source must be an array that the GPU can reach")
     shape, type_name = _native.describe(dest)
     try:
-        array = numpy.asarray(value, dtype=type_name)
+        array = numpy.asarray(value, dtype=numpy_type(type_name))
     except OverflowError as error:
         raise ValueError(str(error)) from None
     return numpy.full(shape, array) if array.ndim == 0 else array

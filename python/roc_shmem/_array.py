@@ -5,22 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._arguments import Buffer
+from ._arguments import NOT_IN_NUMPY, Buffer, numpy_type
+from ._refusals import collective
 from ._transfers import get, put
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-# DLPack's code, and bits.
-_TYPES = {
-    **{f"int{bits}": (0, bits) for bits in (8, 16, 32, 64)},
-    **{f"uint{bits}": (1, bits) for bits in (8, 16, 32, 64)},
-    **{f"float{bits}": (2, bits) for bits in (16, 32, 64)},
-    "bfloat16": (4, 16),
-    "complex64": (5, 64),
-    "complex128": (5, 128),
-    "bool": (6, 8),
-}
 
 
 class Array(_native.Array):
@@ -45,7 +35,7 @@ class Array(_native.Array):
         """NumPy's, or the name of a type that NumPy lacks."""
         import numpy
 
-        return self._type_name if self._type_name == "bfloat16" else numpy.dtype(self._type_name)
+        return self._type_name if self._type_name.startswith(NOT_IN_NUMPY) else numpy.dtype(self._type_name)
 
     def __repr__(self) -> str:
         return f"roc_shmem.Array(shape={self.shape}, dtype={self._type_name})"
@@ -101,7 +91,7 @@ class Array(_native.Array):
         """A copy in host memory."""
         import numpy
 
-        copy = numpy.empty(self.shape, self._type_name)
+        copy = numpy.empty(self.shape, numpy_type(self._type_name))
         get(copy, *self._home())
         return copy
 
@@ -151,25 +141,28 @@ def _allocate(shape: int | Sequence[int], dtype: Any, is_zeroed: bool) -> Array:
     if any(not 0 <= length < 2**63 for length in lengths):
         raise ValueError(f"the shape is {tuple(lengths)}; a length must not be negative, or that large")
     name = str(dtype).removeprefix("torch.")
-    if name not in _TYPES:
+    if name not in _native.TYPES:
         name = str(numpy.dtype(dtype))
-    if name not in _TYPES:
-        raise TypeError(f"dtype is {name}; it must be one of {', '.join(_TYPES)}")
-    return Array(lengths, *_TYPES[name], is_zeroed)
+    if name not in _native.TYPES:
+        raise TypeError(f"dtype is {name}; it must be one of {', '.join(_native.TYPES)}")
+    return Array(lengths, name, is_zeroed)
 
 
+@collective
 def empty(shape: int | Sequence[int], dtype: Any = "float64") -> Array:
     """Collective. `dtype` is NumPy's, PyTorch's or a name."""
     return _allocate(shape, dtype, False)
 
 
+@collective
 def zeros(shape: int | Sequence[int], dtype: Any = "float64") -> Array:
     """Collective. Every PE's copy is zero before any PE returns."""
     return _allocate(shape, dtype, True)
 
 
+@collective
 def free(array: Buffer) -> None:
-    """Collective. The memory is used again only once no PE has a tensor or a buffer that points into it."""
+    """Collective. The memory is used again only once no PE has a call, a tensor or a buffer that uses it."""
     _native.free(array)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from . import _native
 from ._arguments import Buffer, Stream, address_of, choose
+from ._refusals import collective
 from ._teams import TEAM_WORLD, Team
 
 # The values of <roc_shmem/operations.h>.
@@ -26,11 +27,13 @@ def _size_of(array: Buffer) -> int:
     return math.prod(_native.describe(array)[0])
 
 
+@collective
 def barrier(team: Team = TEAM_WORLD, *, stream: Stream = None) -> None:
     """Completes this PE's earlier calls, and waits for every member."""
     _native.synchronize(_handle_of(team), True, address_of(stream))
 
 
+@collective
 def sync(team: Team = TEAM_WORLD, *, stream: Stream = None) -> None:
     """Only waits for every member."""
     _native.synchronize(_handle_of(team), False, address_of(stream))
@@ -44,29 +47,38 @@ def sync_all(*, stream: Stream = None) -> None:
     sync(stream=stream)
 
 
+@collective
 def broadcast(dest: Buffer, source: Buffer, root: int, *, team: Team = TEAM_WORLD, stream: Stream = None) -> None:
     """Every member's `dest`, the root's too, gets the root's `source`."""
     _run(_BROADCAST, team, dest, source, root, stream)
 
 
+@collective
 def fcollect(dest: Buffer, source: Buffer, *, team: Team = TEAM_WORLD, stream: Stream = None) -> None:
     """All-gather of equal parts."""
     _run(_FCOLLECT, team, dest, source, 0, stream)
 
 
-def collect(dest: Buffer, source: Buffer, *, team: Team = TEAM_WORLD, stream: Stream = None) -> list[int]:
-    """All-gather of parts of any size, which it returns. The hosts meet to learn those, even with a stream."""
+def _counts_and_rooms(dest: Buffer, source: Buffer, team: Team) -> Any:
     import numpy
 
     sizes = numpy.empty((_native.team_size(_handle_of(team)), 2), "int64")
     fcollect(sizes, numpy.array([_size_of(source), _size_of(dest)], "int64"), team=team)
-    counts, rooms = sizes.T
+    return sizes.T
+
+
+@collective
+def collect(dest: Buffer, source: Buffer, *, team: Team = TEAM_WORLD, stream: Stream = None) -> list[int]:
+    """All-gather of parts of any size, which it returns. The hosts meet to learn those, even with a stream."""
+    # The peers wait for this step on the host, whatever the stream.
+    counts, rooms = collective(_counts_and_rooms, "collect")(dest, source, team)
     if rooms.min() < counts.sum():
         raise ValueError(f"member {rooms.argmin()} has room for {rooms.min()} of {counts.sum()} elements")
     _run(_COLLECT, team, dest, source, 0, stream)
     return [int(count) for count in counts]
 
 
+@collective
 def alltoall(dest: Buffer, source: Buffer, *, team: Team = TEAM_WORLD, stream: Stream = None) -> None:
     """Member i gets the i-th of equal parts of each member's `source`."""
     _run(_ALLTOALL, team, dest, source, 0, stream)
@@ -75,14 +87,15 @@ def alltoall(dest: Buffer, source: Buffer, *, team: Team = TEAM_WORLD, stream: S
 def _host_tables(role: str, buffer: Buffer, counts: Any, displs: Any) -> tuple[Buffer, Buffer]:
     import numpy
 
-    counts = numpy.ascontiguousarray(counts, "int64")
-    displs = counts.cumsum() - counts if displs is None else numpy.ascontiguousarray(displs, "int64")
+    counts = numpy.array(counts, "int64", ndmin=1)
+    displs = counts.cumsum() - counts if displs is None else numpy.array(displs, "int64", ndmin=1)
     size = _size_of(buffer)
     if counts.shape != displs.shape or ((counts < 0) | (displs < 0) | (counts > size - displs)).any():
         raise ValueError(f"the counts {counts} and displacements {displs} do not fit the {size} elements of {role}")
     return counts, displs
 
 
+@collective
 def alltoallv(
     dest: Buffer,
     dest_counts: Any,
@@ -104,11 +117,13 @@ def alltoallv(
     _run(_ALLTOALLV, team, dest, source, 0, stream, *tables)
 
 
+@collective
 def reduce(dest: Buffer, source: Buffer, op: str = "sum", *, team: Team = TEAM_WORLD, stream: Stream = None) -> None:
     """All-reduce by "sum", "avg", "prod", "min", "max", "and", "or" or "xor"."""
     _run(_REDUCE, team, dest, source, choose(_OPERATORS, op, "op"), stream)
 
 
+@collective
 def reduce_scatter(
     dest: Buffer, source: Buffer, op: str = "sum", *, team: Team = TEAM_WORLD, stream: Stream = None
 ) -> None:
@@ -116,11 +131,13 @@ def reduce_scatter(
     _run(_REDUCE_SCATTER, team, dest, source, choose(_OPERATORS, op, "op"), stream)
 
 
+@collective
 def inscan(dest: Buffer, source: Buffer, *, team: Team = TEAM_WORLD, stream: Stream = None) -> None:
     """The sum over the members up to this one."""
     _run(_INSCAN, team, dest, source, _OPERATORS["sum"], stream)
 
 
+@collective
 def exscan(dest: Buffer, source: Buffer, *, team: Team = TEAM_WORLD, stream: Stream = None) -> None:
     """The sum over the members before this one."""
     _run(_EXSCAN, team, dest, source, _OPERATORS["sum"], stream)

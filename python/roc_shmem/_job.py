@@ -1,5 +1,6 @@
 """Starting and ending a job."""
 
+import atexit
 import os
 from collections.abc import Callable
 
@@ -9,6 +10,8 @@ from . import _native
 after_init: list[Callable[[], None]] = []
 # The settings that the live job began with. A nested init that saw others would warn.
 _defaults: dict[str, str] = {}
+
+atexit.register(_native.prepare_exit)
 
 
 def init(
@@ -38,7 +41,10 @@ def init(
 
 
 def finalize() -> None:
-    """Collective, unless the job has failed. The last one ends the job, and every array and team with it."""
+    """Collective, unless the job has failed. The last one ends the job, and every array and team with it.
+
+    Calls that wait in other threads raise first. In a signal handler, the job ends as the interrupted call raises.
+    """
     _native.finalize()
     if not _native.is_initialized():
         _defaults.clear()

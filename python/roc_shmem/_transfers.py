@@ -1,4 +1,4 @@
-"""Calls between two PEs. With `stream` a call is enqueued there, and its buffers must live until it has run."""
+"""Calls between two PEs. With `stream` a call is enqueued there, and keeps its buffers until it has run."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,7 @@ from typing import Any
 
 from . import _native
 from ._arguments import PLAIN_VALUES, Buffer, Stream, address_of, as_source, choose
+from ._refusals import signalling
 
 # The values of <roc_shmem/operations.h>.
 _SIGNAL_OPS = {"set": 0, "add": 1}
@@ -27,6 +28,7 @@ def get(dest: Buffer, source: Buffer, pe: int, *, blocking: bool = True, stream:
     _native.transfer(False, dest, source, pe, blocking, None if stream is None else address_of(stream), None, 0, 0)
 
 
+@signalling
 def put_signal(
     dest: Buffer,
     source: Buffer,
@@ -46,10 +48,12 @@ def put_signal(
     _native.transfer(True, dest, source, pe, blocking, address_of(stream), signal, value, choose(_SIGNAL_OPS, op, "op"))
 
 
+@signalling
 def signal_set(signal: Buffer, value: int, pe: int, *, stream: Stream = None) -> None:
     _native.update_signal(signal, value, _SIGNAL_OPS["set"], pe, address_of(stream))
 
 
+@signalling
 def signal_add(signal: Buffer, value: int, pe: int, *, stream: Stream = None) -> None:
     _native.update_signal(signal, value, _SIGNAL_OPS["add"], pe, address_of(stream))
 

@@ -45,21 +45,30 @@ def jit(function: Callable[..., None] | None = None, **options: Any) -> Any:
     return _Kernel(function, **options) if function else lambda function: _Kernel(function, **options)
 
 
-# Triton never unloads a module, so each gets the state of every later job too.
-_modules: list[int] = []
+# Each of these gets the state of every later job too, for as long as it is loaded.
+_modules: set[int] = set()
 
 
 def _on_load(module: int, *_: object) -> None:
     if _native.attach_module(module):
-        _modules.append(module)
+        _modules.add(module)
+
+
+def _on_unload(module: int, *_: object) -> None:
+    _modules.discard(module)
 
 
 def _on_init() -> None:
-    for module in _modules:
-        _native.attach_module(module)
+    # The garbage collector may unload one at any time.
+    for module in list(_modules):
+        if module in _modules:
+            _native.attach_module(module)
 
 
 triton.knobs.runtime.kernel_load_end_hook.add(_on_load)
+# A Triton without this hook never unloads a module.
+if hasattr(triton.knobs.runtime, "kernel_unload_hook"):
+    triton.knobs.runtime.kernel_unload_hook.add(_on_unload)
 _job.after_init.append(_on_init)
 
 

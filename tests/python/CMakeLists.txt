@@ -21,9 +21,8 @@ set_tests_properties(python.install PROPERTIES FIXTURES_SETUP python_package LAB
 set(job ${PROJECT_SOURCE_DIR}/tests/support/run-job --pes 3)
 set(pytest ${python} -m pytest -x -q -rs)
 python_test(first_array ${job} -- ${python} ${CMAKE_CURRENT_SOURCE_DIR}/first_array.py)
-python_test(api.ipc ${job} -- ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_api.py)
-python_test(api.mi300x env ROC_SHMEM_CPU_GPU=mi300x ROC_SHMEM_HEAP=device
-            ${job} --route mixed -- ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_api.py)
+python_test(api.ipc env ROC_SHMEM_HEAP=host ${job} -- ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_api.py)
+python_test(api.mi300x env ROC_SHMEM_CPU_GPU=mi300x ${job} --route mixed -- ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_api.py)
 python_test(torch ${job} --route mixed -- ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_torch.py)
 foreach(name examples processes)
   python_test(${name} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)

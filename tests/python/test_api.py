@@ -5,6 +5,7 @@ import ctypes
 import gc
 import os
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -12,8 +13,19 @@ import pytest
 import roc_shmem as shmem
 
 TYPES = ["int8", "uint16", "int32", "uint64", "float16", "float32", "float64", "complex64", "bool"]
-IS_HEAP_ON_GPU = os.environ.get("ROC_SHMEM_HEAP") == "device"
+IS_DISCRETE = "ROC_SHMEM_CPU_GPU" in os.environ
 me = pes = right = left = 0
+# The cpu platform's HIP is in the library.
+hip = ctypes.CDLL(str(shmem.PREFIX / "lib/libroc_shmem.so.0"))
+
+
+class Stream(ctypes.c_void_p):
+    @property
+    def cuda_stream(self):
+        return self.value
+
+    def synchronize(self):
+        assert hip.hipStreamSynchronize(self) == 0
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -33,21 +45,24 @@ def in_step():
 
 @pytest.fixture
 def stream():
-    """The cpu platform's HIP is in the library."""
-    hip = ctypes.CDLL(str(shmem.PREFIX / "lib/libroc_shmem.so.0"))
-
-    class Stream(ctypes.c_void_p):
-        @property
-        def cuda_stream(self):
-            return self.value
-
-        def synchronize(self):
-            assert hip.hipStreamSynchronize(self) == 0
-
     made = Stream()
     assert hip.hipStreamCreate(ctypes.byref(made)) == 0
     yield made
     assert hip.hipStreamDestroy(made) == 0
+
+
+@pytest.fixture
+def gate(stream):
+    """Stops the stream until it is called."""
+    word = shmem.zeros(1, "uint64")
+    shmem.wait_until(word, "==", 1, stream=stream)
+
+    def run_stream():
+        shmem.signal_set(word, 1, me)
+        stream.synchronize()
+
+    yield run_stream
+    run_stream()
 
 
 def values(pe, shape, dtype="int64"):
@@ -80,6 +95,62 @@ def test_any_object_is_a_local_side():
     got = bytearray(2)
     shmem.get(got, heap[1], right)
     assert heap.numpy().tobytes() == b"abcdefgg" and got == b"cd"
+
+
+def test_ctypes_objects_are_buffers():
+    for kind, dtype in (ctypes.c_int32, "int32"), (ctypes.c_double, "float64"), (ctypes.c_bool, "bool"):
+        heap, got = shmem.zeros((2, 2), dtype), (kind * 2 * 2)()
+        shmem.put(heap, (kind * 2 * 2)((1, 0), (1, 1)), me)
+        shmem.put(heap[1, 0], kind(0), me)
+        shmem.get(got, heap, me)
+        assert [list(row) for row in got] == [[1, 0], [0, 1]]
+    text, total = ctypes.create_string_buffer(b"ab" if me == 0 else b"--"), ctypes.c_long(1)
+    shmem.broadcast(text, text, 0)
+    shmem.reduce(total, total)
+    assert (text.value, total.value) == (b"ab", pes)
+
+
+OVERLAPS = [
+    (np.s_[:], np.s_[::-1]),
+    (np.s_[1:], np.s_[:-1]),
+    (np.s_[:-1], np.s_[1:]),
+    (np.s_[2::2], np.s_[:-2:2]),
+    (np.s_[::2], np.s_[1::2]),
+    (np.s_[::2], np.s_[::2]),
+    (np.s_[:], np.s_[:]),
+]
+
+
+@pytest.mark.parametrize("count", [8, 40000])
+def test_an_overlapping_transfer_reads_before_it_writes(count):
+    heap, signal = shmem.empty(count, "int32"), shmem.zeros(1, "uint64")
+    neighbour = shmem.TEAM_SHARED.pes()[shmem.TEAM_SHARED.my_pe() - 1]
+    theirs = shmem.peer(heap, neighbour)
+    for pe, move in [
+        (me, lambda to, of: heap.__setitem__(to, heap[of])),
+        (me, lambda to, of: shmem.put_signal(heap[to], np.asarray(heap)[of], signal, 1, me, op="add", blocking=False)),
+        (me, lambda to, of: shmem.get(heap[to], heap[of], me)),
+        (neighbour, lambda to, of: theirs.__setitem__(to, theirs[of])),
+        (neighbour, lambda to, of: shmem.get(theirs[to], heap[of], neighbour)),
+    ]:
+        for to, of in OVERLAPS:
+            model = np.arange(count, dtype="int32")
+            shmem.put(heap, model, pe)
+            shmem.quiet()
+            move(to, of)
+            shmem.barrier_all()
+            model[to] = model[of].copy()
+            assert (heap == model).all(), (to, of)
+            shmem.barrier_all()
+    assert signal.item() == len(OVERLAPS)
+
+
+def test_a_collective_reads_before_it_writes():
+    heap, total = shmem.empty(8, "int64"), sum(values(pe, 8) for pe in range(pes))
+    for to, of in OVERLAPS:
+        heap[:] = values(me, 8)
+        shmem.reduce(heap[to], heap[of])
+        assert (heap[to] == total[of]).all(), (to, of)
 
 
 def test_random_views_match_numpy():
@@ -136,7 +207,7 @@ def test_a_peers_view():
         if view is None:
             continue
         assert (view[::2] == values(pe, 6)[1::2]).all()
-        if IS_HEAP_ON_GPU and pe != me:
+        if IS_DISCRETE and pe != me:
             with pytest.raises(BufferError):
                 np.asarray(view)
         else:
@@ -247,6 +318,93 @@ def test_transfers_on_a_stream(stream):
     assert (inbox[:, 1] == values(left, (4, 4))[2]).all() and (got == values(left, (4, 4))[0]).all()
 
 
+def temporary(contents, references):
+    """An array that a kernel can reach, and that spoils its memory as it goes."""
+    memory = shmem.empty(np.shape(contents), "int64")
+    memory[...] = np.array(contents, "int64")
+    made = np.asarray(memory)
+    references.append(weakref.finalize(made, memory.__setitem__, ..., -1))
+    references[-1].atexit = False
+    return made
+
+
+def test_a_stream_keeps_every_buffer_until_it_is_done(stream, gate):
+    inbox, total, parts, made = shmem.zeros((2, 4), "int64"), shmem.zeros(4, "int64"), shmem.zeros(pes, "int64"), []
+    shmem.put(inbox[0], temporary([7] * 4, made), right, stream=stream)
+    shmem.put_signal(inbox[1, ::-1], temporary(range(8), made)[::2], temporary([0], made), 1, right, stream=stream)
+    shmem.get(temporary([0] * 4, made), total, left, blocking=False, stream=stream)
+    shmem.signal_set(temporary([0], made), 1, me, stream=stream)
+    shmem.wait_until(temporary([3], made), "==", 3, stream=stream)
+    shmem.barrier_all(stream=stream)
+    shmem.reduce(total, temporary([1] * 4, made), stream=stream)
+    shmem.inscan(temporary([0] * 4, made), total, stream=stream)
+    shmem.alltoallv(
+        parts,
+        temporary([1] * pes, made),
+        temporary([me] * pes, made),
+        temporary([1] * pes, made),
+        dest_displs=temporary(range(pes), made),
+        source_displs=temporary(range(pes), made),
+        stream=stream,
+    )
+    shmem.quiet()
+    assert all(each.alive for each in made)
+    gate()
+    assert inbox.tolist() == [[7] * 4, [6, 4, 2, 0]] and (total == pes).all() and parts.tolist() == list(range(pes))
+    shmem.barrier_all()
+    assert not any(each.alive for each in made)
+
+
+def test_a_block_is_not_reused_while_a_stream_needs_it(stream, gate):
+    inbox, source = shmem.zeros(1 << 17, "int64"), filled(1 << 17)
+    address = source.data_ptr()
+    shmem.put(inbox, source, me, stream=stream)
+    shmem.free(source)
+    assert shmem.zeros(1 << 17, "int64").data_ptr() != address
+    gate()
+    assert (inbox == values(me, 1 << 17)).all() and shmem.zeros(1 << 17, "int64").data_ptr() == address
+
+
+def test_a_graph_keeps_its_buffers_until_it_is_destroyed(stream):
+    inbox, total, made = shmem.zeros(4, "int64"), shmem.zeros(4, "int64"), []
+    sources = [temporary(range(8), made), temporary([1] * 4, made)]
+    graph, executable = ctypes.c_void_p(), ctypes.c_void_p()
+    assert hip.hipStreamBeginCapture(stream, 0) == 0
+    shmem.put(inbox, sources.pop(0)[::2], me, stream=stream)
+    shmem.reduce(total, sources.pop(), stream=stream)
+    assert hip.hipStreamEndCapture(stream, ctypes.byref(graph)) == 0
+    assert hip.hipGraphInstantiate(ctypes.byref(executable), graph, None, None, 0) == 0
+    assert hip.hipGraphDestroy(graph) == 0
+    for _ in range(2):
+        inbox[:] = total[:] = 0
+        assert hip.hipGraphLaunch(executable, stream) == 0
+        stream.synchronize()
+        assert inbox.tolist() == [0, 2, 4, 6] and (total == pes).all()
+    assert hip.hipGraphExecDestroy(executable) == 0
+    shmem.quiet()
+    assert not any(each.alive for each in made)
+
+
+def test_a_block_is_not_reused_while_a_thread_waits_on_it():
+    flag, has_begun = shmem.zeros(1 << 17, "int64"), threading.Event()
+    address = flag.data_ptr()
+
+    class Value:
+        """The wait converts its value once it has looked at its variable."""
+
+        def __index__(self):
+            has_begun.set()
+            return 1
+
+    waiter = threading.Thread(target=shmem.wait_until, args=(flag[0], "==", Value()), daemon=True)
+    waiter.start()
+    has_begun.wait()
+    shmem.free(flag)
+    assert shmem.zeros(1 << 17, "int64").data_ptr() != address
+    hip.shmem_long_p(ctypes.c_void_p(address), ctypes.c_long(1), me)
+    waiter.join()
+
+
 def test_teams():
     ends = shmem.TEAM_WORLD.split(pes - 1, 1 - pes, 2)
     assert (ends is None) == (0 < me < pes - 1)
@@ -266,6 +424,8 @@ def test_teams():
 def test_bad_input_raises_and_the_job_goes_on():
     heap, own = shmem.zeros(4, "int32"), np.zeros(4, "int32")
     frozen = np.broadcast_to(own, 4)
+    wide, eighths = shmem.zeros(pes, "int64"), shmem.zeros(4, "float8_e5m2")
+    displs = {"dest_displs": wide, "source_displs": wide}
     for error, cause, action in [
         (IndexError, "PE 99", lambda: shmem.put(heap, own, 99)),
         (IndexError, "PE -1", lambda: shmem.get(own[::2], heap[::2], -1)),
@@ -278,6 +438,12 @@ def test_bad_input_raises_and_the_job_goes_on():
         (ValueError, "not all symmetric", lambda: shmem.put(own[::2], heap[::2], 0)),
         (ValueError, "not symmetric", lambda: shmem.wait_until(own, "==", 0)),
         (ValueError, "read-only", lambda: shmem.get(frozen, heap, 0)),
+        (ValueError, "read-only", lambda: shmem.get(b"four", heap[0], 0)),
+        (ValueError, "overlaps itself", lambda: shmem.reduce(np.lib.stride_tricks.as_strided(own, [4], [0]), heap)),
+        (ValueError, "table overlaps", lambda: shmem.alltoallv(*[wide] * 4, **displs, stream=0)),
+        (TypeError, "plain numbers", lambda: shmem.put(heap, (ctypes.c_void_p * 4)(), 0)),
+        (TypeError, "NumPy has no float8_e5m2", eighths.numpy),
+        (TypeError, "does not take float8_e5m2", lambda: shmem.reduce(eighths, eighths)),
         (ValueError, "must have one", lambda: shmem.atomic_add(heap, 1, 0)),
         (ValueError, "is no int32", lambda: shmem.atomic_add(heap[0], 2**40, 0)),
         (ValueError, "one of ==", lambda: shmem.wait_until(heap, "=", 0)),

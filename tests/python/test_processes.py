@@ -1,18 +1,45 @@
 """What takes a process of its own: importing, the life of a job, Ctrl-C, a lost peer, and extensions."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 import roc_shmem
 
+PRELUDE = """
+import ctypes, os, signal, sys, threading, time, pytest, roc_shmem as shmem
 
-def run(program, pes=0, status=0):
+hip = ctypes.CDLL(str(shmem.PREFIX / "lib/libroc_shmem.so.0"))
+
+
+def start_waiting(call, *arguments, daemon=False):
+    "Returns, once a new thread is inside the call, that thread and a list for what it raises."
+    raised = []
+
+    def body():
+        try:
+            call(*arguments)
+        except RuntimeError as error:
+            raised.append(str(error))
+
+    # This thread then runs again only when the other gives up the GIL, which it does inside the library.
+    sys.setswitchinterval(100)
+    thread = threading.Thread(target=body, daemon=daemon)
+    thread.start()
+    time.sleep(0.1)
+    return thread, raised
+"""
+
+
+def run(program, pes=0, status=0, **settings):
     launcher = [sys.executable, "-m", "roc_shmem", "run", "-np", str(pes)] if pes else []
-    text = "import os, signal, sys, threading, pytest, roc_shmem as shmem\n" + textwrap.dedent(program)
-    environment = os.environ | ({"ROC_SHMEM_ON_FAILURE": "return"} if status else {})
+    text = PRELUDE + textwrap.dedent(program)
+    environment = os.environ | settings | ({"ROC_SHMEM_ON_FAILURE": "return"} if status else {})
     job = subprocess.run(
         [*launcher, sys.executable, "-c", text], capture_output=True, text=True, timeout=100, env=environment
     )
@@ -24,7 +51,6 @@ def test_importing_starts_nothing():
     run("""
         assert not {"torch", "triton", "numpy"} & set(sys.modules) and len(os.listdir("/proc/self/task")) == 1
         assert "libmpi" not in open("/proc/self/maps").read() and not shmem.is_initialized()
-        import ctypes
         assert not any(hasattr(ctypes.CDLL(None), name) for name in ("shmem_init", "hipMalloc", "rocshmem_my_pe"))
         for call in shmem.my_pe, shmem.barrier_all, shmem.quiet, shmem.fence, lambda: shmem.zeros(1):
             with pytest.raises(RuntimeError, match="init"):
@@ -64,6 +90,285 @@ def test_what_outlives_its_job():
         assert own.tolist() == other.tolist() == [5] * 3
         with pytest.raises(ValueError, match="not symmetric"):
             shmem.put(own, own, 0)
+    """,
+        pes=2,
+    )
+
+
+@pytest.mark.parametrize("heap", ["host", "device"])
+def test_a_heap_goes_with_its_last_view(heap):
+    run(
+        """
+        import numpy
+
+        def is_mapped(address):
+            ranges = (line.split()[0].split("-") for line in open("/proc/self/maps") if "memfd" in line)
+            return any(int(low, 16) <= address < int(high, 16) for low, high in ranges)
+
+        for starts_another in False, True:
+            shmem.init()
+            array = shmem.zeros(3)
+            views = [numpy.asarray(shmem.peer(array, pe)) for pe in range(2)]
+            addresses = [view.ctypes.data for view in views]
+            shmem.finalize()
+            if starts_another:
+                shmem.init()
+                gate = shmem.zeros(1, "uint64")
+                shmem.wait_until(gate, "==", 1, stream=0)
+            del views[0]
+            assert all(map(is_mapped, addresses)) and views[0].tolist() == [0] * 3
+            del views[0]
+            if starts_another:
+                gate[0] = 1
+                shmem.finalize()
+            assert not any(map(is_mapped, addresses))
+    """,
+        pes=2,
+        ROC_SHMEM_HEAP=heap,
+    )
+
+
+def test_finalize_lets_go_of_what_streams_and_graphs_had():
+    run("""
+        import numpy, weakref
+        shmem.init()
+        inbox, stream, graph = shmem.zeros(2), ctypes.c_void_p(), ctypes.c_void_p()
+        sources = [numpy.ones(2), numpy.ones(2)]
+        references = [weakref.ref(each) for each in sources]
+        shmem.wait_until(inbox[0], "==", 1, stream=0)
+        shmem.put(inbox, sources.pop(), 0, stream=0)
+        assert hip.hipStreamCreateWithFlags(ctypes.byref(stream), 1) == hip.hipStreamBeginCapture(stream, 2) == 0
+        shmem.put(inbox, sources.pop(), 0, stream=stream.value)
+        assert hip.hipStreamEndCapture(stream, ctypes.byref(graph)) == 0
+        assert all(each() is not None for each in references)
+        inbox[0] = 1
+        shmem.finalize()
+        assert all(each() is None for each in references) and hip.hipGraphDestroy(graph) == 0
+    """)
+
+
+def test_finalize_and_destroy_send_other_threads_out():
+    run(
+        """
+        for ending in "finalize", "fail", "destroy":
+            shmem.init()
+            flag, team = shmem.zeros(1, "int64"), shmem.create_team([0, 1])
+            waits = [start_waiting(shmem.wait_until, flag, "==", 1)]
+            shmem.barrier_all()
+            if shmem.my_pe() == 0:
+                waits.append(start_waiting(shmem.barrier, team))
+                {"finalize": shmem.finalize, "fail": lambda: shmem.fail("abort"), "destroy": team.destroy}[ending]()
+            else:
+                waits[0][0].join()
+            shmem.finalize()
+            for thread, raised in waits:
+                thread.join()
+                assert len(raised) == 1
+        shmem.init()
+        thread, raised = start_waiting(shmem.wait_until, shmem.zeros(1, "int64"), "==", 1)
+        shmem.finalize()
+        thread.join()
+        assert raised == ["the job was finalized during this call"] and shmem.failure() is None
+        shmem.init()
+        flag = shmem.zeros(1, "int64")
+        if shmem.my_pe() == 0:
+            thread, raised = start_waiting(shmem.finalize)
+            shmem.fail("the others never came")
+            thread.join()
+        else:
+            with pytest.raises(shmem.JobFailed):
+                shmem.wait_until(flag, "==", 1)
+    """,
+        pes=2,
+    )
+
+
+def test_a_signal_handler_may_finalize():
+    run("""
+        def by_another_thread():
+            thread = threading.Thread(target=shmem.finalize)
+            thread.start(), thread.join()
+
+        for finalize in shmem.finalize, by_another_thread:
+            shmem.init()
+            flag = shmem.zeros(1, "int64")
+            thread, raised = start_waiting(shmem.wait_until, flag, "==", 1)
+            signal.signal(signal.SIGALRM, lambda *_: finalize())
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            with pytest.raises(RuntimeError, match="finalized"):
+                shmem.wait_until(flag, "==", 1)
+            thread.join()
+            assert raised and not hip.roc_shmem_host_initialized() & 1
+    """)
+
+
+def test_a_program_may_exit_or_fork_while_threads_are_in_calls():
+    output = run(
+        """
+        class Lingering:
+            "Keeps the interpreter shutting down for longer than a wait takes to ask for the GIL."
+
+            def __del__(self, sleep=time.sleep, barrier=shmem.barrier_all, write=os.write):
+                sleep(0.2), barrier(), write(1, b"late\\n")
+
+        def put_for_ever():
+            while True:
+                shmem.atomic_add(words[1], 1, 1 - shmem.my_pe())
+
+        shmem.init()
+        words = shmem.zeros(2, "int64")
+        start_waiting(shmem.wait_until, words[0], "==", 1, daemon=True)
+        if not (child := os.fork()):
+            shmem.finalize()
+            os._exit(0)
+        assert os.waitpid(child, 0)[1] == 0
+        start_waiting(put_for_ever, daemon=True)
+        lingering = Lingering()
+    """,
+        pes=2,
+    )
+    assert output == "late\n" * 2
+
+
+@pytest.mark.parametrize(
+    ("gpu", "per_node", "device"),
+    [("discrete", 1, 0), ("no-large-bar", 2, 0), ("no-large-bar", 1, -1), ("none", 2, -1)],
+)
+def test_the_heap_is_on_the_gpu_if_it_can_be(gpu, per_node, device):
+    run(
+        f"""
+        shmem.init()
+        array = shmem.zeros(2)
+        shmem.put(array, 5, 1 - shmem.my_pe())
+        shmem.barrier_all()
+        assert array.tolist() == [5, 5] and hip.roc_shmem_host_heap_device(b"test") == {device}
+    """,
+        pes=2,
+        ROC_SHMEM_CPU_GPU=gpu,
+        ROC_SHMEM_PES_PER_NODE=str(per_node),
+    )
+
+
+def test_the_gpu_is_that_of_the_local_rank_and_a_stream_takes_no_others_tensor():
+    run(
+        """
+        import numpy
+
+        class Tensor:
+            "Host memory that says that it is on a ROCm device."
+
+            def __init__(self, device):
+                self.device = device
+
+            def __dlpack__(self, **options):
+                capsule, open_capsule = numpy.ones(2).__dlpack__(), ctypes.pythonapi.PyCapsule_GetPointer
+                open_capsule.restype = ctypes.c_void_p
+                place = open_capsule(ctypes.py_object(capsule), b"dltensor") + ctypes.sizeof(ctypes.c_void_p)
+                (ctypes.c_int32 * 2).from_address(place)[:] = 10, self.device
+                return capsule
+
+        shmem.init()
+        own = 2 + shmem.my_pe()
+        shmem.finalize()
+        assert hip.hipSetDevice(0) == 0
+        os.environ["LOCAL_RANK"] = str(own)
+        shmem.init()
+        array = shmem.zeros(2)
+        assert hip.roc_shmem_host_heap_device(b"test") == own
+        with pytest.raises(ValueError, match=f"source is on GPU 1, but PE {shmem.my_pe()} uses GPU {own}"):
+            shmem.put(array, Tensor(1), 0, stream=0)
+        with pytest.raises(ValueError, match="dest is on GPU 1"):
+            shmem.reduce(Tensor(1), array, stream=0)
+        shmem.put(array, Tensor(1), shmem.my_pe())
+        shmem.reduce(array, Tensor(own), stream=0)
+        assert hip.hipStreamSynchronize(None) == 0 and array.tolist() == [2, 2]
+    """,
+        pes=2,
+        ROC_SHMEM_CPU_DEVICES="4",
+    )
+
+
+def test_a_module_gets_its_state_beside_a_waiting_kernel():
+    run("""
+        shmem.init()
+        gate, state = shmem.zeros(1, "uint64"), shmem.zeros(64, "uint8")
+        shmem.wait_until(gate, "==", 1, stream=0)
+        place = ctypes.c_void_p(state.data_ptr()), ctypes.c_size_t(state.nbytes)
+        assert hip.roc_shmem_host_attach_module(b"test", 0, *place, None) == 0
+        is_filled = state.numpy().any()
+        gate[0] = 1
+        assert is_filled
+    """)
+
+
+def test_a_module_that_triton_has_unloaded_is_left_alone():
+    run("""
+        from unittest.mock import MagicMock
+        for name in "triton", "triton.language", "triton.runtime", "triton.runtime.jit":
+            sys.modules[name] = MagicMock(JITFunction=object)
+        import triton, roc_shmem.triton
+        attached = []
+        shmem._native.attach_module = lambda module: not attached.append(module)
+        for hook, module in ("kernel_load_end_hook", 1), ("kernel_load_end_hook", 2), ("kernel_unload_hook", 1):
+            for added in getattr(triton.knobs.runtime, hook).add.call_args_list:
+                added.args[0](module, "function", "name", {}, "hash")
+        shmem.init()
+        assert attached == [1, 2, 2]
+    """)
+
+
+def build_library(path, *options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["cc", "-shared", "-o", path, "-Wl,--no-as-needed", *options, "-xc", "/dev/null"], check=True)
+    return path
+
+
+@pytest.mark.parametrize(("holder", "version"), [("torch", 6), ("_rocm_sdk_core", 6), ("torch", 7)])
+def test_the_library_takes_pytorchs_hip_runtime(holder, version, tmp_path):
+    """Empty libraries stand for the runtimes, and for a library of the amd platform."""
+    system = build_library(tmp_path / "rocm/libamdhip64.so.6", "-Wl,-soname,libamdhip64.so.6")
+    wheel = build_library(tmp_path / holder / "lib/libamdhip64.so", f"-Wl,-soname,libamdhip64.so.{version}")
+    (tmp_path / "torch").mkdir(exist_ok=True)
+    (tmp_path / "torch/__init__.py").write_text("raise AssertionError('it was imported')")
+    library = build_library(tmp_path / "roc_shmem/lib/libroc_shmem.so.0", system, f"-Wl,-rpath,{system.parent}")
+    for source in roc_shmem.PREFIX.glob("*.py"):
+        shutil.copy(source, tmp_path / "roc_shmem")
+    (tmp_path / "roc_shmem/_native.py").write_text(
+        f"import ctypes, sys\nctypes.CDLL('{library}')\nprint(open('/proc/self/maps').read())\nsys.exit()"
+    )
+    maps = subprocess.check_output([sys.executable, "-c", "import roc_shmem"], cwd=tmp_path, text=True)
+    assert {word for word in maps.split() if "libamdhip64" in word} == {str(wheel if version == 6 else system)}
+
+
+def test_init_refuses_two_hip_runtimes(tmp_path):
+    first, second = (build_library(tmp_path / name) for name in ("libamdhip64.so", "libamdhip64.so.7"))
+    run(f"""
+        ctypes.CDLL("{first}")
+        shmem.init()
+        shmem.finalize()
+        ctypes.CDLL("{second}")
+        with pytest.raises(RuntimeError, match="two HIP runtimes, {first} and {second}"):
+            shmem.init()
+    """)
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("reduce", "shmem.reduce(words, words, 'sum' if me else 'mean')"),
+        ("put_signal", "shmem.wait_until(flag, '==', 1) if me else shmem.put_signal(words, b'', flag, 1, 1)"),
+    ],
+)
+def test_a_peer_that_waits_for_a_refused_call_is_told(name, call):
+    run(
+        f"""
+        shmem.init()
+        me, words, flag = shmem.my_pe(), shmem.zeros(2, "int64"), shmem.zeros(1, "uint64")
+        if me == 0:
+            with pytest.raises((TypeError, ValueError)):
+                {call}
+        with pytest.raises(shmem.JobFailed, match="PE 0 was refused, {name}"):
+            ({call}) if me else shmem.wait_until(words, "==", 9)
     """,
         pes=2,
     )
@@ -128,7 +433,6 @@ def test_an_extension_shares_the_job(tmp_path):
     subprocess.run(["cmake", ".", f"-DCMAKE_PREFIX_PATH={roc_shmem.PREFIX}"], cwd=tmp_path, check=True)
     subprocess.run(["cmake", "--build", "."], cwd=tmp_path, check=True)
     run(f"""
-        import ctypes
         shmem.init()
         word = shmem.zeros(1, "int64")
         ctypes.CDLL("{tmp_path}/libpart.so").fill(ctypes.c_void_p(word.data_ptr()))

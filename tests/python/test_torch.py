@@ -230,6 +230,17 @@ def test_heap_tensors():
     assert roc_shmem.torch.empty(2, 3, dtype=torch.bfloat16).data_ptr() != tensor.data_ptr()
 
 
+@pytest.mark.parametrize("name", ["e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"])
+def test_heap_tensors_of_8_bit_floats(name):
+    dtype, rank, size = getattr(torch, f"float8_{name}"), dist.get_rank(), dist.get_world_size()
+    array = roc_shmem.zeros(3, dtype)
+    roc_shmem.put(array, torch.full((3,), 2.0**rank).to(dtype), (rank + 1) % size)
+    roc_shmem.barrier_all()
+    tensor = torch.from_dlpack(array)
+    assert (array.dtype, tensor.dtype) == (f"float8_{name}", dtype)
+    assert tensor.float().tolist() == [2.0 ** ((rank - 1) % size)] * 3
+
+
 def test_bad_input_raises_and_the_job_goes_on():
     tensor = torch.ones(4)
     for error, action in [

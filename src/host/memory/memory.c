@@ -1,5 +1,6 @@
 #include "host/memory/memory.h"
 
+#include <roc_shmem/embedding.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,6 +19,13 @@ struct rs_memory rs_memory;
 
 static struct rs_shared heap, control;
 
+struct rs_held_heaps {
+  atomic_int holders; /* the job is one until it ends */
+  pid_t process;
+  struct rs_shared own;
+  char *neighbours[]; /* the mappings of their heaps, and then null */
+};
+
 /* The lowest PE for which the test holds, or -1. */
 static int first_place(bool (*test)(const struct rs_place *)) {
   for (int pe = 0; pe < rs_job.n_pes; pe++)
@@ -28,6 +36,16 @@ static bool has_no_gpu(const struct rs_place *place) { return !*place->bus_id; }
 static bool has_small_bar(const struct rs_place *place) { return *place->bus_id && !place->is_visible; }
 static bool is_discrete(const struct rs_place *place) { return *place->bus_id && !place->is_coherent; }
 
+void roc_shmem_host_prefer_device_heap(void) { rs_memory.prefers_device_heap = true; }
+
+/* Collective. */
+static bool all_do_without_bar(void) {
+  bool *wishes = rs_bootstrap_gather(&rs_memory.prefers_device_heap, sizeof(bool));
+  const bool is_unanimous = !memchr(wishes, false, (size_t)rs_job.n_pes);
+  free(wishes);
+  return is_unanimous && rs_topology.nodes == 1 && !rs_program_router()->holds_back;
+}
+
 static bool chooses_device_heap(void) {
   if (rs_settings.heap == RS_HEAP_HOST || !rs_topology.wants_gpus) return false;
   const int without_gpu = first_place(has_no_gpu), without_bar = first_place(has_small_bar);
@@ -36,6 +54,7 @@ static bool chooses_device_heap(void) {
     return true;
   }
   if (without_gpu == rs_job.pe) rs_warn("HIP finds no GPU, so the heap is in host memory and only host calls work");
+  if (without_gpu < 0 && without_bar >= 0 && all_do_without_bar()) return true;
   if (without_gpu < 0 && without_bar == rs_job.pe)
     rs_warn(
         "this GPU has no large BAR, so the heap is in host memory, where the CPU can address it; "
@@ -88,7 +107,7 @@ void rs_memory_open(size_t slot_bytes, size_t control_bytes) {
   rs_count_nodes();
   if (rs_gpu.hides_heap && rs_topology.nodes > 1)
     rs_fatal(
-        "ROC_SHMEM_HEAP is \"device\", but the GPU of PE %d has no large BAR, which a device heap needs in a job of "
+        "the heap is in device memory, but the GPU of PE %d has no large BAR, which a device heap needs in a job of "
         "%d nodes; enable it in the firmware, or use ROC_SHMEM_HEAP=host",
         first_place(has_small_bar), rs_topology.nodes);
   if (rs_gpu.hides_heap && rs_program_router()->holds_back)
@@ -106,17 +125,37 @@ int roc_shmem_host_heap_device(const char *call) {
   return rs_gpu.holds_heap ? rs_gpu.device : -1;
 }
 
-void roc_shmem_host_keep_heaps(const char *call) {
+struct rs_held_heaps *roc_shmem_host_hold_heaps(const char *call) {
   RS_ENTER(call);
-  rs_memory.keeps_heaps = true;
+  if (!rs_memory.held) {
+    struct rs_held_heaps *held = rs_memory.held = rs_allocate(1, sizeof *held + (size_t)rs_job.n_pes * sizeof(char *));
+    held->holders = 1;
+    held->process = rs_job_process;
+    held->own = heap;
+    for (int pe = 0, count = 0; pe < rs_job.n_pes; pe++)
+      if (pe != rs_job.pe && rs_is_mapped(pe)) held->neighbours[count++] = rs_peers[pe].heap_for_hip;
+  }
+  rs_memory.held->holders++;
+  return rs_memory.held;
 }
 
-void rs_memory_unmap_heaps(void) { rs_neighbours_unmap_heaps(rs_memory.keeps_heaps); }
+void roc_shmem_host_release_heaps(struct rs_held_heaps *held) {
+  /* HIP does not work in a forked child. */
+  if (--held->holders || getpid() != held->process) return;
+  /* All heaps are of one kind and size, so this PE's handle says how to unmap the others. */
+  for (char **base = held->neighbours; *base; base++) rs_ipc_unmap(&held->own.handle, *base);
+  rs_ipc_destroy(&held->own);
+  free(held);
+}
+
+void rs_memory_unmap_heaps(void) { rs_neighbours_unmap_heaps(rs_memory.held != NULL); }
 
 void rs_memory_close(void) {
   rs_neighbours_unmap();
-  if (rs_memory.keeps_heaps && heap.handle.fd >= 0) close(heap.handle.fd);
-  if (heap.span.base && !rs_memory.keeps_heaps) rs_ipc_destroy(&heap);
+  if (rs_memory.held)
+    roc_shmem_host_release_heaps(rs_memory.held);
+  else if (heap.span.base)
+    rs_ipc_destroy(&heap);
   heap = (struct rs_shared){0};
   if (control.span.base) rs_ipc_destroy(&control);
   memset(rs_segments, 0, sizeof rs_segments);

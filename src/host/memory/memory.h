@@ -5,10 +5,11 @@
 #include "transport/local/segments.h"
 
 struct rs_memory {
-  struct rs_span heap;    /* the user's part; teams' device slots follow it */
-  struct rs_span globals; /* as much as every PE has */
-  size_t heap_alignment;  /* of every PE's heap */
-  bool keeps_heaps;
+  struct rs_span heap;        /* the user's part; teams' device slots follow it */
+  struct rs_span globals;     /* as much as every PE has */
+  size_t heap_alignment;      /* of every PE's heap */
+  bool prefers_device_heap;   /* even if the CPU cannot address it */
+  struct rs_held_heaps *held; /* null unless the heaps are to outlive the job */
 };
 extern struct rs_memory rs_memory;
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/settings.h"
+#include "device/kernels/kernels.h"
 #include "host/bootstrap/hub.h"
 #include "host/call.h"
 #include "host/checker/checker.h"
@@ -11,6 +12,7 @@
 #include "host/gpu/units.h"
 #include "host/memory/globals.h"
 #include "host/runtime/runtime.h"
+#include "transport/copy.h"
 #include "transport/local/gpu.h"
 
 /* For calls that come before init, where RS_ENTER would refuse them. */
@@ -64,9 +66,17 @@ int roc_shmem_host_attach_module(const char *call, int error, void *state, size_
                   RS_MODULE_STATE, error ? hipGetErrorString((hipError_t)error) : "it is a later version's");
   if (!rs_device_is_started()) rs_units_attach(true);
   rs_checker_note_code((struct rs_checked_code){.has_unchecked = true});
-  RS_HIP(hipMemcpyAsync(state, rs_device_start(), bytes, hipMemcpyHostToDevice, stream ? stream : hipStreamPerThread));
+  /* HIP's default streams would put the copy behind a kernel that may be waiting for this module's. */
+  if (stream)
+    RS_HIP(hipMemcpyAsync(state, rs_device_start(), bytes, hipMemcpyHostToDevice, stream));
+  else
+    rs_copy_with_hip(state, rs_device_start(), bytes);
   return 0;
 }
+
+int roc_shmem_host_device(void) { return rs_gpu.is_open ? rs_gpu.device : -1; }
+
+int roc_shmem_host_stream_mark(uint32_t *mark, void *stream) { return (int)rs_enqueue_mark(mark, stream); }
 
 void *roc_shmem_host_context_address(const char *call) {
   if (rs_phase != RS_RUNNING) return RS_CONTEXT_DEFAULT;

@@ -1,6 +1,8 @@
 #include "host/topology/gpu_open.h"
 
+#include <link.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "transport/local/bar.h"
 
@@ -19,7 +21,25 @@ static bool open_bar(int device) {
   return rs_cpu_can_reach(spare_word) && rs_bar_open(bus_id, spare_word) == RS_OWN_BAR;
 }
 
+/* Given each loaded library, and a list of two paths to fill. It stops the search when the list is full. */
+static int note_runtime(struct dl_phdr_info *library, size_t bytes, void *list) {
+  (void)bytes;
+  const char **paths = list, *name = strrchr(library->dlpi_name, '/');
+  if (name && strstr(name, "/libamdhip64")) paths[paths[0] != NULL] = library->dlpi_name;
+  return paths[1] != NULL;
+}
+
+static void refuse_two_runtimes(void) {
+  const char *paths[2] = {0};
+  if (dl_iterate_phdr(note_runtime, paths))
+    rs_fatal(
+        "this process has two HIP runtimes, %s and %s, and the streams and memory of one mean nothing to the other; "
+        "build roc_shmem with the major version of ROCm that the program or its PyTorch has, and load that one first",
+        paths[0], paths[1]);
+}
+
 void rs_gpu_open(int device) {
+  refuse_two_runtimes();
   RS_HIP(hipSetDevice(device));
   rs_gpu.device = device;
   rs_gpu.is_coherent = rs_gpu_has_attribute(hipDeviceAttributeIntegrated, device);

@@ -1,0 +1,124 @@
+// A stream or a graph says that it is done by setting a mark in pinned memory. An event would not do: HIP spoils a
+// capture if it is asked about an event that the capturing stream recorded earlier, as it has after any warm-up.
+#include "holds.hpp"
+
+#include <hip/hip_version.h>
+
+#include <deque>
+#include <map>
+
+#include "relaxed.hpp"
+
+namespace {
+
+struct Hold {
+  std::vector<View> views;
+  uint32_t *mark;  // nonzero once the views may go
+};
+
+// These are never destroyed, since that would take the interpreter.
+auto &until_quiet = *new std::vector<View>;
+auto &until_finalize = *new std::vector<View>;  // of calls for which HIP could set no mark
+// By stream and capture, so that each queue finishes in its order.
+auto &queues = *new std::map<std::pair<uintptr_t, unsigned long long>, std::deque<Hold>>;
+
+// Freeing pinned memory waits for running kernels, so marks are used again and never freed.
+std::vector<uint32_t *> spare_marks;
+
+uint32_t *take_mark() {
+  if (spare_marks.empty()) {
+    const size_t count = 1024;
+    const RelaxedCapture relaxed;
+    uint32_t *marks;
+    if (hipHostMalloc((void **)&marks, count * sizeof *marks, hipHostMallocCoherent | hipHostMallocPortable) !=
+        hipSuccess)
+      return nullptr;
+    for (size_t i = 0; i < count; i++) spare_marks.push_back(marks + i);
+  }
+  uint32_t *mark = spare_marks.back();
+  spare_marks.pop_back();
+  *mark = 0;
+  return mark;
+}
+
+// Before HIP 6.3 a graph may give up its objects while a launch is under way.
+bool mark_at_end([[maybe_unused]] hipGraph_t graph, [[maybe_unused]] uint32_t *mark) {
+#if !defined(__HIP_PLATFORM_AMD__) || HIP_VERSION >= 60300000
+  const auto set = [](void *word) { __atomic_store_n(static_cast<uint32_t *>(word), 1, __ATOMIC_RELEASE); };
+  hipUserObject_t object;
+  return hipUserObjectCreate(&object, mark, set, 1, hipUserObjectNoDestructorSync) == hipSuccess &&
+         hipGraphRetainUserObject(graph, object, 1, hipGraphUserObjectMove) == hipSuccess;
+#else
+  return false;
+#endif
+}
+
+// `capture` stays zero unless the stream is capturing.
+bool ask_for_mark(hipStream_t stream, uint32_t *mark, unsigned long long *capture) {
+  // A full queue makes HIP wait, perhaps for a kernel that another thread has to release.
+  const nb::gil_scoped_release unlocked;
+  hipStreamCaptureStatus status;
+  unsigned long long id;
+  hipGraph_t graph;
+  const hipGraphNode_t *leaves;
+  size_t leaf_count;
+  if (hipStreamGetCaptureInfo_v2(stream, &status, &id, &graph, &leaves, &leaf_count) != hipSuccess) return false;
+  if (status == hipStreamCaptureStatusNone) return roc_shmem_host_stream_mark(mark, stream) == hipSuccess;
+  if (status != hipStreamCaptureStatusActive) return false;
+  *capture = id + 1;
+  return mark_at_end(graph, mark);
+}
+
+void move_to(std::vector<View> &dest, std::vector<View> &source) {
+  std::move(source.begin(), source.end(), std::back_inserter(dest));
+  source.clear();
+}
+
+}  // namespace
+
+void hold(std::vector<View> views, Stream stream) {
+  if (!stream) return move_to(until_quiet, views);
+  uint32_t *mark = take_mark();
+  unsigned long long capture = 0;
+  if (mark && ask_for_mark((hipStream_t)*stream, mark, &capture)) {
+    queues[{*stream, capture}].push_back({std::move(views), mark});
+  } else {
+    (void)hipGetLastError();
+    if (mark) spare_marks.push_back(mark);
+    move_to(until_finalize, views);
+  }
+  release_finished();
+}
+
+// Letting go of a buffer can run any Python code, so these first finish with the lists, and let go as they return.
+
+void release_finished() {
+  std::vector<View> released;
+  for (auto entry = queues.begin(); entry != queues.end();) {
+    std::deque<Hold> &queue = entry->second;
+    for (; !queue.empty() && __atomic_load_n(queue.front().mark, __ATOMIC_ACQUIRE); queue.pop_front()) {
+      move_to(released, queue.front().views);
+      spare_marks.push_back(queue.front().mark);
+    }
+    entry = queue.empty() ? queues.erase(entry) : std::next(entry);
+  }
+}
+
+void complete_pending(void (*complete)()) {
+  release_finished();
+  // Other threads may add more while this one waits.
+  std::vector<View> released;
+  released.swap(until_quiet);
+  call(complete, false);
+}
+
+void release_all() {
+  std::vector<View> released;
+  released.swap(until_quiet);
+  // An extension's own init may keep the job alive, and its streams with it.
+  if (roc_shmem_host_initialized()) return release_finished();
+  move_to(released, until_finalize);
+  // A graph may outlive the job, and set its marks later.
+  for (auto &entry : queues)
+    for (Hold &held : entry.second) move_to(released, held.views);
+}
