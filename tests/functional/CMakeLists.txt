@@ -1,2 +1,0 @@
-add_subdirectory(device)
-add_subdirectory(host)
