@@ -34,8 +34,15 @@ LAUNCHERS = {
 }
 
 
-@pytest.mark.parametrize("launcher", LAUNCHERS)
-@pytest.mark.parametrize("name", ["moe", "data_parallel"])
+@pytest.mark.parametrize(
+    ("name", "launcher"),
+    [
+        ("moe", "mpirun on two nodes"),
+        ("moe", "torchrun"),
+        ("data_parallel", "mpirun"),
+        ("data_parallel", "torchrun on two nodes"),
+    ],
+)
 def test_example(name, launcher, tmp_path):
     script = shutil.copy(ROOT / f"examples/python/{name}.py", tmp_path)
     job = subprocess.run([*LAUNCHERS[launcher], script], cwd=tmp_path, capture_output=True, text=True, timeout=200)

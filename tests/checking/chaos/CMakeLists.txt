@@ -1,6 +1,5 @@
 rs_program(chaos_ordering ordering.hip)
 rs_job(chaos.ordering.ipc chaos_ordering PES 3 ENV ROC_SHMEM_CHAOS=1 KERNELS)
-rs_job(chaos.ordering.discrete chaos_ordering PES 3 ENV ROC_SHMEM_CHAOS=2 ROC_SHMEM_CPU_GPU=discrete KERNELS)
 rs_job(chaos.ordering.mi300x chaos_ordering PES 3 ENV ROC_SHMEM_CHAOS=5 ROC_SHMEM_CPU_GPU=mi300x KERNELS)
 rs_job(chaos.ordering.ucx chaos_ordering PES 3 ROUTE ucx ENV ROC_SHMEM_CHAOS=3 KERNELS)
 rs_job(chaos.ordering.cluster chaos_ordering PES 3 ROUTE cluster ENV ROC_SHMEM_CHAOS=4 KERNELS)

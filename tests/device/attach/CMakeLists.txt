@@ -6,7 +6,6 @@ rs_job(attach.ipc attach PES 2 ROUTE ipc ENV ROC_SHMEM_HEAP=device ${job})
 rs_job(attach.ucx attach PES 2 ROUTE ucx ENV ROC_SHMEM_HEAP=device ${job})
 rs_job(attach.ofi attach PES 2 ROUTE ofi ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=mi300x ${job})
 rs_job(attach.alone attach PES 1 ENV ROC_SHMEM_HEAP=device ${job})
-rs_job(attach.discrete attach PES 3 ROUTE mixed ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=discrete ${job})
 rs_job(attach.mi300x attach PES 3 ROUTE mixed ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=mi300x ${job})
 rs_job(attach.atomics_by_gpus attach PES 2 ROUTE ipc KERNELS LABELS attach ARGS one_word_by_two_names
        ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=mi300x)

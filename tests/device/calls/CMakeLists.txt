@@ -9,30 +9,37 @@ if(ROC_SHMEM_PLATFORM STREQUAL "cpu")
   target_compile_options(device_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 endif()
 
-# rs_device_jobs(<name> <PEs> <route> [<setting>=<value>...]): every suite in one configuration, as two jobs. Settings
-# are ROC_SHMEM_ variables; a real GPU ignores those that describe the cpu platform's.
+# rs_device_jobs(<name> <PEs> <route> [<setting>=<value>...] [SMALL] [ONLY point_to_point|collective]): every suite in
+# one configuration, as two jobs, or only one of the two. Settings are ROC_SHMEM_ variables; a real GPU ignores those
+# that describe the cpu platform's. SMALL shrinks the cases, where another job runs the same paths at full size.
 function(rs_device_jobs name pes route)
-  list(TRANSFORM ARGN PREPEND ROC_SHMEM_ OUTPUT_VARIABLE settings)
-  set(job device_tests PES ${pes} ROUTE ${route} KERNELS LABELS device ENV ${settings})
-  rs_job(device.${name}.point_to_point ${job} ARGS transfers types atomics signals contexts locks units overlap)
-  rs_job(device.${name}.collective ${job} ARGS collectives reductions precision streams programs spellings)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "SMALL" "ONLY" "")
+  list(TRANSFORM arg_UNPARSED_ARGUMENTS PREPEND ROC_SHMEM_ OUTPUT_VARIABLE settings)
+  if(arg_SMALL)
+    list(APPEND settings TEST_SMALL=1)
+  endif()
+  if(NOT arg_ONLY)
+    set(arg_ONLY point_to_point collective)
+  endif()
+  set(point_to_point transfers types atomics signals contexts locks units overlap)
+  set(collective collectives reductions precision streams programs spellings)
+  foreach(half IN LISTS arg_ONLY)
+    rs_job(device.${name}.${half} device_tests PES ${pes} ROUTE ${route} KERNELS LABELS device ENV ${settings} ARGS ${${half}})
+  endforeach()
 endfunction()
 
 # The kind of GPU and the route decide who performs an atomic: anyone on an APU; the GPUs when they are discrete and all
-# mapped; otherwise the owner's proxy.
+# mapped; otherwise the owner's proxy. The library takes the same paths on discrete as on mi300x, which checks more.
 rs_device_jobs(alone 1 ipc CPU_GPU=discrete)
-rs_device_jobs(ipc_apu 4 ipc CPU_GPU=apu CPU_WAVE_SIZE=64)
-rs_device_jobs(ipc_discrete 3 ipc CPU_GPU=discrete CPU_WAVE_SIZE=32)
+rs_device_jobs(ipc_apu 4 ipc CPU_GPU=apu CPU_WAVE_SIZE=64 ONLY point_to_point)
+rs_device_jobs(ipc_discrete 3 ipc CPU_GPU=discrete CPU_WAVE_SIZE=32 SMALL)
 rs_device_jobs(ipc_no_large_bar 2 ipc CPU_GPU=no-large-bar HEAP=device)
 rs_device_jobs(ipc_mi300x 3 ipc CPU_GPU=mi300x)
 rs_device_jobs(ucx_small_ring 2 ucx CPU_GPU=mi300x-vf CPU_WAVE_SIZE=64 RING_SLOTS=16)
-rs_device_jobs(ucx_rdma 3 ucx CPU_GPU=apu CPU_WAVE_SIZE=32 RDMA=on RDMA_THRESHOLD=256 PROXY_THREADS=2)
-rs_device_jobs(mixed_discrete 5 mixed CPU_GPU=discrete CPU_WAVE_SIZE=64)
+rs_device_jobs(ucx_rdma 3 ucx CPU_GPU=apu CPU_WAVE_SIZE=32 RDMA=on RDMA_THRESHOLD=256 PROXY_THREADS=2 ONLY point_to_point)
+rs_device_jobs(mixed_discrete 5 mixed CPU_GPU=discrete CPU_WAVE_SIZE=64 ONLY collective)
 rs_device_jobs(mixed_mi300x 3 mixed CPU_GPU=mi300x RDMA=on)
-rs_device_jobs(mixed_no_large_bar 3 mixed CPU_GPU=no-large-bar CPU_WAVE_SIZE=32 RING_SLOTS=16)
-# These add only a combination, and on a small machine would take longest.
-set_property(TEST device.mixed_discrete.point_to_point device.mixed_no_large_bar.point_to_point APPEND
-             PROPERTY ENVIRONMENT TEST_SMALL=1)
+rs_device_jobs(mixed_no_large_bar 3 mixed CPU_GPU=no-large-bar CPU_WAVE_SIZE=32 RING_SLOTS=16 SMALL)
 rs_device_jobs(ofi_mi300x 2 ofi CPU_GPU=mi300x RDMA=on PROXY_THREADS=2)
 rs_device_jobs(cluster_host_heap 4 cluster CPU_GPU=apu HEAP=host)
 

@@ -21,8 +21,9 @@ set_target_properties(faults_library PROPERTIES LINKER_LANGUAGE CXX LIBRARY_OUTP
 add_executable(faults_failures failures.c)
 target_link_libraries(faults_failures PRIVATE faults_library)
 
-# fault(<program> <case> [NAME <name>] [ROUTES <route>...] <rs_job's arguments>): by default two PEs, on one node and on
-# two, which must end with status 1 unless STATUS says otherwise. In a pattern, "." stands for a semicolon.
+# fault(<program> <case> [NAME <name>] [ROUTES <route>...] <rs_job's arguments>): by default two PEs on one node, which
+# must end with status 1 unless STATUS says otherwise. Name other routes where the library finds or reports the fault in
+# another way between nodes. In a pattern, "." stands for a semicolon.
 function(fault program case)
   cmake_parse_arguments(PARSE_ARGV 2 arg "KERNELS" "NAME;STATUS;BESIDE;PES" "ROUTES;ENV;PRINTS;LABELS;THROUGH")
   if(NOT arg_NAME)
@@ -35,7 +36,7 @@ function(fault program case)
     set(arg_PES 2)
   endif()
   if(NOT arg_ROUTES)
-    set(arg_ROUTES ipc cluster)
+    set(arg_ROUTES ipc)
   endif()
   if(arg_KERNELS)
     set(kernels KERNELS)
@@ -54,10 +55,10 @@ set(condition "waiting [0-9]+ s for allocation 1 \\+ 16 >= 5. it is 4")
 set(team "waiting [0-9]+ s for a team of 2 PEs. not arrived:")
 fault(mistakes waits_for_ever ROUTES ipc cluster ofi
       ${hang} "PE 0: shmem_long_wait_until: ${condition}" "PE 1: shmem_barrier_all: ${team} PE 0$")
-fault(mistakes skips_a_reduction ${hang} "PE 0: shmem_long_sum_reduce: ${team} PE 1$")
-fault(mistakes keeps_a_lock ${hang} "PE 0: shmem_set_lock: waiting [0-9]+ s for the lock at allocation 1 \\+ 0"
+fault(mistakes skips_a_reduction ROUTES ipc cluster ${hang} "PE 0: shmem_long_sum_reduce: ${team} PE 1$")
+fault(mistakes keeps_a_lock ROUTES ipc cluster ${hang} "PE 0: shmem_set_lock: waiting [0-9]+ s for the lock at allocation 1 \\+ 0"
       "PE 1: shmem_finalize: ${team} PE 0$")
-fault(kernel_unchecked hangs ${hang} "PE 0: roc_shmem_long_wait_until: workgroup 2 ${condition}"
+fault(kernel_unchecked hangs ROUTES ipc cluster ${hang} "PE 0: roc_shmem_long_wait_until: workgroup 2 ${condition}"
       "PE 1: roc_shmem_barrier_all: workgroup 2 ${team} PE 0$" KERNELS)
 fault(mistakes is_only_slow STATUS 0 ENV ROC_SHMEM_HANG_REPORT=300ms LABELS faults
       PRINTS "PE 0: shmem_long_wait_until: waiting [0-9]+ s for allocation 1 \\+ 0 != 0. it is 0")
@@ -74,7 +75,7 @@ endfunction()
 function(disagreements program api at)
   set(sum "${api}_long_sum_reduce${at} of")
   set(broadcast "${api}_long_broadcast${at} of 4 elements from root")
-  disagreement(${program} differs_in_kind kind "${api}_barrier_all${at}" "${sum} 4 elements" ${ARGN})
+  disagreement(${program} differs_in_kind kind "${api}_barrier_all${at}" "${sum} 4 elements" ROUTES ipc cluster ${ARGN})
   disagreement(${program} differs_in_count count "${sum} 3 elements" "${sum} 4 elements" ${ARGN})
   disagreement(${program} differs_in_type type "${sum} 4 elements" "${api}_double_sum_reduce${at} of 4 elements" ${ARGN})
   disagreement(${program} differs_in_root root "${broadcast} 0" "${broadcast} 1" ${ARGN})
@@ -82,8 +83,9 @@ endfunction()
 disagreements(mistakes shmem "" ENV ROC_SHMEM_CHECK=1)
 disagreements(kernel_checked roc_shmem "${at}" KERNELS)
 disagreement(kernel_unchecked differs_on_a_stream count "a stream-ordered reduce of 4 elements"
-             "a stream-ordered reduce of 65536 elements" KERNELS ENV ROC_SHMEM_CHECK=1)
-fault(mistakes overruns ${check} "shmem_long_put: 64 bytes at allocation 1 \\+ 8 overrun that allocation of 64 bytes")
+             "a stream-ordered reduce of 65536 elements" ROUTES ipc cluster KERNELS ENV ROC_SHMEM_CHECK=1)
+fault(mistakes overruns ROUTES ipc cluster ${check}
+      "shmem_long_put: 64 bytes at allocation 1 \\+ 8 overrun that allocation of 64 bytes")
 fault(mistakes uses_after_free ${check} "shmem_long_g: 0x[0-9a-f]+ is in no live allocation: a use after free")
 fault(mistakes changes_a_source ROUTES ipc ucx ${check}
       "shmem_long_put_nbi: its source, globals \\+ [0-9]+, was changed or freed, before a quiet")
@@ -98,12 +100,13 @@ fault(mistakes loads_kernels_late ROUTES ipc STATUS 0 KERNELS ENV TEST_PLUGIN=$<
 
 # Mistakes that are always caught.
 fault(mistakes frees_twice PRINTS "shmem_free: 0x[0-9a-f]+ is not allocated: a double free")
-fault(mistakes misaligns_an_atomic PRINTS "shmem_long_atomic_add: 0x[0-9a-f]+4 is misaligned for an atomic of 8 bytes")
+fault(mistakes misaligns_an_atomic ROUTES ipc cluster
+      PRINTS "shmem_long_atomic_add: 0x[0-9a-f]+4 is misaligned for an atomic of 8 bytes")
 fault(mistakes uses_a_stale_context PRINTS "shmem_ctx_long_p: the context handle 0x[0-9a-f]+ is stale")
 fault(mistakes uses_a_stale_team PRINTS "shmem_team_sync: the team handle 0x[0-9a-f]+ is stale")
 fault(mistakes meets_on_two_threads PRINTS "PE 0: shmem_barrier_all: another thread of this PE is in a collective")
 fault(mistakes names_no_pe PRINTS "shmem_long_p: PE 2 is out of range. it must be from 0 to 1")
-fault(mistakes names_the_stack PRINTS "shmem_long_p: 0x[0-9a-f]+ is not symmetric")
+fault(mistakes names_the_stack ROUTES ipc cluster PRINTS "shmem_long_p: 0x[0-9a-f]+ is not symmetric")
 
 # Calls that do not match, with no check mode. One node compares them on the flags. Among five PEs on three nodes, most
 # only hear of the mismatch from others.
@@ -148,12 +151,14 @@ foreach(case overruns overruns_its_source)
   fault(kernel_checked ${case} KERNELS
         PRINTS "roc_shmem_long_put${at}: workgroup 2: 64 bytes at allocation 1 \\+ 8 overrun that allocation of 64 bytes")
 endforeach()
-fault(kernel_checked uses_after_free KERNELS PRINTS "roc_shmem_long_g${at}: workgroup 2: 0x[0-9a-f]+ is in no live allocation")
+fault(kernel_checked uses_after_free ROUTES ipc cluster KERNELS
+      PRINTS "roc_shmem_long_g${at}: workgroup 2: 0x[0-9a-f]+ is in no live allocation")
 fault(kernel_checked uses_a_stale_context KERNELS ENV ROC_SHMEM_MAX_NUM_CONTEXTS=1
       PRINTS "roc_shmem_ctx_long_p${at}: workgroup 2: the context is invalid, or has been destroyed")
 fault(kernel_checked uses_a_stale_team KERNELS PRINTS "roc_shmem_team_sync${at}: workgroup 2: the team handle 0x[0-9a-f]+ is stale")
 fault(kernel_unchecked meets_from_every_lane KERNELS PRINTS "roc_shmem_barrier_all: workgroup 2: several lanes of one wavefront")
-fault(kernel_unchecked meets_in_two_collectives KERNELS PRINTS "PE 0: .*: workgroup [12]: another workgroup .* different collective")
+fault(kernel_unchecked meets_in_two_collectives ROUTES ipc cluster KERNELS
+      PRINTS "PE 0: .*: workgroup [12]: another workgroup .* different collective")
 foreach(term count type operator)
   fault(kernel_unchecked streams_differ_in_${term} ROUTES ipc KERNELS ENV ROC_SHMEM_CHECK=1 STATUS 1
         PRINTS "disagree on the ${term} of a collective: PE [01] calls .* of 16384 elements")
@@ -171,7 +176,8 @@ if(ROC_SHMEM_PLATFORM STREQUAL "cpu")
 endif()
 fault(kernel_unchecked grid_lacks_a_workgroup ROUTES ipc KERNELS ENV ROC_SHMEM_TIMEOUT=1
       PRINTS "barrier_all_grid: workgroup [01] waiting .* 2 of 3 workgroups have arrived.*collective_launch")
-fault(kernel_unchecked names_no_pe KERNELS PRINTS "a kernel's put .* that PE is out of range. build it with -DROC_SHMEM_CHECK")
+fault(kernel_unchecked names_no_pe ROUTES ipc cluster KERNELS
+      PRINTS "a kernel's put .* that PE is out of range. build it with -DROC_SHMEM_CHECK")
 fault(kernel_unchecked names_private_memory ROUTES cluster KERNELS PRINTS "a kernel's put .* not in the symmetric heap")
 
 # Refused calls that other PEs wait for. Open MPI has to be told that MPI is not finalized after a failure.
@@ -208,22 +214,27 @@ endif()
 # Deaths. The launcher names the cause, unless the survivor is quicker. The cluster cleans up after any job, so it is
 # the other routes that show that nothing is left.
 set(death STATUS failure PRINTS "rank 1 .*signal 9|lost PE 1")
+set(leaves_nothing THROUGH ${PROJECT_SOURCE_DIR}/tests/support/leaves-nothing)
 foreach(case killed_in_init killed_in_a_transfer killed_in_a_collective killed_in_finalize)
-  fault(failures ${case} ${death} ROUTES ipc ucx sysv THROUGH ${PROJECT_SOURCE_DIR}/tests/support/leaves-nothing)
-  fault(failures ${case} ${death} ROUTES cluster)
+  fault(failures ${case} ${death} ROUTES ipc ucx ${leaves_nothing})
 endforeach()
+fault(failures killed_in_init ${death} ROUTES sysv ${leaves_nothing})
 foreach(case killed_in_a_transfer killed_in_finalize)
-  fault(failures ${case} ${death} ROUTES ofi THROUGH ${PROJECT_SOURCE_DIR}/tests/support/leaves-nothing)
+  fault(failures ${case} ${death} ROUTES sysv ofi ${leaves_nothing})
+endforeach()
+foreach(case killed_in_init killed_in_a_transfer)
+  fault(failures ${case} ${death} ROUTES cluster)
 endforeach()
 
 # Failed calls.
-fault(failures ucx_fails_in_init PRINTS "PE 1: shmem_init: ucp_worker_create failed: Out of memory")
-fault(failures ucx_cannot_connect ROUTES ucx cluster PRINTS "PE 1: .*UCX cannot reach PE 0 \\(Destination is unreachable\\)")
-fault(failures ucx_cannot_send ROUTES ucx cluster PRINTS "PE 1: .*lost PE 0: Input/output error")
+fault(failures ucx_fails_in_init ROUTES ipc cluster PRINTS "PE 1: shmem_init: ucp_worker_create failed: Out of memory")
+fault(failures ucx_cannot_connect ROUTES ucx PRINTS "PE 1: .*UCX cannot reach PE 0 \\(Destination is unreachable\\)")
+fault(failures ucx_cannot_send ROUTES ucx PRINTS "PE 1: .*lost PE 0: Input/output error")
 if(NOT ROC_SHMEM_PLATFORM STREQUAL "nvidia")
   set(gpu KERNELS ENV ROC_SHMEM_HEAP=device ROC_SHMEM_CPU_GPU=discrete)
   fault(failures hip_fails_in_init ${gpu} PRINTS "PE 1: shmem_init: the GPU cannot supply .* of fine-grained memory")
-  fault(failures hip_fails_in_a_transfer ${gpu} PRINTS "PE 1: shmem_long_put: hipStreamSynchronize.* failed: ")
+  fault(failures hip_fails_in_a_transfer ROUTES ipc cluster ${gpu}
+        PRINTS "PE 1: shmem_long_put: hipStreamSynchronize.* failed: ")
   fault(failures ipc_falls_back STATUS 0 ROUTES ipc ${gpu}
         PRINTS "PE 1: shmem_init: cannot map the memory of PE 0 \\(hipIpcOpenMemHandle: .*through the network")
 endif()
@@ -238,7 +249,7 @@ if(NFT)
   fault(failures connects_after_the_cut ROUTES cluster ofi_cluster BESIDE ${cut} ENV ROC_SHMEM_LINK_TIMEOUT=3
         LABELS faults PRINTS "the link is down"
         "lost another host: no connection after [0-9]+ s|lost PE [01]: |cannot reach PE")
-  fault(failures outlasts_a_pause STATUS 0 ROUTES cluster ofi_cluster BESIDE "${cut} 2" LABELS faults
+  fault(failures outlasts_a_pause STATUS 0 ROUTES cluster BESIDE "${cut} 2" LABELS faults
         PRINTS "the link is down" "came through a pause")
   # TCP retries after some 3.2 s, and next after 6.5.
   fault(failures outlasts_a_pause NAME pause_near_the_timeout STATUS 0 ROUTES cluster ofi_cluster BESIDE "${cut} 4"

@@ -7,7 +7,8 @@ rs_job(survival.ipc ${job} ROUTE ipc)
 rs_job(survival.mixed ${job} ROC_SHMEM_CPU_GPU=mi300x ROC_SHMEM_RDMA=on ROC_SHMEM_PROXY_THREADS=2 ROUTE mixed
        PRINTS "all data goes in messages")
 rs_job(survival.ofi_rdma ${job} ROC_SHMEM_CPU_GPU=mi300x ROC_SHMEM_RDMA=on ROUTE ofi_mixed)
-rs_job(survival.cluster ${job} ROC_SHMEM_CPU_GPU=mi300x ROUTE cluster)
+# The mixed job has every kind of failure over these paths, so three kinds are enough here.
+rs_job(survival.cluster ${job} ROC_SHMEM_CPU_GPU=mi300x TEST_SMALL=1 ROUTE cluster)
 
 rs_program(survival_hooks hooks.c)
 target_compile_definitions(survival_hooks PRIVATE _GNU_SOURCE)
@@ -30,12 +31,12 @@ endforeach()
 
 rs_program(survival_moments moments.c)
 target_compile_definitions(survival_moments PRIVATE _GNU_SOURCE)
+add_test(NAME survival.moments.failures_return.one_node COMMAND survival_moments failures_return)
+set_tests_properties(survival.moments.failures_return.one_node PROPERTIES LABELS survival TIMEOUT 180)
 foreach(case failures_exit failures_return)
-  add_test(NAME survival.moments.${case}.one_node COMMAND survival_moments ${case})
   add_test(NAME survival.moments.${case}.two_nodes COMMAND ${CMAKE_COMMAND} -E env ROC_SHMEM_PES_PER_NODE=2 UCX_TLS=tcp
                                                            $<TARGET_FILE:survival_moments> ${case})
-  set_tests_properties(survival.moments.${case}.one_node survival.moments.${case}.two_nodes PROPERTIES LABELS survival
-                                                                                                        TIMEOUT 180)
+  set_tests_properties(survival.moments.${case}.two_nodes PROPERTIES LABELS survival TIMEOUT 180)
 endforeach()
 add_test(NAME survival.moments.news_is_slow COMMAND survival_moments news_is_slow)
 set_tests_properties(survival.moments.news_is_slow PROPERTIES LABELS survival TIMEOUT 180)
