@@ -11,10 +11,14 @@ ROOT = Path(__file__).parents[2]
 CLUSTER = [ROOT / "scripts/virtual-cluster", "--nodes", "2", "-np", "2"]
 TORCHRUN = f"{sys.executable} -m torch.distributed.run"
 ON_NODES = f"""
+children=
 for node in 0 1; do
   "$CLUSTER_RSH" node$node "cd $PWD && {TORCHRUN} --nnodes 2 --node-rank $node --master-addr node0 $0" &
+  children="$children $!"
 done
-wait
+status=0
+for child in $children; do wait "$child" || status=$?; done
+exit "$status"
 """
 # torchrun listens on every interface, so even on one node it gets a namespace.
 LAUNCHERS = {
