@@ -51,8 +51,18 @@ execute_process(COMMAND ${CMAKE_COMMAND} -DCC=${CMAKE_C_COMPILER} -DPLATFORM=${R
 install(FILES ${folder}/flat_roc_shmem.hpp ${folder}/flat_rocshmem.hpp ${folder}/located_roc_shmem.hpp
               ${folder}/located_rocshmem.hpp DESTINATION include/roc_shmem/api)
 file(GLOB lists CONFIGURE_DEPENDS codegen/lists/*)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${lists} codegen/header.cmake include/roc_shmem/api/sets.hpp
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${lists} include/roc_shmem/api/sets.hpp
              include/roc_shmem/layouts.h include/roc_shmem/types.h src/device/arch/${ROC_SHMEM_PLATFORM}/arch.hpp)
+
+# So are the calls of <shmem.h> and <shmemx.h>.
+set(folder ${prefix}/include/roc_shmem/openshmem)
+execute_process(COMMAND ${CMAKE_COMMAND} -DCC=${CMAKE_C_COMPILER} -DFOLDER=${folder}
+                        -P ${PROJECT_SOURCE_DIR}/codegen/openshmem.cmake COMMAND_ERROR_IS_FATAL ANY)
+file(GLOB written ${folder}/flat_*)
+install(FILES ${written} DESTINATION include/roc_shmem/openshmem)
+file(GLOB lists CONFIGURE_DEPENDS codegen/openshmem/* codegen/*.cmake)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${lists} codegen/descriptions.txt
+             include/roc_shmem/openshmem/sets.h)
 
 # The wrappers' flags. System folders are left out: naming them would change the compiler's own search order.
 set(dependency_compile_flags "")

@@ -1,9 +1,9 @@
 # Reads lines of "hip|c|bitcode DECLARATION", and prints for each public name, between tabs:
 #   NAME  STEM  SCOPE  SIGNATURE
 # The stem lacks the name's prefix, type and scope suffix. The signature has NAME for the name, and T for the type.
+# `types` is a regular expression for the type at the start of what follows the prefix.
 
 BEGIN {
-  types = "^([su]?char|u?short|u?int(8|16|32|64)?|u?long(long)?|size|ptrdiff|float|(long)?double|half|bfloat16|complex[fd])_"
   identifier = "[A-Za-z_][A-Za-z0-9_]*"
   split("Context ctx_t ContextOrAddress ctx_t TeamConfig team_config_t UniqueId uniqueid_t InitAttributes init_attr_t " \
         "rs_team_handle team_t rs_context_handle ctx_t rs_layout_handle layout_t rs_attachment attachment_t", words)

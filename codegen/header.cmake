@@ -1,8 +1,8 @@
-# Expands lists/ into the HIP API's two headers, with a line for each declaration. Expanding them in every user's file
-# would slow its compilation, and would leave no name to search for.
+# Expands lists/ into the HIP API's two headers, with a comment and a line for each function. Expanding them in every
+# user's file would slow its compilation, and would leave no name to search for and no comment for an editor to show.
 #   cmake -DCC=cc -DPLATFORM=amd -DHAS_MPI=1 -DFOLDER=DIR -P codegen/header.cmake
 cmake_minimum_required(VERSION 3.21)
-cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH root)
+include(${CMAKE_CURRENT_LIST_DIR}/expand.cmake)
 
 # Only the platform's two lists of types: the rest of its header needs its own compiler.
 set(arch ${root}/src/device/arch/${PLATFORM}/arch.hpp)
@@ -28,15 +28,6 @@ function(one_sided result all side attribute other_pass)
       PARENT_SCOPE)
 endfunction()
 
-# An unchanged header keeps its date, or configuring would rebuild every program.
-function(write_lines name)
-  string(JOIN "\n" text ${ARGN})
-  string(REPLACE "@" ";" text "${text}")
-  file(WRITE ${FOLDER}/${name}.new "${text}\n")
-  file(COPY_FILE ${FOLDER}/${name}.new ${FOLDER}/${name} ONLY_IF_DIFFERENT)
-  file(REMOVE ${FOLDER}/${name}.new)
-endfunction()
-
 # Sets `functions` to the lines that define them, each for the passes that need it.
 function(arrange text)
   set(with_mpi "${text}")
@@ -54,10 +45,11 @@ endfunction()
 # name with the caller's line. The functions themselves stay as they are, since programs take their addresses.
 function(write_located spelling text)
   list(FILTER text INCLUDE REGEX "(static RS_(BOTH|DEVICE|HOST) [^{]*{[^{]*detail::|_on_stream ?\\([^{]*{[^{]*)[^(]*\\(__func__")
-  list(TRANSFORM text REPLACE "^[^(]* \\*?(${spelling}x?_[a-z0-9_]+) ?\\(.*" "#define \\1(...) RS_LOCATED(\\1, __VA_ARGS__)"
-       OUTPUT_VARIABLE macros)
+  # The comment is inside the macro because clangd shows a macro's definition, and nothing that stands above it.
+  list(TRANSFORM text REPLACE "^([^\n]*)[^(]* \\*?(${spelling}x?_[a-z0-9_]+) ?\\(.*"
+       "#define \\2(...) \\1 RS_LOCATED(\\2, __VA_ARGS__)" OUTPUT_VARIABLE macros)
   list(REMOVE_DUPLICATES macros)
-  list(TRANSFORM text REPLACE "^([^(]*)\\((.*)$" "\\1(Name call, \\2")
+  list(TRANSFORM text REPLACE "^[^\n]*\n([^(]*)\\((.*)$" "\\1(Name call, \\2")
   # As templates, whose every call depends on the name, they compile several times faster.
   list(TRANSFORM text REPLACE "^static (.*)$" "template <> static \\1")
   string(REPLACE "> static " ", class Name> static " text "${text}")
@@ -70,26 +62,17 @@ function(write_located spelling text)
 endfunction()
 
 function(write_header spelling is_amd_spelling)
-  execute_process(COMMAND ${CC} -E -P -x c -I${root}/include ${type_lists} -DRS_IS_AMD_SPELLING=${is_amd_spelling}
-                          ${CMAKE_CURRENT_LIST_DIR}/lists/all.inc
-                  OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
-  string(FIND "${text}" RS_BEGIN start)
-  string(SUBSTRING "${text}" ${start} -1 text)
-  string(REPLACE RS_BEGIN "" text "${text}")
+  expand(text ${type_lists} -DRS_IS_AMD_SPELLING=${is_amd_spelling} ${CMAKE_CURRENT_LIST_DIR}/lists/all.inc)
 
-  # One line, with single spaces. Regular expressions would take seconds on so long a text.
-  string(REPLACE "\n" " " text "${text}")
-  while(text MATCHES "  ")
-    string(REPLACE "  " " " text "${text}")
-  endwhile()
-  string(STRIP "${text}" text)
-
-  # A list of declarations, in which @ stands for C++'s semicolon.
-  string(REPLACE ";" "@" text "${text}")
+  # A list of declarations.
   foreach(first_word constexpr enum RS_HANDLE static template using)
     string(REPLACE "} ${first_word} " "};${first_word} " text "${text}")
     string(REPLACE "@ ${first_word} " "@;${first_word} " text "${text}")
   endforeach()
+  mark_functions(text)
+  # `fence` is an object that programs call.
+  string(REPLACE "RS_HANDLE detail::Fence<" "\${comment.fence}\nRS_HANDLE detail::Fence<" text "${text}")
+  find_comments("${text}")
   arrange("${text}")
   write_lines(flat_${spelling}.hpp "// Generated from codegen/lists. Include <${spelling}/${spelling}.hpp>, not this file."
               "#define RS_IS_BUILT_WITH_MPI ${HAS_MPI}" "#include <roc_shmem/api/core.hpp>" "namespace rocshmem {" ${functions}

@@ -6,8 +6,12 @@ function fail(message) {
 }
 
 NR == FNR {
-  if (/^#/) next
-  if (/^= /) {
+  if (/^[#%]/) next
+  if (/^@ /) {
+    split(substr($0, 3), words, " = ")
+    getline
+    scopes = scopes (scopes == "" ? "" : "\n") "| " words[1] " | " $0 " |"
+  } else if (/^= /) {
     split($0, words, " ")
     files[++pages] = "reference-" words[2] ".md"
     page_titles[pages] = substr($0, length(words[2]) + 4)
@@ -18,6 +22,7 @@ NR == FNR {
     patterns[families] = "^(ctx_)?(" words[2] ")$"
     page_of[families] = pages
   } else if (NF || prose[section] != "") {
+    sub(/^\+ /, "")
     prose[section] = prose[section] $0 "\n"
   }
   next
@@ -102,6 +107,6 @@ END {
 
   file = folder "/reference.md"
   print "<!-- Written by codegen/reference: edit " index_page ", and run it. -->" > file
-  while ((getline line < index_page) > 0) print (line == "@PAGES@" ? table : line) > file
+  while ((getline line < index_page) > 0) print (line == "@PAGES@" ? table : line == "@SCOPES@" ? scopes : line) > file
   exit status
 }

@@ -5,8 +5,7 @@
 
 #include <shmem.h>
 
-#define RS_FUNCTION(name) p##name
-#include <roc_shmem/openshmem/functions.inc>
-#undef RS_FUNCTION
+/* The build writes this file from codegen/openshmem/functions.inc. */
+#include <roc_shmem/openshmem/flat_profiling.h>
 
 #endif

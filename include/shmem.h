@@ -2,6 +2,7 @@
 #ifndef ROC_SHMEM_SHMEM_H
 #define ROC_SHMEM_SHMEM_H
 
+#include <roc_shmem/openshmem/sets.h>
 #include <roc_shmem/operations.h>
 #include <roc_shmem/types.h>
 #include <roc_shmem/version.h>
@@ -78,14 +79,12 @@ typedef struct {
 #define _SHMEM_REDUCE_SYNC_SIZE SHMEM_REDUCE_SYNC_SIZE
 #define _SHMEM_REDUCE_MIN_WRKDATA_SIZE SHMEM_REDUCE_MIN_WRKDATA_SIZE
 
-#define RS_FUNCTION(name) name
-#include <roc_shmem/openshmem/functions.inc>
-#undef RS_FUNCTION
-
+/* The build writes these files from codegen/openshmem, with each call's description above it. */
+#include <roc_shmem/openshmem/flat_functions.h>
 #if defined(__cplusplus)
-#include <roc_shmem/openshmem/overloads.hpp>
+#include <roc_shmem/openshmem/flat_overloads.hpp>
 #elif defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L && !defined(RS_NO_GENERICS)
-#include <roc_shmem/openshmem/generics.h>
+#include <roc_shmem/openshmem/flat_generics.h>
 #endif
 
 #endif

@@ -5,7 +5,6 @@ using RS_API(init_attr_t) = detail::InitAttributes;
 constexpr unsigned RS_CONSTANT(INIT_WITH_MPI_COMM) = RS_INIT_WITH_MPI_COMM;
 constexpr unsigned RS_CONSTANT(INIT_WITH_UNIQUEID) = RS_INIT_WITH_UNIQUEID;
 
-// One process makes the id, hands it to all ranks, and lives until they have finalized. An id starts one job.
 static inline int RS_API(get_uniqueid)(detail::UniqueId *uid) { return roc_shmem_host_get_unique_id(__func__, uid); }
 
 static inline int RS_API(set_attr_uniqueid_args)(int rank, int nranks, const detail::UniqueId *uid,

@@ -24,22 +24,7 @@ typedef struct rs_error shmemx_error_t;
 /* void (void *argument, int level, const char *line) */
 typedef rs_logger shmemx_logger_t;
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-#pragma GCC visibility push(default)
-
-void shmemx_set_logger(shmemx_logger_t *logger, void *argument);
-/* A call in `body` that has a bad argument leaves it as by longjmp. `is_interrupted` and `error` may be null. */
-int shmemx_try(void (*body)(void *), int (*is_interrupted)(void *), void *argument, shmemx_error_t *error);
-
-const char *shmemx_failure(void);
-int shmemx_failed_pe(void);
-void shmemx_fail(const char *cause);
-
-#pragma GCC visibility pop
-#ifdef __cplusplus
-}
-#endif
+/* The build writes this file from codegen/openshmem/errors.inc. */
+#include <roc_shmem/openshmem/flat_errors.h>
 
 #endif

@@ -18,19 +18,7 @@ typedef struct {
   void *mpi_comm; /* the address of an MPI_Comm, or null for the whole launch */
 } shmemx_init_attr_t;
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-#pragma GCC visibility push(default)
-
-/* One process makes the id, hands it to all ranks, and lives until they have finalized. An id starts one job. */
-int shmemx_get_uniqueid(shmemx_uniqueid_t *uid);
-int shmemx_set_attr_uniqueid_args(int rank, int nranks, const shmemx_uniqueid_t *uid, shmemx_init_attr_t *attr);
-int shmemx_init_attr(unsigned flags, const shmemx_init_attr_t *attr);
-
-#pragma GCC visibility pop
-#ifdef __cplusplus
-}
-#endif
+/* The build writes this file from codegen/openshmem/init_attr.inc. */
+#include <roc_shmem/openshmem/flat_init_attr.h>
 
 #endif

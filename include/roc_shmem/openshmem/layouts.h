@@ -1,5 +1,4 @@
-/* The part of <shmemx.h> for layouts and attached memory. The lists in <roc_shmem/layouts.h> give each call's
- * parameters. Every call returns zero, or an SHMEMX_ERROR_ value after a message, having written nothing. */
+/* The part of <shmemx.h> for layouts and attached memory. */
 #ifndef ROC_SHMEM_OPENSHMEM_LAYOUTS_H
 #define ROC_SHMEM_OPENSHMEM_LAYOUTS_H
 
@@ -14,32 +13,7 @@ typedef struct rs_attachment shmemx_attachment_t;
 #define SHMEMX_ORDER_C ((int)RS_ORDER_C)
 #define SHMEMX_ORDER_FORTRAN ((int)RS_ORDER_FORTRAN)
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-#pragma GCC visibility push(default)
-
-#define RS_DECLARE_CALL(name, parameters, ...) int shmemx_##name parameters;
-#define RS_DECLARE_CALL_PAIR(name, parameters, ...) \
-  int shmemx_##name parameters;                     \
-  int shmemx_ctx_##name(rs_context_handle ctx, RS_UNWRAP parameters);
-/* `stream` is a hipStream_t. */
-#define RS_DECLARE_STREAM_CALL(name, parameters, ...) int shmemx_##name##_on_stream(RS_UNWRAP parameters, void *stream);
-RS_LAYOUT_CALLS(RS_DECLARE_CALL)
-RS_LAYOUT_TRANSFERS(RS_DECLARE_CALL_PAIR)
-RS_ATTACHED_ATOMICS(RS_DECLARE_CALL_PAIR)
-RS_SYMMETRIC_LAYOUT_TRANSFERS(RS_DECLARE_STREAM_CALL, , RS_NONBLOCKING)
-
-#pragma GCC visibility pop
-#ifdef __cplusplus
-}
-#endif
-
-/* For programs that include <mpi.h> first. */
-#ifdef MPI_VERSION
-static inline int shmemx_layout_from_mpi(MPI_Datatype datatype, shmemx_layout_t *layout) {
-  return roc_shmem_host_layout_from_mpi(__func__, &datatype, layout);
-}
-#endif
+/* The build writes this file from codegen/openshmem/layouts.inc. */
+#include <roc_shmem/openshmem/flat_layouts.h>
 
 #endif

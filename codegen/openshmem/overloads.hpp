@@ -1,9 +1,4 @@
 // The type-generic forms of <shmem.h>, as C++ overloads.
-#ifndef ROC_SHMEM_OPENSHMEM_OVERLOADS_HPP
-#define ROC_SHMEM_OPENSHMEM_OVERLOADS_HPP
-
-// Programs sometimes include <shmem.h> inside extern "C".
-extern "C++" {
 
 #define RS_OVERLOAD(N, result, name, parameters, arguments) \
   __extension__ inline result shmem##name parameters { return shmem_##N##name arguments; }
@@ -15,36 +10,38 @@ extern "C++" {
 
 #define RS_OVERLOAD_TRANSFER(N, T, name) \
   RS_OVERLOAD_PAIR(N, void, name, (T * dest, const T *source, size_t nelems, int pe), (dest, source, nelems, pe))
-#define RS_OVERLOAD_SIGNAL(N, T, name)                                                                              \
-  RS_OVERLOAD_PAIR(N, void, name,                                                                                   \
-                   (T * dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t signal, int op, int pe), \
-                   (dest, source, nelems, sig_addr, signal, op, pe))
+#define RS_OVERLOAD_SIGNAL(N, T, name)                                                                     \
+  RS_OVERLOAD_PAIR(                                                                                        \
+      N, void, name,                                                                                       \
+      (T * dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t signal, int sig_op, int pe), \
+      (dest, source, nelems, sig_addr, signal, sig_op, pe))
 #define RS_OVERLOAD_STRIDED(N, T, elements, blocks)                                                                 \
-  RS_OVERLOAD_PAIR(N, void, elements, (T * dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t n, int pe),  \
-                   (dest, source, dst, sst, n, pe))                                                                 \
+  RS_OVERLOAD_PAIR(N, void, elements,                                                                               \
+                   (T * dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe),                \
+                   (dest, source, dst, sst, nelems, pe))                                                            \
   RS_OVERLOAD_PAIR(N, void, blocks,                                                                                 \
                    (T * dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t bsize, size_t nblocks, int pe), \
                    (dest, source, dst, sst, bsize, nblocks, pe))
 #define RS_OVERLOAD_COLLECTIVE(N, T, name) \
-  RS_OVERLOAD(N, int, name, (shmem_team_t team, T * dest, const T *source, size_t n), (team, dest, source, n))
-#define RS_OVERLOAD_RMA(N, T, ...)                                                                    \
-  RS_OVERLOAD_TRANSFER(N, T, _put)                                                                    \
-  RS_OVERLOAD_TRANSFER(N, T, _get)                                                                    \
-  RS_OVERLOAD_TRANSFER(N, T, _put_nbi)                                                                \
-  RS_OVERLOAD_TRANSFER(N, T, _get_nbi)                                                                \
-  RS_OVERLOAD_SIGNAL(N, T, _put_signal)                                                               \
-  RS_OVERLOAD_SIGNAL(N, T, _put_signal_nbi)                                                           \
-  RS_OVERLOAD_STRIDED(N, T, _iput, _ibput)                                                            \
-  RS_OVERLOAD_STRIDED(N, T, _iget, _ibget)                                                            \
-  RS_OVERLOAD_PAIR(N, void, _p, (T * dest, T value, int pe), (dest, value, pe))                       \
-  RS_OVERLOAD_PAIR(N, T, _g, (const T *source, int pe), (source, pe))                                 \
-  RS_OVERLOAD(N, int, _broadcast, (shmem_team_t team, T * dest, const T *source, size_t n, int root), \
-              (team, dest, source, n, root))                                                          \
-  RS_OVERLOAD(N, int, _alltoalls,                                                                     \
-              (shmem_team_t team, T * dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t n), \
-              (team, dest, source, dst, sst, n))                                                      \
-  RS_OVERLOAD_COLLECTIVE(N, T, _collect)                                                              \
-  RS_OVERLOAD_COLLECTIVE(N, T, _fcollect)                                                             \
+  RS_OVERLOAD(N, int, name, (shmem_team_t team, T * dest, const T *source, size_t nelems), (team, dest, source, nelems))
+#define RS_OVERLOAD_RMA(N, T, ...)                                                                            \
+  RS_OVERLOAD_TRANSFER(N, T, _put)                                                                            \
+  RS_OVERLOAD_TRANSFER(N, T, _get)                                                                            \
+  RS_OVERLOAD_TRANSFER(N, T, _put_nbi)                                                                        \
+  RS_OVERLOAD_TRANSFER(N, T, _get_nbi)                                                                        \
+  RS_OVERLOAD_SIGNAL(N, T, _put_signal)                                                                       \
+  RS_OVERLOAD_SIGNAL(N, T, _put_signal_nbi)                                                                   \
+  RS_OVERLOAD_STRIDED(N, T, _iput, _ibput)                                                                    \
+  RS_OVERLOAD_STRIDED(N, T, _iget, _ibget)                                                                    \
+  RS_OVERLOAD_PAIR(N, void, _p, (T * dest, T value, int pe), (dest, value, pe))                               \
+  RS_OVERLOAD_PAIR(N, T, _g, (const T *source, int pe), (source, pe))                                         \
+  RS_OVERLOAD(N, int, _broadcast, (shmem_team_t team, T * dest, const T *source, size_t nelems, int PE_root), \
+              (team, dest, source, nelems, PE_root))                                                          \
+  RS_OVERLOAD(N, int, _alltoalls,                                                                             \
+              (shmem_team_t team, T * dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems),    \
+              (team, dest, source, dst, sst, nelems))                                                         \
+  RS_OVERLOAD_COLLECTIVE(N, T, _collect)                                                                      \
+  RS_OVERLOAD_COLLECTIVE(N, T, _fcollect)                                                                     \
   RS_OVERLOAD_COLLECTIVE(N, T, _alltoall)
 #define RS_OVERLOAD_REDUCTION(N, T, op, ...) RS_OVERLOAD_COLLECTIVE(N, T, op##_reduce)
 RS_RMA_BASIC_TYPES(RS_OVERLOAD_RMA, )
@@ -73,14 +70,15 @@ RS_BITWISE_AMO_BASIC_TYPES(RS_OVERLOAD_UPDATE, _and)
 RS_BITWISE_AMO_BASIC_TYPES(RS_OVERLOAD_UPDATE, _or)
 RS_BITWISE_AMO_BASIC_TYPES(RS_OVERLOAD_UPDATE, _xor)
 
-#define RS_OVERLOAD_SET_WAITS(N, T, name, all_result, vector, Operand)                                             \
-  RS_OVERLOAD(N, all_result, name##_all##vector, (T * ivars, size_t n, const int *status, int cmp, Operand value), \
-              (ivars, n, status, cmp, value))                                                                      \
-  RS_OVERLOAD(N, size_t, name##_any##vector, (T * ivars, size_t n, const int *status, int cmp, Operand value),     \
-              (ivars, n, status, cmp, value))                                                                      \
-  RS_OVERLOAD(N, size_t, name##_some##vector,                                                                      \
-              (T * ivars, size_t n, size_t * indices, const int *status, int cmp, Operand value),                  \
-              (ivars, n, indices, status, cmp, value))
+#define RS_OVERLOAD_SET_WAITS(N, T, name, all_result, vector, Operand)                                              \
+  RS_OVERLOAD(N, all_result, name##_all##vector,                                                                    \
+              (T * ivars, size_t nelems, const int *status, int cmp, Operand value),                                \
+              (ivars, nelems, status, cmp, value))                                                                  \
+  RS_OVERLOAD(N, size_t, name##_any##vector, (T * ivars, size_t nelems, const int *status, int cmp, Operand value), \
+              (ivars, nelems, status, cmp, value))                                                                  \
+  RS_OVERLOAD(N, size_t, name##_some##vector,                                                                       \
+              (T * ivars, size_t nelems, size_t * indices, const int *status, int cmp, Operand value),              \
+              (ivars, nelems, indices, status, cmp, value))
 #define RS_OVERLOAD_WAITS(N, T, ...)                                 \
   RS_OVERLOAD_SET_WAITS(N, T, _wait_until, void, , T)                \
   RS_OVERLOAD_SET_WAITS(N, T, _wait_until, void, _vector, const T *) \
@@ -116,6 +114,3 @@ inline void shmem_signal_set(shmem_ctx_t ctx, uint64_t *sig_addr, uint64_t signa
   shmem_ctx_signal_set(ctx, sig_addr, signal, pe);
 }
 inline int shmem_sync(shmem_team_t team) { return shmem_team_sync(team); }
-}
-
-#endif

@@ -1,6 +1,4 @@
 /* The C11 type-generic forms of <shmem.h>. */
-#ifndef ROC_SHMEM_OPENSHMEM_GENERICS_H
-#define ROC_SHMEM_OPENSHMEM_GENERICS_H
 
 #define RS_ASSOCIATE(N, T, prefix, suffix) , T : prefix##N##suffix
 #define RS_SELECT(TYPES, prefix, suffix, pointer) __extension__ _Generic(*(pointer)TYPES(RS_ASSOCIATE, prefix, suffix))
@@ -101,5 +99,3 @@
 #define RS_FIRST(first, ...) first
 #define shmem_sync(...) \
   _Generic((RS_FIRST(__VA_ARGS__, )), shmem_team_t : shmem_team_sync, default : shmem_sync)(__VA_ARGS__)
-
-#endif

@@ -1,16 +1,10 @@
-/* Declares every OpenSHMEM function under the name RS_FUNCTION(name): once for <shmem.h>, once for <pshmem.h>. */
+/* Every function of <shmem.h>, and so of <pshmem.h>. */
 
-#define RS_DECLARE(result, name, ...) __extension__ result RS_FUNCTION(name)(__VA_ARGS__);
+#define RS_DECLARE(result, name, ...) __extension__ result name(__VA_ARGS__);
 /* A function and its twin that takes a context first. */
 #define RS_DECLARE_PAIR(result, name, ...)      \
   RS_DECLARE(result, shmem_##name, __VA_ARGS__) \
   RS_DECLARE(result, shmem_ctx_##name, shmem_ctx_t ctx, __VA_ARGS__)
-#define RS_ACTIVE_SET int PE_start, int logPE_stride, int PE_size
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-#pragma GCC visibility push(default)
 
 /* Lifetime and queries */
 RS_DECLARE(void, shmem_init, void)
@@ -206,8 +200,3 @@ RS_DECLARE(void, shmem_udcflush, void)
 RS_DECLARE(void, shmem_clear_cache_line_inv, void *dest)
 RS_DECLARE(void, shmem_set_cache_line_inv, void *dest)
 RS_DECLARE(void, shmem_udcflush_line, void *dest)
-
-#pragma GCC visibility pop
-#ifdef __cplusplus
-}
-#endif
