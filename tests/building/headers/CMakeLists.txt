@@ -11,3 +11,5 @@ set_tests_properties(located_header PROPERTIES LABELS headers)
 
 add_test(NAME header_names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-names ${CMAKE_C_COMPILER} ${prefix}/include)
 set_tests_properties(header_names PROPERTIES LABELS headers)
+
+add_test(NAME header_comments COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-comments ${CMAKE_C_COMPILER} ${prefix}/include)
