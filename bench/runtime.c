@@ -11,6 +11,8 @@
 #include "transport/proxy/proxy.h"
 #include "transport/proxy/rings.h"
 
+static struct rs_job *const job = &rs_default_job;
+
 enum { RING_SLOTS = 512, WORDS = 512 };
 
 static int me;
@@ -37,7 +39,7 @@ static double cpu_time(void) {
 static void count_messages(const char *name, bool reduces) {
   enum { ROUNDS = 20 };
   static long value, sent;
-  const uint64_t before = rs_net_messages_sent(rs_host_net());
+  const uint64_t before = rs_net_messages_sent(rs_host_net(job));
   for (int i = 0; i < ROUNDS; i++) {
     value = 1;
     if (reduces)
@@ -45,7 +47,7 @@ static void count_messages(const char *name, bool reduces) {
     else
       shmem_barrier_all();
   }
-  sent = (long)(rs_net_messages_sent(rs_host_net()) - before);
+  sent = (long)(rs_net_messages_sent(rs_host_net(job)) - before);
   shmem_long_max_reduce(SHMEM_TEAM_WORLD, &sent, &sent, 1);
   report(name, (double)sent / ROUNDS);
 }
@@ -59,9 +61,9 @@ static void flood(const struct rs_ring_memory *memory, long *words, long count) 
         sched_yield();
     struct rs_request *slot = &memory->slots[ticket % RING_SLOTS];
     slot->pe = shmem_n_pes() - 1;
-    slot->code = RS_REQUEST_PUT | RS_REQUEST_STAGED;
+    slot->code = RS_REQUEST_PUT | RS_REQUEST_BOUNCED;
     slot->context = RS_DEFAULT_CONTEXT;
-    slot->remote = (uint64_t)((char *)&words[i % WORDS] - rs_memory.heap.base);
+    slot->remote = (uint64_t)((char *)&words[i % WORDS] - job->heap.base);
     slot->bytes = sizeof(long);
     slot->payload[0] = (uint64_t)i;
     __atomic_store_n(&slot->sequence, RS_SEQUENCE(ticket, RS_POSTED), __ATOMIC_RELEASE);
@@ -73,11 +75,10 @@ static void measure_proxy(void) {
   static struct rs_mailbox mailbox;
   static struct rs_request slots[RS_RINGS * RING_SLOTS];
   static char bounce[RS_RINGS * RING_SLOTS * RS_BOUNCE_BYTES];
-  const struct rs_ring_memory memory = {
-      &mailbox, slots, bounce, RING_SLOTS, RS_FIRST_USER_CONTEXT, rs_memory.heap.bytes};
+  const struct rs_ring_memory memory = {&mailbox, slots, bounce, RING_SLOTS, RS_FIRST_USER_CONTEXT};
   const long count = 10000L * WORDS;
   long *words = shmem_calloc(WORDS, sizeof(long));
-  rs_proxy_open_rings(&memory, false);
+  rs_proxy_open_rings(job, &memory, false);
   const double start = now_ns();
   if (me == 0) flood(&memory, words, count);
   report("proxy_put", (now_ns() - start) / (double)count);

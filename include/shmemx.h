@@ -5,6 +5,7 @@
 #include <roc_shmem/openshmem/errors.h>
 #include <roc_shmem/openshmem/extensions.h>
 #include <roc_shmem/openshmem/init_attr.h>
+#include <roc_shmem/openshmem/jobs.h>
 #include <roc_shmem/openshmem/layouts.h>
 #include <shmem.h>
 

@@ -56,7 +56,8 @@ target_link_libraries(roc_shmem PUBLIC roc_shmem_headers PRIVATE roc_shmem_objec
 target_compile_options(roc_shmem PRIVATE -fvisibility=hidden)
 target_link_options(roc_shmem PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete
                                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(roc_shmem PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+# The soname goes up whenever a binary that was built against the last release would no longer work.
+set_target_properties(roc_shmem PROPERTIES SOVERSION 1
                                            INSTALL_RPATH_USE_LINK_PATH ON LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 file(GLOB kernels CONFIGURE_DEPENDS device/kernels/*.hip)
 roc_shmem_hip_sources(roc_shmem ${kernels})

@@ -21,6 +21,7 @@
 #undef false
 #undef true
 #undef RS_CONTEXT_DEFAULT
+#undef RS_JOB_DEFAULT
 #undef RS_LAYOUT_OF
 #undef RS_TEAM_SHARED
 #undef RS_TEAM_WORLD
@@ -31,6 +32,7 @@ RS_BEGIN
 #include "atomics.inc"
 #include "collectives.inc"
 #include "embedding.inc"
+#include "jobs.inc"
 #include "layouts.inc"
 #include "rma.inc"
 #include "runtime.inc"

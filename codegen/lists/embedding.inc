@@ -16,14 +16,17 @@ static inline int RS_API(set_attr_uniqueid_args)(int rank, int nranks, const det
 
 static inline int RS_API(init_attr)(unsigned flags, const detail::InitAttributes *attr) {
   if (!attr) return roc_shmem_host_init_by(__func__, flags, nullptr);
-  const rs_init_options options = {true, attr->mpi_comm, attr->uid.data(), attr->rank, attr->nranks};
+  const rs_init_options options = {RS_INIT_USES_HIP, attr->mpi_comm, attr->uid.data(),
+                                   attr->rank,       attr->nranks,   nullptr};
   return roc_shmem_host_init_by(__func__, flags, &options);
 }
 
-static inline const char *RS_API(failure)() { return roc_shmem_host_failure(); }
-static inline int RS_API(failed_pe)() { return roc_shmem_host_failed_pe(); }
-static inline void RS_API(fail)(const char *cause) { roc_shmem_host_fail(__func__, cause); }
-static RS_BOTH int RS_API(has_failed)() { return RS_EITHER(detail::device::has_failed(), !!roc_shmem_host_failure()); }
+static inline const char *RS_API(failure)() { return roc_shmem_host_failure(RS_JOB_DEFAULT); }
+static inline int RS_API(failed_pe)() { return roc_shmem_host_failed_pe(RS_JOB_DEFAULT); }
+static inline void RS_API(fail)(const char *cause) { roc_shmem_host_fail(__func__, RS_JOB_DEFAULT, cause); }
+static RS_BOTH int RS_API(has_failed)() {
+  return RS_EITHER(detail::device::has_failed(), !!roc_shmem_host_failure(RS_JOB_DEFAULT));
+}
 
 // Gives a loaded hipModule_t the library's state, in stream order or, with a null stream, before it returns. It is a
 // template because only the amd platform has modules.

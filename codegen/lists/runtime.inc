@@ -46,20 +46,22 @@ static RS_BOTH void *RS_API(team_ptr)(rs_team_handle team, const void *dest, int
 }
 
 static inline void *RS_API(malloc)(size_t size) {
-  return roc_shmem_host_allocate(__func__, 1, size, sizeof(void *), false);
+  return roc_shmem_host_allocate(__func__, RS_JOB_DEFAULT, 1, size, sizeof(void *), false);
 }
 static inline void *RS_API(malloc_with_hints)(size_t size, long hints) {
   (void)hints;
-  return roc_shmem_host_allocate(__func__, 1, size, sizeof(void *), false);
+  return roc_shmem_host_allocate(__func__, RS_JOB_DEFAULT, 1, size, sizeof(void *), false);
 }
 static inline void *RS_API(calloc)(size_t count, size_t size) {
-  return roc_shmem_host_allocate(__func__, count, size, sizeof(void *), true);
+  return roc_shmem_host_allocate(__func__, RS_JOB_DEFAULT, count, size, sizeof(void *), true);
 }
 static inline void *RS_API(align)(size_t alignment, size_t size) {
-  return roc_shmem_host_allocate(__func__, 1, size, alignment, false);
+  return roc_shmem_host_allocate(__func__, RS_JOB_DEFAULT, 1, size, alignment, false);
 }
-static inline void *RS_API(realloc)(void *ptr, size_t size) { return roc_shmem_host_reallocate(__func__, ptr, size); }
-static inline void RS_API(free)(void *ptr) { roc_shmem_host_free(__func__, ptr); }
+static inline void *RS_API(realloc)(void *ptr, size_t size) {
+  return roc_shmem_host_reallocate(__func__, RS_JOB_DEFAULT, ptr, size);
+}
+static inline void RS_API(free)(void *ptr) { roc_shmem_host_free(__func__, RS_JOB_DEFAULT, ptr); }
 
 static RS_BOTH int RS_API(team_my_pe)(rs_team_handle team) { return RS_ON_EITHER(team_my_pe, __func__, team); }
 static RS_BOTH int RS_API(team_n_pes)(rs_team_handle team) { return RS_ON_EITHER(team_n_pes, __func__, team); }
@@ -80,7 +82,7 @@ static inline int RS_API(team_split_2d)(rs_team_handle parent, int xrange, const
                                       RS_CONTEXTS_OF(yaxis_config, yaxis_mask), xaxis_team, yaxis_team);
 }
 static inline int RS_API(team_create)(const int *pes, int npes, rs_team_handle *new_team) {
-  return roc_shmem_host_team_create(__func__, pes, npes, new_team);
+  return roc_shmem_host_team_create(__func__, RS_JOB_DEFAULT, pes, npes, new_team);
 }
 static inline int RS_API(team_get_config)(rs_team_handle team, long config_mask, detail::TeamConfig *config) {
   const int contexts = roc_shmem_host_team_contexts(__func__, team);

@@ -1,35 +1,36 @@
 // Stream-ordered host calls, and collective launch. None of the former waits for the GPU, and all may be captured.
 
-#define RS_API_STREAM_TRANSFERS(HEAD, N, M, T, nbi)                                                                   \
-  HEAD()                                                                                                              \
-  inline void RS_API(N##put##M##nbi##_on_stream)(T * dest, const T *source, size_t nelems, int pe,                    \
-                                                 hipStream_t stream) {                                                \
-    roc_shmem_host_stream_put##nbi(__func__, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, nullptr, 0, 0, \
-                                   pe, stream);                                                                       \
-  }                                                                                                                   \
-  HEAD()                                                                                                              \
-  inline void RS_API(N##get##M##nbi##_on_stream)(T * dest, const T *source, size_t nelems, int pe,                    \
-                                                 hipStream_t stream) {                                                \
-    roc_shmem_host_stream_get##nbi(__func__, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, pe, stream);   \
-  }                                                                                                                   \
-  HEAD()                                                                                                              \
-  inline void RS_API(N##put##M##_signal##nbi##_on_stream)(T * dest, const T *source, size_t nelems,                   \
-                                                          uint64_t *sig_addr, uint64_t signal, int sig_op, int pe,    \
-                                                          hipStream_t stream) {                                       \
-    roc_shmem_host_stream_put##nbi(__func__, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, sig_addr,      \
-                                   signal, sig_op, pe, stream);                                                       \
+#define RS_API_STREAM_TRANSFERS(HEAD, N, M, T, nbi, completion)                                                      \
+  HEAD()                                                                                                             \
+  inline void RS_API(N##put##M##nbi##_on_stream)(T * dest, const T *source, size_t nelems, int pe,                   \
+                                                 hipStream_t stream) {                                               \
+    roc_shmem_host_stream_put(__func__, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, nullptr, 0, 0, pe, \
+                              completion, stream);                                                                   \
+  }                                                                                                                  \
+  HEAD()                                                                                                             \
+  inline void RS_API(N##get##M##nbi##_on_stream)(T * dest, const T *source, size_t nelems, int pe,                   \
+                                                 hipStream_t stream) {                                               \
+    roc_shmem_host_stream_get(__func__, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, pe, completion,    \
+                              stream);                                                                               \
+  }                                                                                                                  \
+  HEAD()                                                                                                             \
+  inline void RS_API(N##put##M##_signal##nbi##_on_stream)(T * dest, const T *source, size_t nelems,                  \
+                                                          uint64_t *sig_addr, uint64_t signal, int sig_op, int pe,   \
+                                                          hipStream_t stream) {                                      \
+    roc_shmem_host_stream_put(__func__, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, sig_addr, signal,  \
+                              sig_op, pe, completion, stream);                                                       \
   }
 #define RS_API_STREAM_MOVE(HEAD, name, T, kind)                                                                    \
   RS_FORM(HEAD, RS_HOST, int, name##_on_stream, (RS_API_BUFFERS(T), size_t nelems, hipStream_t stream), (enqueue), \
           detail::describe<RS_VALUE(HEAD, T)>(kind, team, dest, source, nelems), stream)
 #define RS_API_STREAM_CALLS(HEAD, N, T, M)                                                                       \
-  RS_API_STREAM_TRANSFERS(HEAD, N, M, T, )                                                                       \
+  RS_API_STREAM_TRANSFERS(HEAD, N, M, T, , RS_BLOCKING)                                                          \
   RS_FORM(HEAD, RS_HOST, int, N##alltoallv##M##_on_stream,                                                       \
           (rs_team_handle team, T * dest, const size_t *dest_nelems, const size_t *dest_displs, const T *source, \
            const size_t *source_nelems, const size_t *source_displs, hipStream_t stream),                        \
           (enqueue_alltoallv<RS_VALUE(HEAD, T)>), team, dest, source,                                            \
           {dest_nelems, dest_displs, source_nelems, source_displs}, stream)                                      \
-  RS_API_STREAM_TRANSFERS(HEAD, N, M, T, _nbi)                                                                   \
+  RS_API_STREAM_TRANSFERS(HEAD, N, M, T, _nbi, RS_NONBLOCKING)                                                   \
   RS_API_STREAM_MOVE(HEAD, N##collect##M, T, RS_COLLECT)                                                         \
   RS_API_STREAM_MOVE(HEAD, N##fcollect##M, T, RS_FCOLLECT)                                                       \
   RS_API_STREAM_MOVE(HEAD, N##alltoall##M, T, RS_ALLTOALL)                                                       \
@@ -71,14 +72,14 @@ static inline void RS_API(sync_all_on_stream)(hipStream_t stream) {
 }
 static inline void RS_API(quiet_on_stream)(hipStream_t stream) { roc_shmem_host_stream_quiet(__func__, stream); }
 static inline void RS_API(signal_set_on_stream)(uint64_t *sig_addr, uint64_t signal, int pe, hipStream_t stream) {
-  roc_shmem_host_stream_put(__func__, nullptr, nullptr, 0, 1, sig_addr, signal, RS_SIGNAL_SET, pe, stream);
+  roc_shmem_host_stream_put(__func__, nullptr, nullptr, 0, 1, sig_addr, signal, RS_SIGNAL_SET, pe, RS_BLOCKING, stream);
 }
 static inline void RS_API(signal_add_on_stream)(uint64_t *sig_addr, uint64_t signal, int pe, hipStream_t stream) {
-  roc_shmem_host_stream_put(__func__, nullptr, nullptr, 0, 1, sig_addr, signal, RS_SIGNAL_ADD, pe, stream);
+  roc_shmem_host_stream_put(__func__, nullptr, nullptr, 0, 1, sig_addr, signal, RS_SIGNAL_ADD, pe, RS_BLOCKING, stream);
 }
 static inline void RS_API(signal_wait_until_on_stream)(uint64_t *sig_addr, int cmp, uint64_t value,
                                                        hipStream_t stream) {
-  roc_shmem_host_stream_wait(__func__, sig_addr, cmp, value, stream);
+  roc_shmem_host_stream_wait(__func__, sig_addr, RS_UINT64, sizeof value, cmp, &value, stream);
 }
 
 // The largest grid of `kernel` whose workgroups can all be resident, so that they may wait for each other.

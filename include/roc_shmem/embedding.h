@@ -19,19 +19,16 @@ int roc_shmem_host_check_id_arguments(const char *call, int rank, int size, cons
  * nest in a job of other PEs. */
 int roc_shmem_host_init_by(const char *call, unsigned method, const struct rs_init_options *options);
 
-/* For a binding that never dereferences the heap unasked: the next job's heap is on the GPU even without a large BAR,
- * if every PE has made this call and they are one node. */
-void roc_shmem_host_prefer_device_heap(void);
-/* The HIP device that runs this PE's stream calls, or -1 while it has none. */
-int roc_shmem_host_device(void);
+/* The HIP device that runs the job's stream calls, or -1 while it has none. */
+int roc_shmem_host_device(const char *call, rs_job_handle job);
 /* Has the stream set a word of pinned memory to one, for a binding to learn how far it has got. Returns a hipError_t.
  */
 int roc_shmem_host_stream_mark(uint32_t *mark, void *stream);
 
-/* For a binding whose objects may outlive the job: this PE's heap, and its view of the others', stay mapped after
- * finalize until each hold has been released. Releasing a heap in device memory waits for running kernels. */
-struct rs_held_heaps *roc_shmem_host_hold_heaps(const char *call);
-void roc_shmem_host_release_heaps(struct rs_held_heaps *held);
+/* For a binding whose objects may outlive the job: this PE's heap, and its view of the others', stay mapped until each
+ * hold has been released. The job must have a heap. */
+struct rs_sharing *roc_shmem_host_hold_heaps(const char *call, rs_job_handle job);
+void roc_shmem_host_release_heaps(struct rs_sharing *held);
 
 /* Fills the copy of the device state that hipModuleGetGlobal found, unless it gave an `error`. It does so in the
  * stream's order, or with a null stream before it returns. */

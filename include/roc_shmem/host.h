@@ -11,17 +11,39 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+enum rs_heap_choice { RS_HEAP_AUTO, RS_HEAP_DEVICE, RS_HEAP_HOST };
+enum { RS_CURRENT_GPU = -1, RS_NO_GPU = -2 };
+
+/* What a job does not take from the environment's settings. Start from the initializer, which changes nothing. */
+struct rs_job_options {
+  double timeout;   /* seconds that any wait may last, the making of the job included; negative for ever */
+  int gpu;          /* a HIP device, or one of the two values above */
+  int heap;         /* an rs_heap_choice */
+  size_t heap_size; /* bytes */
+};
+#define RS_JOB_OPTIONS_INITIALIZER \
+  { 0, RS_CURRENT_GPU, RS_HEAP_AUTO, 0 }
+
+enum rs_init_flag {
+  RS_INIT_USES_HIP = 1,        /* the program came through the HIP API */
+  RS_INIT_HAS_STATUS = 2,      /* the caller can be handed an error */
+  RS_INIT_THREAD_MULTIPLE = 4, /* it has asked for THREAD_MULTIPLE */
+  RS_INIT_NAMES_JOB = 8,       /* a null `mpi_comm` means the whole launch, and not just whichever job is live */
+  /* For a language binding. Failures return unless the settings say otherwise, the executable's globals are not
+   * symmetric, and within one node the heap is on the GPU even if the CPU cannot address it. */
+  RS_INIT_FOR_BINDING = 16
+};
+
 struct rs_init_options {
-  rs_bool uses_hip;      /* the program came through the HIP API */
+  unsigned flags;
   const void *mpi_comm;  /* the address of an MPI_Comm, or null for the whole launch */
   const void *unique_id; /* if not null, the job starts without MPI, from this id and the next two fields */
   int rank, size;
+  const struct rs_job_options *job; /* may be null */
 };
 
-/* Inside a live job, an init that names a communicator or an id must name that job's PEs. If it does not, the first of
- * these ends the job, and the second says why and returns nonzero. */
-void roc_shmem_host_init(const char *call, const struct rs_init_options *options);
-int roc_shmem_host_init_thread(const char *call, const struct rs_init_options *options, rs_bool is_multiple);
+/* Inside a live job, an init that names a communicator or an id must name that job's PEs. */
+int roc_shmem_host_init(const char *call, const struct rs_init_options *options);
 void roc_shmem_host_finalize(const char *call);
 rs_bool roc_shmem_host_initialized(void);
 __attribute__((noreturn)) void roc_shmem_host_global_exit(const char *call, int status);
@@ -31,12 +53,23 @@ int roc_shmem_host_n_pes(const char *call);
 void roc_shmem_host_dump_stats(const char *call);
 void roc_shmem_host_reset_stats(const char *call);
 
-void *roc_shmem_host_allocate(const char *call, size_t count, size_t size, size_t alignment, rs_bool zeroed);
-void *roc_shmem_host_reallocate(const char *call, void *block, size_t bytes);
-void roc_shmem_host_free(const char *call, void *block);
+/* A job beside the default one. It starts from a unique id. */
+int roc_shmem_host_job_create(const char *call, const struct rs_init_options *options, rs_job_handle *job);
+int roc_shmem_host_job_destroy(const char *call, rs_job_handle job);
+rs_team_handle roc_shmem_host_job_team(const char *call, rs_job_handle job);
+rs_context_handle roc_shmem_host_job_context(const char *call, rs_job_handle job);
+/* Any thread may call these three at any time. */
+const char *roc_shmem_host_failure(rs_job_handle job);
+int roc_shmem_host_failed_pe(rs_job_handle job);
+void roc_shmem_host_fail(const char *call, rs_job_handle job, const char *cause);
+
+void *roc_shmem_host_allocate(const char *call, rs_job_handle job, size_t count, size_t size, size_t alignment,
+                              rs_bool zeroed);
+void *roc_shmem_host_reallocate(const char *call, rs_job_handle job, void *block, size_t bytes);
+void roc_shmem_host_free(const char *call, rs_job_handle job, void *block);
 void *roc_shmem_host_pointer(const char *call, rs_team_handle team, const void *address, int pe);
 /* The HIP device that holds the heap, or -1 for the host. */
-int roc_shmem_host_heap_device(const char *call);
+int roc_shmem_host_heap_device(const char *call, rs_job_handle job);
 rs_bool roc_shmem_host_pe_accessible(const char *call, int pe);
 rs_bool roc_shmem_host_address_accessible(const char *call, const void *address, int pe);
 
@@ -52,7 +85,7 @@ int roc_shmem_host_team_split(const char *call, rs_team_handle parent, int start
 int roc_shmem_host_team_split_2d(const char *call, rs_team_handle parent, int width, int row_contexts,
                                  int column_contexts, rs_team_handle *row, rs_team_handle *column);
 /* Collective over those PEs of the job alone. */
-int roc_shmem_host_team_create(const char *call, const int *pes, int size, rs_team_handle *team);
+int roc_shmem_host_team_create(const char *call, rs_job_handle job, const int *pes, int size, rs_team_handle *team);
 void roc_shmem_host_team_destroy(const char *call, rs_team_handle team);
 /* A team of an active set's PEs, good for the one collective that follows. Calls that pass different symmetric
  * addresses as `sync` get different teams, and so may run at once; it may be null. */
@@ -97,18 +130,15 @@ int roc_shmem_host_collective(const char *call, const struct rs_collective *coll
 void roc_shmem_host_owe_collective(const char *call, rs_team_handle team, rs_bool is_on_stream);
 void roc_shmem_host_owe_signal(const char *call, const uint64_t *signal, int pe);
 
-/* Stream-ordered forms. `stream` is a hipStream_t. A put with a null `signal` updates none. */
+/* Stream-ordered forms. `stream` is a hipStream_t. A transfer or a wait belongs to the job in whose heap its symmetric
+ * address lies. A put with a null `signal` updates none. */
 void roc_shmem_host_stream_put(const char *call, void *dest, const void *source, size_t count, size_t size,
-                               uint64_t *signal, uint64_t value, int op, int pe, void *stream);
-void roc_shmem_host_stream_get(const char *call, void *dest, const void *source, size_t count, size_t size, int pe,
+                               uint64_t *signal, uint64_t value, int op, int pe, enum rs_completion completion,
                                void *stream);
-void roc_shmem_host_stream_wait(const char *call, uint64_t *signal, int comparison, uint64_t value, void *stream);
-void roc_shmem_host_stream_put_nbi(const char *call, void *dest, const void *source, size_t count, size_t size,
-                                   uint64_t *signal, uint64_t value, int op, int pe, void *stream);
-void roc_shmem_host_stream_get_nbi(const char *call, void *dest, const void *source, size_t count, size_t size, int pe,
-                                   void *stream);
-void roc_shmem_host_stream_wait_until(const char *call, const void *variable, enum rs_type type, size_t size,
-                                      int comparison, const void *value, void *stream);
+void roc_shmem_host_stream_get(const char *call, void *dest, const void *source, size_t count, size_t size, int pe,
+                               enum rs_completion completion, void *stream);
+void roc_shmem_host_stream_wait(const char *call, const void *variable, enum rs_type type, size_t size, int comparison,
+                                const void *value, void *stream);
 void roc_shmem_host_stream_quiet(const char *call, void *stream);
 int roc_shmem_host_stream_collective(const char *call, const struct rs_collective *collective, void *stream);
 
@@ -119,10 +149,10 @@ rs_bool roc_shmem_host_grids_fit(const char *call, size_t groups, int limit);
 /* Ends the job unless `error`, a hipError_t, is success: the other PEs have launched, and would wait for ever. */
 void roc_shmem_host_check_launch(const char *call, int error);
 
-/* A translation unit's copy of the device state: `symbol` is its host-side address. */
-void roc_shmem_host_register_unit(const void *symbol, unsigned layout_version, rs_bool is_library);
-/* For one that is built with ROC_SHMEM_CHECK. `is_watched` says that the platform sees its loads and stores. */
-void roc_shmem_host_register_checked_unit(const void *symbol, unsigned layout_version, rs_bool is_watched);
+/* Whose a translation unit is, and how it was built. The platform sees the loads and stores of a watched one. */
+enum rs_unit_kind { RS_UNCHECKED_UNIT, RS_CHECKED_UNIT, RS_WATCHED_UNIT };
+/* A translation unit's copy of the default job's device state: `symbol` is its host-side address. */
+void roc_shmem_host_register_unit(const void *symbol, unsigned layout_version, enum rs_unit_kind kind);
 void roc_shmem_host_unregister_unit(const void *symbol);
 void roc_shmem_host_attach_units(const char *call);
 /* For kernels that run on the CPU. */

@@ -29,10 +29,11 @@ enum {
 struct rs_attachment {
   uint64_t address, bytes; /* of its region */
   int32_t pe;
-  uint16_t flags, job;
+  uint32_t flags;
   uint64_t heap_offset; /* under RS_ATTACHED_IN_HEAP */
+  uint32_t job;         /* the low half of its key */
   /* For the kernels of PE `mapper`; either pointer may be null. */
-  int32_t mapper, unused;
+  int32_t mapper;
   char *mapped;
   const uint64_t *current; /* holds `address` until the memory is detached */
 };
@@ -164,6 +165,8 @@ extern "C" {
 
 #define RS_DECLARE_CORE(name, parameters, ...) int roc_shmem_host_##name(const char *call, RS_UNWRAP parameters);
 RS_LAYOUT_CALLS(RS_DECLARE_CORE)
+int roc_shmem_host_job_attach(const char *call, rs_job_handle job, void *buffer, size_t bytes,
+                              struct rs_attachment *attachment);
 /* `datatype` is the address of an MPI_Datatype. */
 int roc_shmem_host_layout_from_mpi(const char *call, const void *datatype, rs_layout_handle *layout);
 int roc_shmem_host_layout_transfer(const char *call, rs_context_handle context,

@@ -1,5 +1,4 @@
-/* How the typed calls describe an operation to the untyped cores, on the host and in kernels. Users' binaries hold
- * these values and layouts, so they only ever grow. */
+/* How the typed calls describe an operation to the untyped cores, on the host and in kernels. */
 #ifndef ROC_SHMEM_OPERATIONS_H
 #define ROC_SHMEM_OPERATIONS_H
 
@@ -15,13 +14,16 @@ __extension__ typedef _Bool rs_bool;
 
 /* A handle is a small number, not an address, so that it means the same on the host and in kernels: a table index
  * plus one in its low bits, then a bit for teams that descend from the shared team and for contexts that a kernel made,
- * then a generation that exposes a stale handle. Zero is the invalid handle. */
+ * then a generation that exposes a stale handle. The upper half names the job, and is negative unless that is the
+ * default job. Zero is the invalid handle. */
+typedef struct rs_job_tag *rs_job_handle;
 typedef uint64_t *rs_team_handle;
 typedef struct rs_context_tag *rs_context_handle;
 #define RS_HANDLE_SHARED_DOMAIN 0x10000u
 #define RS_HANDLE_MADE_IN_KERNEL 0x10000u
 #define RS_HANDLE_GENERATION 0x20000u
 #define RS_HANDLE_INDEX(handle) (((uint32_t)(uintptr_t)(handle) & (RS_HANDLE_SHARED_DOMAIN - 1)) - 1)
+#define RS_JOB_DEFAULT ((rs_job_handle)1)
 #define RS_TEAM_WORLD ((rs_team_handle)1)
 #define RS_TEAM_SHARED ((rs_team_handle)0x10002)
 #define RS_CONTEXT_DEFAULT ((rs_context_handle)1)

@@ -32,7 +32,7 @@ def _load_pytorchs_runtime() -> None:
     if runtime is None or "libamdhip64" in Path("/proc/self/maps").read_text(errors="replace"):
         return
     # One of another major version would not take the system's place, and so would only be a second runtime.
-    wanted = _versioned_name_in(Path(__file__).parent / "lib/libroc_shmem.so.0")
+    wanted = _versioned_name_in(Path(__file__).parent / "lib/libroc_shmem.so.1")
     if wanted and wanted == _versioned_name_in(runtime):
         ctypes.CDLL(str(runtime))
 

@@ -1,6 +1,7 @@
 # lib/librocshmem.a, the name by which programs link AMD's library. Its jumps are x86-64's, as ROCm is.
 
-set(tools -DCC=${CMAKE_C_COMPILER} -DNM=${CMAKE_NM} -DAR=${CMAKE_AR} -DSONAME=libroc_shmem.so.${PROJECT_VERSION_MAJOR})
+get_target_property(soversion roc_shmem SOVERSION)
+set(tools -DCC=${CMAKE_C_COMPILER} -DNM=${CMAKE_NM} -DAR=${CMAKE_AR} -DSONAME=libroc_shmem.so.${soversion})
 set(script ${CMAKE_CURRENT_SOURCE_DIR}/archive.cmake)
 add_custom_command(
   OUTPUT ${prefix}/lib/librocshmem.a

@@ -1,6 +1,6 @@
 # Makes FOLDER/librocshmem.a, under any DESTDIR, for the shared library there. Installing runs it again, since the archive
 # holds the folder's name.
-#   cmake -DCC=cc -DNM=nm -DAR=ar -DSONAME=libroc_shmem.so.0 -DFOLDER=DIR [-DFLAGS=...] [-DDESTDIR=DIR] -P archive.cmake
+#   cmake -DCC=cc -DNM=nm -DAR=ar -DSONAME=libroc_shmem.so.1 -DFOLDER=DIR [-DFLAGS=...] [-DDESTDIR=DIR] -P archive.cmake
 cmake_minimum_required(VERSION 3.21)
 set(here ${DESTDIR}${FOLDER})
 execute_process(COMMAND ${NM} -D -P --defined-only ${here}/${SONAME} OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)

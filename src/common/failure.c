@@ -6,73 +6,65 @@
 /* A PE that leaves a failed job looks lost itself, so the word of the bootstrap is worth waiting for. */
 #define ANNOUNCING_TIME RS_SECOND
 
-static _Atomic uint32_t own_health;
-struct rs_failure rs_failure = {.health = &own_health};
-
-static struct {
-  pthread_mutex_t lock;
-  atomic_bool is_known;
-  atomic_int lost_pe;
-  struct rs_text text;
-} cause = {.lock = PTHREAD_MUTEX_INITIALIZER, .lost_pe = RS_NO_PE};
-
-void rs_failure_record(int lost_pe, const char *text) {
-  pthread_mutex_lock(&cause.lock);
-  if (!cause.is_known) {
-    rs_text_add(&cause.text, "%s", text);
-    cause.lost_pe = lost_pe;
-    atomic_compare_exchange_strong(rs_failure.health, &(uint32_t){RS_HEALTHY}, RS_FAILED);
-    cause.is_known = true;
+void rs_failure_record(struct rs_job *job, int lost_pe, const char *cause) {
+  struct rs_failure *failure = &job->failure;
+  pthread_mutex_lock(&failure->lock);
+  if (!failure->is_known) {
+    rs_text_add(&failure->cause, "%s", cause);
+    failure->lost_pe = lost_pe;
+    atomic_compare_exchange_strong(failure->health, &(uint32_t){RS_HEALTHY}, RS_FAILED);
+    failure->is_known = true;
   }
-  pthread_mutex_unlock(&cause.lock);
+  pthread_mutex_unlock(&failure->lock);
 }
 
-static void await_cause(void) {
-  for (const uint64_t start = rs_now(); !cause.is_known && rs_now() - start < ANNOUNCING_TIME;)
+static void await_cause(const struct rs_failure *failure) {
+  for (const uint64_t start = rs_now(); !failure->is_known && rs_now() - start < ANNOUNCING_TIME;)
     rs_sleep(RS_MILLISECOND);
 }
 
-void rs_fail(int lost_pe, const char *format, ...) {
-  char text[sizeof cause.text.chars];
+void rs_fail(struct rs_job *job, int lost_pe, const char *format, ...) {
+  char text[sizeof(struct rs_error)];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
-  if (!rs_failures_return()) rs_fatal("%s", text);
-  void (*announce)(int, const char *) = rs_failure.announce;
-  if (announce && !cause.is_known) {
-    announce(lost_pe, text);
-    await_cause();
+  if (!rs_failures_return(job)) rs_fatal("%s", text);
+  void (*announce)(struct rs_job *, int, const char *) = job->failure.announce;
+  if (announce && !job->failure.is_known) {
+    text[sizeof job->failure.cause.chars - 1] = '\0';
+    announce(job, lost_pe, text);
+    await_cause(&job->failure);
   }
-  rs_failure_record(lost_pe, text);
+  rs_failure_record(job, lost_pe, text);
 }
 
-const char *rs_failure_cause(void) {
-  /* Any thread may ask, even while finalize unmaps the word. */
-  pthread_mutex_lock(&cause.lock);
-  const bool has_failed = rs_has_failed();
-  pthread_mutex_unlock(&cause.lock);
+const char *rs_failure_cause(struct rs_job *job) {
+  /* The lock keeps finalize from unmapping the word meanwhile. */
+  pthread_mutex_lock(&job->failure.lock);
+  const bool has_failed = job->failure.health && rs_has_failed(job);
+  pthread_mutex_unlock(&job->failure.lock);
   if (!has_failed) return NULL;
-  await_cause();
-  rs_failure_record(RS_NO_PE, "another PE of this node says so");
-  return cause.text.chars;
+  await_cause(&job->failure);
+  rs_failure_record(job, RS_NO_PE, "another PE of this node says so");
+  return job->failure.cause.chars;
 }
 
-int rs_failure_lost_pe(void) { return cause.lost_pe; }
-
-void rs_failure_forget(void) {
-  pthread_mutex_lock(&cause.lock);
-  own_health = RS_HEALTHY;
-  rs_failure.voids_waits = cause.is_known = false;
-  cause.lost_pe = RS_NO_PE;
-  cause.text.length = 0;
-  pthread_mutex_unlock(&cause.lock);
+void rs_failure_reset(struct rs_job *job) {
+  struct rs_failure *failure = &job->failure;
+  pthread_mutex_lock(&failure->lock);
+  failure->own_health = RS_HEALTHY;
+  failure->health = &failure->own_health;
+  failure->voids_waits = failure->is_known = false;
+  failure->lost_pe = RS_NO_PE;
+  failure->cause.length = 0;
+  pthread_mutex_unlock(&failure->lock);
 }
 
-void rs_failure_share(_Atomic uint32_t *word) {
-  pthread_mutex_lock(&cause.lock);
-  if (!word) word = &own_health;
-  if (rs_has_failed()) atomic_compare_exchange_strong(word, &(uint32_t){RS_HEALTHY}, RS_FAILED);
-  rs_failure.health = word;
-  pthread_mutex_unlock(&cause.lock);
+void rs_failure_share(struct rs_job *job, _Atomic uint32_t *word) {
+  pthread_mutex_lock(&job->failure.lock);
+  if (!word) word = &job->failure.own_health;
+  if (rs_has_failed(job)) atomic_compare_exchange_strong(word, &(uint32_t){RS_HEALTHY}, RS_FAILED);
+  job->failure.health = word;
+  pthread_mutex_unlock(&job->failure.lock);
 }

@@ -5,37 +5,30 @@
 #ifndef RS_FAILURE_H
 #define RS_FAILURE_H
 
-#include <stdatomic.h>
-
-#include "common/settings.h"
+#include "common/job.h"
 
 enum rs_health { RS_HEALTHY, RS_FAILED, RS_CUT_OFF };
-enum { RS_NO_PE = -1 };
 
-extern struct rs_failure {
-  /* An rs_health. While a job that may return is live, it lies where the node's other PEs can mark it. */
-  _Atomic uint32_t *_Atomic health;
-  atomic_bool voids_waits;
-  /* Asks the bootstrap to tell every PE, this one included. It passes on only the first cause that it hears. */
-  void (*_Atomic announce)(int lost_pe, const char *cause);
-} rs_failure;
-
-static inline bool rs_failures_return(void) { return rs_settings.on_failure == RS_FAILURE_RETURN; }
-static inline bool rs_has_failed(void) { return RS_UNLIKELY(*rs_failure.health != RS_HEALTHY); }
-static inline bool rs_waits_are_void(void) { return RS_UNLIKELY(rs_failure.voids_waits); }
-static inline enum rs_refusal rs_job_status(void) { return rs_has_failed() ? RS_REFUSED_FAILED : RS_ACCEPTED; }
+static inline bool rs_failures_return(const struct rs_job *job) {
+  return job->settings.on_failure == RS_FAILURE_RETURN;
+}
+static inline bool rs_has_failed(const struct rs_job *job) { return RS_UNLIKELY(*job->failure.health != RS_HEALTHY); }
+static inline bool rs_waits_are_void(const struct rs_job *job) { return RS_UNLIKELY(job->failure.voids_waits); }
+static inline enum rs_status rs_job_status(const struct rs_job *job) {
+  return rs_has_failed(job) ? RS_ERROR_FAILED : RS_OK;
+}
 
 /* Ends this PE; or fails the job, and returns once that is recorded here. */
-RS_PRINTF(2) void rs_fail(int lost_pe, const char *format, ...);
+RS_PRINTF(3) void rs_fail(struct rs_job *job, int lost_pe, const char *format, ...);
 /* For a failure that the others know of, or cannot be told of. The first cause stands. */
-void rs_failure_record(int lost_pe, const char *cause);
+void rs_failure_record(struct rs_job *job, int lost_pe, const char *cause);
 
-/* Null while all is well. It stands until the next init. */
-const char *rs_failure_cause(void);
-int rs_failure_lost_pe(void);
+/* Null while all is well. Any thread may ask, and the default job's cause stands until the next init. */
+const char *rs_failure_cause(struct rs_job *job);
 
-void rs_failure_forget(void);
-/* Moves the health to that word, or for null back to the library's own. */
-void rs_failure_share(_Atomic uint32_t *word);
+/* Makes a new job healthy. */
+void rs_failure_reset(struct rs_job *job);
+/* Moves the health to that word, or for null back into the job. */
+void rs_failure_share(struct rs_job *job, _Atomic uint32_t *word);
 
 #endif

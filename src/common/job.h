@@ -1,49 +1,100 @@
-/* What every layer knows about the job. */
+/* A job: some processes that have found each other, and all that they share. A process may be in several. */
 #ifndef RS_JOB_H
 #define RS_JOB_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <time.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/types.h>
 
-#define RS_LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define RS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define RS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-#define RS_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#include "common/settings.h"
 
-#define RS_KIB ((size_t)1 << 10)
-#define RS_MIB ((size_t)1 << 20)
-#define RS_MICROSECOND ((uint64_t)1000)
-#define RS_MILLISECOND ((uint64_t)1000000)
-#define RS_SECOND ((uint64_t)1000000000)
+enum rs_phase { RS_UNSTARTED, RS_RUNNING, RS_FINALIZED, RS_EXITED };
+enum { RS_NO_PE = -1 };
+
+/* What a put, a get or an atomic needs in order to be a load or a store; see host/rma/rma.h. Only the default job has a
+ * fast path. While `n_pes` is zero every call takes the slow one, where all the checks and messages are. */
+struct rs_fast_path {
+  _Atomic unsigned n_pes;
+  bool has_heap_atomics;
+  size_t byte_limit;
+  struct rs_fast_peer {
+    char *heap, *globals; /* null where the CPU cannot reach them */
+  } * peers;
+};
+
+/* See failure.h. */
+struct rs_failure {
+  /* An rs_health. While a job that may return is live, it lies where the node's other PEs can mark it. */
+  _Atomic uint32_t *_Atomic health, own_health;
+  atomic_bool voids_waits, is_known;
+  atomic_int lost_pe;
+  /* Asks the bootstrap to tell every PE, this one included. It passes on only the first cause that it hears. */
+  void (*_Atomic announce)(struct rs_job *job, int lost_pe, const char *cause);
+  pthread_mutex_t lock;
+  struct rs_text cause;
+};
 
 struct rs_job {
-  int pe, n_pes; /* n_pes is zero until a bootstrap has run */
-  uint64_t key;  /* random; every message carries it */
-  int cores;     /* that this host's PEs may use between them */
-  int host_pes;
+  struct rs_fast_path fast_path;
+  struct rs_span heap;    /* empty until the job has one */
+  struct rs_span globals; /* as much of them as every PE has; empty unless they are symmetric */
+  int pe, n_pes;          /* n_pes is zero until a bootstrap has run */
+  uint64_t key;           /* random; every message carries it */
+  uint64_t name;          /* the upper half of its handles */
+  int cores, host_pes;    /* this host's PEs, and the cores that they may use between them */
+  pid_t process;          /* that started it */
+  _Atomic enum rs_phase phase;
+  atomic_bool is_observed, is_followed_by_checker;
+  struct rs_failure failure;
+  struct {
+    atomic_bool timed_out;        /* a wait of this PE has outlasted the timeout */
+    atomic_bool report_all_waits; /* the job is about to end for a timeout somewhere */
+    atomic_bool has_stalled;      /* a wait has been reported */
+  } stall;
+  struct rs_settings settings;
+
+  /* The state of each layer, from the lowest up. All of it is the job's own memory, and so lasts until its very end. */
+  struct rs_observer *observer;
+  struct rs_peer *peers;
+  struct rs_segments *segments;
+  struct rs_gpu *gpu;
+  struct rs_net *nets;
+  struct rs_standby *standby;
+  struct rs_proxies *proxies;
+  struct rs_network *network;
+  struct rs_route *library_route, *urgent_route; /* see transport/route.h */
+  struct rs_chaos *chaos;
+  struct rs_agents *agents;
+  struct rs_init_watch *init_watch;
+  struct rs_bootstrap *bootstrap;
+  struct rs_topology *topology;
+  struct rs_control *control;
+  struct rs_memory *memory;
+  struct rs_allocations *allocations;
+  struct rs_attachments *attachments;
+  struct rs_teams *teams;
+  struct rs_contexts *contexts;
+  struct rs_offers *offers;
+  struct rs_active_sets *active_sets;
+  struct rs_zero_size_calls *zero_sizes;
+  struct rs_device *_Atomic device; /* null until kernels can use the job */
+  struct rs_inspection *inspection;
+  struct rs_inquiry *inquiry;
+  struct rs_reports *reports;
+  struct rs_watchdog *watchdog;
+  const struct rs_hooks *hooks;
+
+  struct rs_job_block *_Atomic blocks;
+  int open_parts; /* see host/runtime/lifetime.c */
 };
-extern struct rs_job rs_job;
 
-static inline size_t rs_min(size_t a, size_t b) { return a < b ? a : b; }
-static inline size_t rs_max(size_t a, size_t b) { return a > b ? a : b; }
-static inline size_t rs_round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+/* The one that shmem_init starts. */
+extern struct rs_job rs_default_job;
+static inline bool rs_is_default(const struct rs_job *job) { return job == &rs_default_job; }
 
-/* Nanoseconds since some fixed moment. */
-static inline uint64_t rs_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (uint64_t)now.tv_sec * RS_SECOND + (uint64_t)now.tv_nsec;
-}
-
-static inline struct timespec rs_timespec(uint64_t nanoseconds) {
-  return (struct timespec){(time_t)(nanoseconds / RS_SECOND), (long)(nanoseconds % RS_SECOND)};
-}
-
-static inline void rs_sleep(uint64_t nanoseconds) {
-  const struct timespec span = rs_timespec(nanoseconds);
-  nanosleep(&span, NULL);
-}
+/* Zeroed memory, aligned to two cache lines, that lasts until rs_job_free_memory. A zeroed mutex is an unlocked one. */
+void *rs_job_allocate(struct rs_job *job, size_t count, size_t size);
+#define RS_JOB_NEW(job, pointer) ((pointer) = rs_job_allocate(job, 1, sizeof *(pointer)))
+void rs_job_free_memory(struct rs_job *job);
 
 #endif

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "common/job.h"
+#include "common/base.h"
 
 /* UCX and HIP hide errno, and give back what they took before they fail. So being this near a limit counts too. */
 enum { DESCRIPTOR_MARGIN = 16 };

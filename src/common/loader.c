@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/job.h"
+#include "common/base.h"
 
 void rs_loading_suggest(struct rs_loading *loading, const char *variable, const char *value) {
   if (loading->count == RS_LENGTH(loading->variables)) rs_fatal("struct rs_loading has no room for %s", variable);

@@ -7,11 +7,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/job.h"
 #include "common/limits.h"
 
-struct rs_job rs_job;
+/* A binding may have to take its interpreter's lock to answer. */
+#define ASKING_PERIOD (50 * RS_MILLISECOND)
+
+struct rs_job rs_default_job;
 _Atomic int rs_failing_status;
-RS_THREAD_LOCAL const char *rs_call;
+RS_THREAD_LOCAL struct rs_thread rs_thread;
 void (*_Atomic rs_before_clean_exit)(void);
 void (*_Atomic rs_after_message)(enum rs_log_level level, const char *message);
 
@@ -28,10 +32,12 @@ void roc_shmem_host_set_logger(rs_logger *write, void *argument) {
   pthread_rwlock_unlock(&logger.lock);
 }
 
+static const struct rs_job *speaker(void) { return rs_thread.job ? rs_thread.job : &rs_default_job; }
+
 /* Before init only the launcher knows. */
 static int own_number(void) {
   static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "RANK", "SLURM_PROCID"};
-  if (rs_job.n_pes) return rs_job.pe;
+  if (speaker()->n_pes) return speaker()->pe;
   for (size_t i = 0; i < RS_LENGTH(variables); i++) {
     const char *rank = getenv(variables[i]);
     if (rank) return (int)strtol(rank, NULL, 10);
@@ -40,8 +46,8 @@ static int own_number(void) {
 }
 
 static void compose(struct rs_error *text, const char *format, va_list arguments) {
-  const int used =
-      snprintf(text->message, sizeof text->message, "%.200s%s", rs_call ? rs_call : "", rs_call ? ": " : "");
+  const int used = snprintf(text->message, sizeof text->message, "%.200s%s", rs_thread.call ? rs_thread.call : "",
+                            rs_thread.call ? ": " : "");
   vsnprintf(text->message + used, sizeof text->message - (size_t)used, format, arguments);
 }
 
@@ -54,8 +60,9 @@ static void compose(struct rs_error *text, const char *format, va_list arguments
   } while (0)
 
 static void log_line(enum rs_log_level level, const struct rs_error *text) {
-  char line[sizeof text->message + 32];
-  snprintf(line, sizeof line, "roc_shmem: PE %d: %s", own_number(), text->message);
+  char line[sizeof text->message + 64], label[16] = "";
+  if (!rs_is_default(speaker())) snprintf(label, sizeof label, "job %04x: ", (uint16_t)speaker()->key);
+  snprintf(line, sizeof line, "roc_shmem: %sPE %d: %s", label, own_number(), text->message);
   pthread_rwlock_rdlock(&logger.lock);
   if (logger.write)
     logger.write(logger.argument, (int)level, line);
@@ -70,38 +77,43 @@ void rs_warn(const char *format, ...) {
   struct rs_error text;
   COMPOSE(&text, format);
   /* It may be why the call is about to return an error. */
-  if (rs_attempt) *rs_attempt->error = text;
+  if (rs_thread.attempt && !rs_thread.attempt->status) *rs_thread.attempt->error = text;
   log_line(RS_LOG_WARNING, &text);
 }
 
-bool rs_prints_debug;
-
 void rs_debug(const char *format, ...) {
-  if (!rs_prints_debug) return;
+  if (!speaker()->settings.debug) return;
   struct rs_error text;
   COMPOSE(&text, format);
   log_line(RS_LOG_DEBUG, &text);
 }
 
-static _Noreturn void raise_error(enum rs_catch catcher, enum rs_refusal kind, const struct rs_error *text) {
-  if (rs_attempt_catches(catcher)) {
-    *rs_attempt->error = *text;
-    rs_attempt_leave(kind);
-  }
-  log_line(RS_LOG_ERROR, text);
-  rs_exit_now(rs_failing_status ? rs_failing_status : 1);
-}
-
 void rs_fatal(const char *format, ...) {
   struct rs_error text;
   COMPOSE(&text, format);
-  raise_error(RS_CATCH_ALL, RS_REFUSED_FAILED, &text);
+  log_line(RS_LOG_ERROR, &text);
+  rs_exit_now(rs_failing_status ? rs_failing_status : 1);
 }
 
-void rs_misuse(enum rs_refusal kind, const char *format, ...) {
-  struct rs_error text;
-  COMPOSE(&text, format);
-  raise_error(RS_CATCH_MISUSE, kind, &text);
+enum rs_status rs_record_error(enum rs_status status, const char *format, ...) {
+  struct rs_outcome unheard, *outcome = rs_thread.outcome ? rs_thread.outcome : &unheard;
+  if (rs_status()) return rs_status();
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(outcome->text, sizeof outcome->text, format, arguments);
+  va_end(arguments);
+  if (outcome == &unheard) rs_fatal("%s", outcome->text);
+  return outcome->status = status;
+}
+
+bool rs_is_interrupted(void) {
+  struct rs_attempt *attempt = rs_thread.attempt;
+  if (!attempt || !attempt->is_interrupted) return false;
+  const uint64_t now = rs_now();
+  if (!attempt->asked_at) attempt->asked_at = now;
+  if (now - attempt->asked_at < ASKING_PERIOD) return false;
+  attempt->asked_at = now;
+  return attempt->is_interrupted(attempt->argument);
 }
 
 void rs_exit_now(int status) {

@@ -2,9 +2,7 @@
 #ifndef RS_OBSERVER_H
 #define RS_OBSERVER_H
 
-#include <stdatomic.h>
-
-#include "common/message.h"
+#include "common/job.h"
 
 /* All calls of one name. Times are in nanoseconds. */
 struct rs_tally {
@@ -26,42 +24,34 @@ struct rs_observations {
   uint64_t *traffic; /* bytes by target PE */
 };
 
-extern atomic_bool rs_observer_is_on;
-static inline bool rs_is_observed(void) {
-  return RS_UNLIKELY(atomic_load_explicit(&rs_observer_is_on, memory_order_relaxed));
+static inline bool rs_is_observed(const struct rs_job *job) {
+  return RS_UNLIKELY(atomic_load_explicit(&job->is_observed, memory_order_relaxed));
 }
 
 /* The latest `event_room` calls are kept as events too. */
-void rs_observer_start(size_t event_room);
-void rs_observer_stop(void);
+enum rs_status rs_observer_start(struct rs_job *job, size_t event_room);
+void rs_observer_stop(struct rs_job *job);
 /* Hands over the events of a stopped observer, in no set order, and forgets everything else. */
-struct rs_event *rs_observer_close(size_t *count, uint64_t *dropped);
+struct rs_event *rs_observer_close(struct rs_job *job, size_t *count, uint64_t *dropped);
 /* A copy of those that have come since the last call of this, which the caller frees. */
-struct rs_event *rs_observer_new_events(size_t *count, uint64_t *dropped);
-struct rs_observations rs_observer_read(void);
+struct rs_event *rs_observer_new_events(struct rs_job *job, size_t *count, uint64_t *dropped);
+struct rs_observations rs_observer_read(struct rs_job *job);
 void rs_observations_free(const struct rs_observations *observations);
 /* Zeroes the tallies and the traffic. Events stay. */
-void rs_observer_reset(void);
+void rs_observer_reset(struct rs_job *job);
 
 /* These bracket a call on one thread. The first returns the time, for the second. */
 uint64_t rs_observe_begin(void);
-void rs_observe_end(const char *name, uint64_t began);
+void rs_observe_end(struct rs_job *job, const char *name, uint64_t began);
 
 /* Counts a kernel's call, which has no time and leaves no event. */
-void rs_observe_kernel_call(const char *name, int pe, size_t bytes);
-
-/* What the thread's present call has done so far. */
-struct rs_observed_call {
-  uint64_t bytes, waited;
-  int pe;
-};
-extern RS_THREAD_LOCAL struct rs_observed_call rs_observed_call;
+void rs_observe_kernel_call(struct rs_job *job, const char *name, int pe, size_t bytes);
 
 /* `pe` is the world's number for the target, or negative for a collective. */
-static inline void rs_observe_bytes(int pe, size_t bytes) {
-  if (!rs_is_observed()) return;
-  rs_observed_call.pe = pe;
-  rs_observed_call.bytes += bytes;
+static inline void rs_observe_bytes(struct rs_job *job, int pe, size_t bytes) {
+  if (!rs_is_observed(job)) return;
+  rs_thread.observed.pe = pe;
+  rs_thread.observed.bytes += bytes;
 }
 
 #endif

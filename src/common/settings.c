@@ -6,8 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-struct rs_settings rs_settings;
-
 #define DESCRIBE(field, name, form, scope, fallback, least, most, choices, help) \
   {#name, fallback, choices, help, RS_FORM_##form, RS_SCOPE_##scope, least, most, offsetof(struct rs_settings, field)},
 const struct rs_setting rs_setting_table[] = {RS_SETTINGS(DESCRIBE)};
@@ -35,8 +33,8 @@ static const struct alias {
 };
 
 /* Read by the cpu platform, the compiler wrappers and whatever links the bitcode. */
-static const char *const read_elsewhere[] = {"CPU_GPU", "CPU_WAVE_SIZE", "CPU_RESIDENT_GROUPS",
-                                             "CC",      "HIPCC",         "LIB_DIR"};
+static const char *const read_elsewhere[] = {"CPU_GPU", "CPU_WAVE_SIZE", "CPU_RESIDENT_GROUPS", "CPU_DEVICES", "CC",
+                                             "HIPCC",   "LIB_DIR"};
 
 /* How AMD's variables begin when they tune parts that this library does not have. */
 static const char *const without_effect[] = {
@@ -127,36 +125,36 @@ bool rs_setting_read(const struct rs_setting *setting, int64_t *value, struct rs
   return is_valid;
 }
 
-void rs_settings_read(void) {
-  for (const struct rs_setting *setting = rs_setting_table; setting < rs_setting_table + rs_setting_count; setting++) {
-    void *field = (char *)&rs_settings + setting->offset;
+enum rs_status rs_settings_read(struct rs_settings *settings, enum rs_failure_choice on_failure) {
+  for (const struct rs_setting *row = rs_setting_table; row < rs_setting_table + rs_setting_count; row++) {
+    struct rs_setting setting = *row;
+    void *field = (char *)settings + setting.offset;
     struct rs_text problem = {0};
-    if (setting->form == RS_FORM_TEXT)
-      *(const char **)field = rs_setting_text(setting);
-    else if (!rs_setting_read(setting, field, &problem))
-      rs_fatal("%s", problem.chars);
+    if (field == &settings->on_failure && on_failure == RS_FAILURE_RETURN) setting.fallback = "return";
+    if (setting.form == RS_FORM_TEXT)
+      *(const char **)field = rs_setting_text(&setting);
+    else if (!rs_setting_read(&setting, field, &problem))
+      return RS_FAILURE("%s", problem.chars);
   }
-  rs_prints_debug = rs_settings.debug;
+  return RS_OK;
 }
 
-void rs_settings_compare(const struct rs_settings *other, int pe) {
-  for (const struct rs_setting *setting = rs_setting_table; setting < rs_setting_table + rs_setting_count; setting++) {
-    if (setting->scope != RS_SCOPE_JOB) continue;
-    if (memcmp((const char *)other + setting->offset, (char *)&rs_settings + setting->offset, sizeof(int64_t)) != 0)
-      rs_fatal("ROC_SHMEM_%s is \"%s\" here, but not on PE %d; give it to every PE, as with mpirun -x", setting->name,
-               rs_setting_text(setting), pe);
-  }
+enum rs_status rs_settings_compare(const struct rs_settings *own, const struct rs_settings *other, int pe) {
+  for (const struct rs_setting *setting = rs_setting_table; setting < rs_setting_table + rs_setting_count; setting++)
+    if (setting->scope == RS_SCOPE_JOB &&
+        memcmp((const char *)other + setting->offset, (const char *)own + setting->offset, sizeof(int64_t)) != 0)
+      return RS_FAILURE(
+          "ROC_SHMEM_%s is \"%s\" here, but not on PE %d; give it to every PE, as with mpirun -x, and give all the "
+          "same "
+          "options",
+          setting->name, rs_setting_text(setting), pe);
+  return RS_OK;
 }
 
 void rs_settings_print(FILE *stream) {
   for (const struct rs_setting *setting = rs_setting_table; setting < rs_setting_table + rs_setting_count; setting++)
     fprintf(stream, "ROC_SHMEM_%-24s %-12s %s%s%s\n", setting->name, rs_setting_text(setting), setting->help,
             *setting->choices ? ": " : "", setting->choices);
-}
-
-const char *rs_settings_heap_advice(size_t bytes) {
-  if ((size_t)rs_settings.heap_size >= bytes / 2) return "lower ROC_SHMEM_HEAP_SIZE";
-  return "most of it is for teams, so lower ROC_SHMEM_STAGE_SIZE, ROC_SHMEM_STAGED_TEAMS or ROC_SHMEM_MAX_NUM_TEAMS";
 }
 
 /* Levenshtein's. */

@@ -1,12 +1,12 @@
-/* The one table of settings, read from the environment at init. */
+/* The one table of settings, which each job reads from the environment as it starts. */
 #ifndef RS_SETTINGS_H
 #define RS_SETTINGS_H
 
+#include <roc_shmem/host.h>
 #include <stdio.h>
 
 #include "common/message.h"
 
-enum rs_heap_choice { RS_HEAP_AUTO, RS_HEAP_DEVICE, RS_HEAP_HOST };
 enum rs_device_memory { RS_FINE_GRAINED, RS_UNCACHED };
 enum rs_tristate { RS_AUTO, RS_ON, RS_OFF };
 enum rs_network_choice { RS_NETWORK_AUTO, RS_NETWORK_UCX, RS_NETWORK_OFI };
@@ -45,8 +45,7 @@ enum rs_failure_choice { RS_FAILURE_EXIT, RS_FAILURE_RETURN };
   X(no_ipc, DISABLE_MIXED_IPC, FLAG, JOB, "off", 0, 0, "", "in a job on several hosts, use the network inside a host too") \
   X(ring_slots, RING_SLOTS, COUNT, PE, "512", 2, 1 << 20, "", "requests in each ring from kernels to the proxy, rounded up to a power of two") \
   X(max_teams, MAX_NUM_TEAMS, COUNT, JOB, "320", 1, 16384, "", "teams alive on a PE, counting the world team") \
-  X(staged_teams, STAGED_TEAMS, COUNT, JOB, "8", 0, 16384, "", "how many of a PE's teams, counting the world and shared teams, get a stage; the rest share no work between workgroups") \
-  X(stage_size, STAGE_SIZE, SIZE, JOB, "", 0, (int64_t)1 << 31, "", "bytes of each stage, through which collectives in kernels and on streams pass; unset, 4M for each PE, up to 64M") \
+  X(stage_size, STAGE_SIZE, SIZE, JOB, "", 0, (int64_t)1 << 31, "", "bytes of each team's stage, through which collectives in kernels and on streams pass; unset, 4M for each member, up to 64M") \
   X(channels, CHANNELS, COUNT, JOB, "64", 1, 64, "", "the most workgroups that share one such collective") \
   X(piece_size, PIECE_SIZE, SIZE, JOB, "", 128, 1 << 30, "", "bytes for each member that make another workgroup worth using; unset, 4K in a node and 32K beyond") \
   X(exchange_size, EXCHANGE_SIZE, SIZE, JOB, "", 0, INT64_MAX, "", "the largest reduction that goes as a small one; unset, all that fits: 1K in a node") \
@@ -83,7 +82,6 @@ enum rs_failure_choice { RS_FAILURE_EXIT, RS_FAILURE_RETURN };
 struct rs_settings {
   RS_SETTINGS(RS_SETTING_FIELD)
 };
-extern struct rs_settings rs_settings;
 
 enum rs_setting_form { RS_FORM_CHOICE, RS_FORM_SIZE, RS_FORM_COUNT, RS_FORM_SECONDS, RS_FORM_FLAG, RS_FORM_TEXT };
 enum rs_setting_scope { RS_SCOPE_PE, RS_SCOPE_JOB };
@@ -110,14 +108,12 @@ bool rs_setting_read(const struct rs_setting *setting, int64_t *value, struct rs
 /* The text in force for a setting: the environment's, or the default. */
 const char *rs_setting_text(const struct rs_setting *setting);
 
-/* Fills rs_settings. A malformed value ends the job. */
-void rs_settings_read(void);
+/* Fills `settings` from the environment. `on_failure` is the choice to make if the environment makes none. */
+enum rs_status rs_settings_read(struct rs_settings *settings, enum rs_failure_choice on_failure);
 /* Warns of ROC_SHMEM_* variables that mean nothing, and of AMD's that have no effect here. */
 void rs_settings_warn_unknown(void);
-/* Ends the job if another PE's JOB settings differ from this one's. */
-void rs_settings_compare(const struct rs_settings *other, int pe);
+/* Whether the JOB settings of PE `pe` are this one's too. */
+enum rs_status rs_settings_compare(const struct rs_settings *own, const struct rs_settings *other, int pe);
 void rs_settings_print(FILE *stream);
-/* Which settings to lower when the heap's memory cannot be had. Its `bytes` include the teams' stages and scratch. */
-const char *rs_settings_heap_advice(size_t bytes);
 
 #endif

@@ -1,11 +1,10 @@
 #include "common/stall.h"
 
-#include "common/settings.h"
+#include "common/job.h"
 
 /* Long enough for PEs that all fail together to meet in their destructors. */
 #define FAILING_PATIENCE (2 * RS_SECOND)
 
-atomic_bool rs_timed_out, rs_report_all_waits, rs_has_stalled;
 static _Atomic uint64_t failed_at;
 
 static bool outlasts(uint64_t waited, int64_t limit) { return limit > 0 && waited >= (uint64_t)limit; }
@@ -21,14 +20,14 @@ void rs_stall_end_if_failing(uint64_t waited) {
            rs_failing_status);
 }
 
-bool rs_stall_is_due(uint64_t waited, bool *reported) {
+bool rs_stall_is_due(struct rs_job *job, uint64_t waited, bool *reported) {
   rs_stall_end_if_failing(waited);
-  const bool timed_out = outlasts(waited, rs_settings.timeout);
-  if (timed_out) rs_timed_out = true;
+  const bool timed_out = outlasts(waited, job->settings.timeout);
+  if (timed_out) job->stall.timed_out = true;
   /* PEs that are still running pass through many short waits, which explain nothing. */
-  const bool asked = rs_report_all_waits && waited >= 100 * RS_MILLISECOND;
-  if (*reported || !(timed_out || asked || outlasts(waited, rs_settings.hang_report))) return false;
+  const bool asked = job->stall.report_all_waits && waited >= 100 * RS_MILLISECOND;
+  if (*reported || !(timed_out || asked || outlasts(waited, job->settings.hang_report))) return false;
   *reported = true;
-  rs_has_stalled = true;
+  job->stall.has_stalled = true;
   return true;
 }

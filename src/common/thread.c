@@ -12,6 +12,7 @@
 #include "common/message.h"
 
 struct start {
+  const struct rs_job *job;
   const char *name;
   int numa_node;
   void (*body)(void *);
@@ -41,6 +42,7 @@ static void keep_to_node(int numa_node) {
 static void *run(void *argument) {
   const struct start start = *(struct start *)argument;
   free(argument);
+  rs_thread.job = start.job;
   pthread_setname_np(pthread_self(), start.name);
   /* The default slack of 50 us would double the proxy's short sleeps. */
   prctl(PR_SET_TIMERSLACK, 5 * RS_MICROSECOND);
@@ -50,19 +52,27 @@ static void *run(void *argument) {
   return NULL;
 }
 
-pthread_t rs_thread_start(const char *name, int numa_node, void (*body)(void *), void *argument) {
+enum rs_status rs_thread_start(const struct rs_job *job, const char *name, int numa_node, void (*body)(void *),
+                               void *argument, pthread_t *thread) {
   struct start *start = rs_allocate(1, sizeof *start);
-  *start = (struct start){name, numa_node, body, argument};
+  *start = (struct start){job, name, numa_node, body, argument};
   sigset_t blocked, before;
   sigfillset(&blocked);
   sigdelset(&blocked, SIGSEGV);
   sigdelset(&blocked, SIGBUS);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  pthread_t thread;
-  const int error = pthread_create(&thread, NULL, run, start);
+  pthread_t started;
+  const int error = pthread_create(&started, NULL, run, start);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
-  if (error) rs_fatal("cannot start the thread %s: %s; %s", name, strerror(error), rs_advice("check ulimit -u"));
-  return thread;
+  if (error) {
+    free(start);
+    return RS_FAILURE("cannot start the thread %s: %s; %s", name, strerror(error), rs_advice("check ulimit -u"));
+  }
+  if (thread)
+    *thread = started;
+  else
+    pthread_detach(started);
+  return RS_OK;
 }
 
 int rs_usable_cores(void) {

@@ -1,9 +1,8 @@
-/* All that a layer needs of one above it. runtime.c fills these in at init. */
+/* All that a layer needs of one above it. runtime/lifetime.c gives each job these. */
 #ifndef RS_HOOKS_H
 #define RS_HOOKS_H
 
-#include <roc_shmem/host.h>
-#include <stdbool.h>
+#include "common/job.h"
 
 struct rs_atomic;
 struct rs_layout_plan;
@@ -11,17 +10,17 @@ struct rs_layout_transfer;
 struct rs_team;
 
 struct rs_hooks {
-  void (*attach_units)(bool insist);
-  void (*end_grace)(void);
-  /* See gpu/device.h and gpu/streams.h. */
-  void (*publish_team)(const struct rs_team *team);
+  /* See gpu/units.h, gpu/device.h, gpu/teams.h and gpu/streams.h. */
+  void (*attach_units)(void);
+  enum rs_status (*publish_heap)(struct rs_job *job);
+  enum rs_status (*publish_team)(struct rs_team *team);
   bool (*is_done_with_team)(const struct rs_team *team, bool waits);
   void (*withdraw_team)(const struct rs_team *team);
-  uint64_t (*atomic_by_gpu)(const struct rs_atomic *atomic);
-  bool (*layout_by_gpu)(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan);
+  uint64_t (*atomic_by_gpu)(struct rs_job *job, const struct rs_atomic *atomic);
+  bool (*layout_by_gpu)(struct rs_job *job, const struct rs_layout_transfer *transfer,
+                        const struct rs_layout_plan *plan);
   /* Explaining a failed exchange takes another exchange; see collectives/mismatch.h. */
   void (*end_for_mismatch)(struct rs_team *team, uint64_t terms, const char *arguments);
 };
-extern struct rs_hooks rs_hooks;
 
 #endif

@@ -110,7 +110,7 @@ static void begin_row(const struct check *check, int side) {
 static bool report_route(const struct check *check, int side, enum route route, const struct outcome *all) {
   int pairs = 0, failures = 0, last = 0;
   const char *name = NULL;
-  for (int pe = 0; pe < rs_bootstrap.size; pe++) {
+  for (int pe = 0; pe < rs_default_job.n_pes; pe++) {
     pairs += all[pe].routes[route].pairs;
     failures += all[pe].routes[route].failures;
     if (all[pe].routes[route].pairs) name = all[pe].routes[route].name;
@@ -132,9 +132,10 @@ static bool report_route(const struct check *check, int side, enum route route, 
 
 /* Collective. The first PE with the worst finding speaks for all. */
 static bool report_finding(const char *name, struct finding own) {
-  struct finding *all = rs_bootstrap_gather(&own, sizeof own);
+  struct finding *all =
+      rs_bootstrap_group(&rs_default_job)->gather(rs_bootstrap_group(&rs_default_job), &own, sizeof own);
   int worst = 0;
-  for (int pe = 0; pe < rs_bootstrap.size; pe++)
+  for (int pe = 0; pe < rs_default_job.n_pes; pe++)
     if (all[pe].verdict > all[worst].verdict) worst = pe;
   const enum verdict verdict = all[worst].verdict;
   report_begin_row();
@@ -159,7 +160,8 @@ static bool run_check(const struct check *check, int side, bool *has_run_kernels
     return false;
   }
   *has_run_kernels |= side == KERNEL && !own.lacks_gpu;
-  struct outcome *all = rs_bootstrap_gather(&own, sizeof own);
+  struct outcome *all =
+      rs_bootstrap_group(&rs_default_job)->gather(rs_bootstrap_group(&rs_default_job), &own, sizeof own);
   bool has_passed = true;
   for (int route = 0; route < ROUTES; route++) has_passed &= report_route(check, side, (enum route)route, all);
   free(all);

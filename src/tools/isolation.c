@@ -12,10 +12,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/failure.h"
 #include "host/bootstrap/bootstrap.h"
+#include "host/bootstrap/init_watch.h"
 #include "host/bootstrap/launch.h"
 #include "host/bootstrap/sockets.h"
-#include "host/runtime/runtime.h"
+#include "host/runtime/lifetime.h"
+
+static struct rs_job *const job = &rs_default_job;
 
 enum { CHILD_SOCKET = 3, POLL_MILLISECONDS = 20 };
 /* For a child that hangs where ROC_SHMEM_TIMEOUT cannot see it, as in a driver. */
@@ -33,11 +37,17 @@ struct child {
   size_t bytes; /* of its gather */
 };
 
-void isolation_begin(void) { rs_bootstrap_from_launch(NULL, false); }
+void isolation_begin(void) {
+  rs_failure_reset(job);
+  rs_job_prepare(job, &(struct rs_init_options){0});
+  rs_init_watch_start(job, false);
+  rs_bootstrap_from_launch(job, NULL, false, &(bool){false});
+  rs_init_watch_stop(job);
+}
 
 void isolation_end(void) {
-  rs_bootstrap.end_of_init();
-  if (rs_bootstrap.leave) rs_bootstrap.leave();
+  if (job->bootstrap->end_of_init) job->bootstrap->end_of_init(job);
+  if (job->bootstrap->leave) job->bootstrap->leave(job);
 }
 
 static pid_t spawn(const char *work, const char *setting, int socket) {
@@ -76,8 +86,8 @@ static void listen_to(int socket, pid_t process, struct child *child, void *resu
 static void relay_gather(int socket, struct child *child) {
   char *mine = rs_allocate(1, child->bytes);
   rs_socket_receive(socket, mine, child->bytes);
-  char *all = rs_bootstrap_gather(mine, child->bytes);
-  rs_socket_send(socket, all, child->bytes * (size_t)rs_bootstrap.size);
+  char *all = rs_bootstrap_group(job)->gather(rs_bootstrap_group(job), mine, child->bytes);
+  rs_socket_send(socket, all, child->bytes * (size_t)job->n_pes);
   child->state = WORKING;
   free(all);
   free(mine);
@@ -85,9 +95,9 @@ static void relay_gather(int socket, struct child *child) {
 
 /* Collective. Returns the state that all children are in, FAILED if any is, and otherwise WORKING. */
 static int compare_children(const struct child *own, struct rs_text *failure) {
-  struct child *all = rs_bootstrap_gather(own, sizeof *own);
+  struct child *all = rs_bootstrap_group(job)->gather(rs_bootstrap_group(job), own, sizeof *own);
   int state = all[0].state;
-  for (int pe = 0; pe < rs_bootstrap.size && !failure->length; pe++) {
+  for (int pe = 0; pe < job->n_pes && !failure->length; pe++) {
     if ((int)all[pe].state != state) state = WORKING;
     if (all[pe].state != FAILED) continue;
     state = FAILED;
@@ -106,7 +116,7 @@ const char *run_isolated(const char *work, const char *setting, void *result, si
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) rs_fatal("socketpair failed: %s", strerror(errno));
   const pid_t process = spawn(work, setting, ends[1]);
   close(ends[1]);
-  rs_socket_send(ends[0], (int[]){rs_bootstrap.rank, rs_bootstrap.size}, 2 * sizeof(int));
+  rs_socket_send(ends[0], (int[]){job->pe, job->n_pes}, 2 * sizeof(int));
 
   failure = (struct rs_text){0};
   struct child child = {.state = WORKING};
@@ -131,22 +141,22 @@ static void ask_parent(struct request request, const void *data, void *answer, s
     rs_fatal("the process that started this check has gone");
 }
 
-static void allgather(const void *mine, void *all, size_t bytes) {
-  ask_parent((struct request){false, bytes}, mine, all, bytes * (size_t)rs_bootstrap.size);
+static enum rs_status allgather(struct rs_job *joining, const void *mine, void *all, size_t bytes) {
+  ask_parent((struct request){false, bytes}, mine, all, bytes * (size_t)joining->n_pes);
+  return RS_OK;
 }
 
-static void end_of_init(void) {}
-
-static void bootstrap_through_parent(void) {
+static enum rs_status bootstrap_through_parent(struct rs_job *joining) {
   int place[2];
-  if (!rs_socket_receive(CHILD_SOCKET, place, sizeof place)) rs_fatal(ISOLATED_OPTION " is for this program's own use");
-  rs_bootstrap = (struct rs_bootstrap){
-      .rank = place[0], .size = place[1], .allgather = allgather, .end_of_init = end_of_init, .abort = rs_exit_now};
+  if (!rs_socket_receive(CHILD_SOCKET, place, sizeof place))
+    return RS_FAILURE(ISOLATED_OPTION " is for this program's own use");
+  rs_bootstrap_use(joining, place[0], place[1], (struct rs_bootstrap){.allgather = allgather});
+  return RS_OK;
 }
 
 void join_isolated_job(void) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  rs_runtime_use_bootstrap(bootstrap_through_parent);
+  rs_other_bootstrap = bootstrap_through_parent;
 }
 
 void hand_back(const void *result, size_t bytes) { ask_parent((struct request){true, bytes}, result, NULL, 0); }

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "common/settings.h"
+#include "common/job.h"
 #include "host/bootstrap/bootstrap.h"
 #include "host/bootstrap/launch.h"
 #include "host/topology/smi.h"

@@ -21,11 +21,11 @@ enum rs_domain {
 };
 
 /* At init. `is_held_back` says that operations must pass through the CPU's router. */
-void rs_atomics_choose(bool has_discrete_gpus, bool all_have_gpus, int nodes, bool is_held_back);
-enum rs_agent rs_agent_for(enum rs_domain domain);
+void rs_atomics_choose(struct rs_job *job, bool has_discrete_gpus, bool all_have_gpus, int nodes, bool is_held_back);
+enum rs_agent rs_agent_for(struct rs_job *job, enum rs_domain domain);
 /* Whether this PE's kernels may update mapped words themselves. The GPU must be open. */
-bool rs_kernels_may_update(enum rs_domain domain);
+bool rs_kernels_may_update(struct rs_job *job, enum rs_domain domain);
 /* The rule in words, to follow "atomics by". */
-const char *rs_atomics_agent(void);
+const char *rs_atomics_agent(struct rs_job *job);
 
 #endif

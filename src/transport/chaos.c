@@ -4,7 +4,7 @@
 #include <roc_shmem/device/abi/state.h>
 #include <stdlib.h>
 
-#include "common/settings.h"
+#include "common/hash.h"
 #include "transport/local/bar.h"
 #include "transport/net/wait.h"
 
@@ -43,24 +43,28 @@ struct rs_hold {
   struct operation held[MOST_HELD];
 };
 
-static _Atomic(struct rs_hold *) holds;
-static atomic_bool expects_stores;
-static atomic_uint waits, uses[COUNTED_ADDRESSES];
+struct rs_chaos {
+  pthread_mutex_t making;
+  _Atomic(struct rs_hold *) holds;
+  atomic_bool expects_stores;
+  atomic_uint waits, uses[COUNTED_ADDRESSES];
+};
 
-static uint64_t delay(void) { return waits < PATIENT_WAITS ? PATIENT_DELAY : DELAY; }
+void rs_chaos_open(struct rs_job *job) { RS_JOB_NEW(job, job->chaos); }
+
+static uint64_t delay(struct rs_job *job) { return job->chaos->waits < PATIENT_WAITS ? PATIENT_DELAY : DELAY; }
 
 static struct rs_hold *hold_of(struct rs_route *route) {
-  static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
+  struct rs_job *job = route->job;
   if (route->hold) return route->hold;
-  pthread_mutex_lock(&making);
+  pthread_mutex_lock(&job->chaos->making);
   if (!route->hold) {
-    struct rs_hold *hold = rs_allocate(1, sizeof *hold);
-    pthread_mutex_init(&hold->lock, NULL);
+    struct rs_hold *hold = rs_job_allocate(job, 1, sizeof *hold);
     hold->route = route;
-    hold->next = holds;
-    holds = route->hold = hold;
+    hold->next = job->chaos->holds;
+    job->chaos->holds = route->hold = hold;
   }
-  pthread_mutex_unlock(&making);
+  pthread_mutex_unlock(&job->chaos->making);
   return route->hold;
 }
 
@@ -71,26 +75,21 @@ static struct rs_hold *enter(struct rs_route *route) {
 }
 
 static void leave(struct rs_hold *hold) {
+  struct rs_job *job = hold->route->job;
   if (!hold->count)
     hold->due = 0;
   else if (!hold->due)
-    hold->due = rs_now() + delay();
+    hold->due = rs_now() + delay(job);
   pthread_mutex_unlock(&hold->lock);
-}
-
-/* A step of SplitMix64. */
-static uint64_t mix(uint64_t digest, uint64_t value) {
-  uint64_t z = digest + value + 0x9e3779b97f4a7c15u;
-  z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9u;
-  z = (z ^ z >> 27) * 0x94d049bb133111ebu;
-  return z ^ z >> 31;
 }
 
 /* By its target and how often that has been one, and so whatever the order in which threads come. Data is mostly late,
  * and what may be a flag is so half of the time. */
-static bool is_late(const struct operation *operation) {
-  const uint64_t target = mix(mix(mix(0, (uint64_t)rs_job.pe), (uint64_t)operation->pe), operation->remote);
-  const uint64_t draw = mix(mix(target, (uint64_t)rs_settings.chaos), uses[target % COUNTED_ADDRESSES]++);
+static bool is_late(struct rs_job *job, const struct operation *operation) {
+  const uint64_t place[] = {(uint64_t)job->pe, (uint64_t)operation->pe, operation->remote};
+  const uint64_t target = rs_hash(0, place, sizeof place);
+  const uint64_t occasion[] = {job->chaos->uses[target % COUNTED_ADDRESSES]++, (uint64_t)job->settings.chaos};
+  const uint64_t draw = rs_hash(target, occasion, sizeof occasion);
   const bool is_data =
       operation->kind == GET || (operation->kind == PUT && operation->transfer.block > sizeof(uint64_t));
   return draw % 8 < (is_data ? 7 : 4);
@@ -110,11 +109,13 @@ static void describe_delivery(const void *unused, struct rs_text *text) {
 
 /* The thread may be the proxy that would otherwise drive that network. */
 static void await(const struct rs_hold *hold, const rs_counter *counter) {
-  for (struct rs_wait wait = {.describe = describe_delivery}; *counter; rs_wait_pause(&wait))
+  struct rs_job *job = hold->route->job;
+  for (struct rs_wait wait = {.job = job, .describe = describe_delivery}; *counter; rs_wait_pause(&wait))
     rs_net_progress(hold->route->outstanding.net, true);
 }
 
 static void deliver(struct rs_hold *hold, const struct operation *operation, rs_counter *counter) {
+  struct rs_job *job = hold->route->job;
   if (operation->epoch > hold->unfenced_epoch) {
     rs_counter fenced = 0;
     rs_direct_router.fence(hold->route, &fenced);
@@ -127,7 +128,7 @@ static void deliver(struct rs_hold *hold, const struct operation *operation, rs_
     case ATOMIC: rs_direct_router.atomic(hold->route, &operation->atomic, counter); break;
     case SIGNAL: rs_direct_router.signal(hold->route, &operation->signal);
   }
-  rs_flush_noted_writes();
+  rs_flush_noted_writes(job);
 }
 
 /* What must precede it must have gone. */
@@ -144,21 +145,23 @@ static void release(struct rs_hold *hold, size_t index) {
 
 /* Lets the other PEs act on what they have so far. */
 static void linger(struct rs_hold *hold) {
+  struct rs_job *job = hold->route->job;
   struct rs_net *net = hold->route->outstanding.net;
   if (rs_now() >= hold->shown_until) return;
   rs_net_flush(net);
   while (rs_now() < hold->shown_until)
     if (!rs_net_progress(net, true)) rs_sleep(DELAY / 8);
-  waits++;
+  job->chaos->waits++;
 }
 
-static bool covers(int targets, int pe) {
-  return targets == RS_ALL_PES || targets == pe || (targets == RS_MAPPED_PES && rs_is_mapped(pe));
+static bool covers(struct rs_job *job, int targets, int pe) {
+  return targets == RS_ALL_PES || targets == pe || (targets == RS_MAPPED_PES && rs_is_mapped(job, pe));
 }
 
 static void release_all(struct rs_hold *hold, int targets) {
+  struct rs_job *job = hold->route->job;
   for (size_t i = 0; i < hold->count;) {
-    if (covers(targets, hold->held[i].pe)) {
+    if (covers(job, targets, hold->held[i].pe)) {
       linger(hold);
       release(hold, i);
     } else {
@@ -198,16 +201,17 @@ static void keep(struct rs_hold *hold, struct operation operation, bool is_sourc
 
 /* Only a put can be late although its caller waits for it. */
 static void take(struct rs_route *route, struct operation operation, rs_counter *counter) {
+  struct rs_job *job = route->job;
   const bool is_put = operation.kind == PUT, may_be_late = is_put || !counter;
-  const bool is_staged =
-      is_put && route->is_for_kernels && !rs_span_holds(rs_segments[RS_HEAP], operation.transfer.local, 1);
+  const bool is_bounced = is_put && route->is_for_kernels && !rs_local_segment(job, &operation.transfer);
   struct rs_hold *hold = enter(route);
   operation.epoch = hold->epoch;
-  if (may_be_late && is_late(&operation)) {
-    keep(hold, operation, counter || is_staged);
+  if (may_be_late && is_late(job, &operation)) {
+    keep(hold, operation, counter || is_bounced);
   } else {
     pass(hold, &operation, counter);
-    if (may_be_late && hold->count && rs_now() >= hold->shown_until) hold->due = hold->shown_until = rs_now() + delay();
+    if (may_be_late && hold->count && rs_now() >= hold->shown_until)
+      hold->due = hold->shown_until = rs_now() + delay(job);
   }
   leave(hold);
 }
@@ -230,10 +234,11 @@ static void chaos_signal(struct rs_route *route, const struct rs_signal *signal)
 }
 
 static void chaos_fence(struct rs_route *route, rs_counter *counter) {
+  struct rs_job *job = route->job;
   struct rs_hold *hold = enter(route);
   hold->epoch++;
   /* A fence orders plain stores too. */
-  release_all(hold, expects_stores ? RS_MAPPED_PES : rs_job.pe);
+  release_all(hold, job->chaos->expects_stores ? RS_MAPPED_PES : job->pe);
   leave(hold);
   rs_direct_router.fence(route, counter);
 }
@@ -248,24 +253,24 @@ static void chaos_quiet(struct rs_route *route, int targets, rs_counter *counter
 }
 
 /* The program's stores cannot be held, so a fence must deliver what they follow. */
-static void chaos_expect_stores(void) { expects_stores = true; }
+static void chaos_expect_stores(struct rs_job *job) { job->chaos->expects_stores = true; }
 
 /* Delivers what has waited long enough. */
-static void chaos_tick(void) {
+static void chaos_tick(struct rs_job *job) {
   const uint64_t now = rs_now();
-  for (struct rs_hold *hold = holds; hold; hold = hold->next) {
+  for (struct rs_hold *hold = job->chaos->holds; hold; hold = hold->next) {
     const uint64_t due = hold->due;
     if (!due || now < due || pthread_mutex_trylock(&hold->lock) != 0) continue;
     if (hold->count && now >= hold->due) {
       while (hold->count) release(hold, 0);
-      waits++;
+      job->chaos->waits++;
     }
     leave(hold);
     rs_net_flush(hold->route->outstanding.net);
   }
 }
 
-const struct rs_router *rs_program_router(void) {
+const struct rs_router *rs_program_router(struct rs_job *job) {
   static const struct rs_router chaos = {.put = chaos_put,
                                          .get = chaos_get,
                                          .atomic = chaos_atomic,
@@ -275,15 +280,5 @@ const struct rs_router *rs_program_router(void) {
                                          .holds_back = true,
                                          .tick = chaos_tick,
                                          .expect_stores = chaos_expect_stores};
-  return rs_settings.chaos ? &chaos : &rs_direct_router;
-}
-
-void rs_chaos_close(void) {
-  for (struct rs_hold *hold; (hold = holds); free(hold)) {
-    holds = hold->next;
-    pthread_mutex_destroy(&hold->lock);
-  }
-  expects_stores = false;
-  waits = 0;
-  memset(uses, 0, sizeof uses);
+  return job->settings.chaos ? &chaos : &rs_direct_router;
 }

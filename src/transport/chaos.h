@@ -6,9 +6,8 @@
 #include "transport/route.h"
 
 /* The router for the program's contexts: this one if the setting is on, else the real one. */
-const struct rs_router *rs_program_router(void);
+const struct rs_router *rs_program_router(struct rs_job *job);
 
-/* The proxy must have stopped. */
-void rs_chaos_close(void);
+void rs_chaos_open(struct rs_job *job);
 
 #endif

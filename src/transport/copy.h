@@ -9,17 +9,15 @@
 #define RS_CPU_COPY_LIMIT (16 * RS_KIB)
 #define RS_CPU_READ_LIMIT (4 * RS_KIB)
 
-bool rs_gpu_owns_slowly(const void *pointer, size_t bytes);
+bool rs_gpu_owns_slowly(struct rs_job *job, const void *pointer, size_t bytes);
 /* Whether so many bytes there must be, or are better, moved by HIP than by the CPU. */
-static inline bool rs_needs_hip(const void *pointer, size_t bytes) {
-  return rs_gpu.is_open && rs_gpu_owns_slowly(pointer, bytes);
+static inline bool rs_needs_hip(struct rs_job *job, const void *pointer, size_t bytes) {
+  return job->gpu->is_open && rs_gpu_owns_slowly(job, pointer, bytes);
 }
-/* Marks a peer's heap as one that HIP has mapped for the GPU alone; or, given an empty span, forgets them all. */
-void rs_copy_avoid(struct rs_span heap);
 
 /* These return when done. */
-void rs_copy(void *dest, const void *source, size_t bytes);
-void rs_copy_with_hip(void *dest, const void *source, size_t bytes);
-void rs_zero(void *dest, size_t bytes);
+void rs_copy(struct rs_job *job, void *dest, const void *source, size_t bytes);
+void rs_copy_with_hip(struct rs_job *job, void *dest, const void *source, size_t bytes);
+void rs_zero(struct rs_job *job, void *dest, size_t bytes);
 
 #endif

@@ -8,9 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/job.h"
 #include "common/limits.h"
-#include "common/settings.h"
 #include "transport/local/gpu.h"
+#include "transport/local/releases.h"
 
 static_assert(sizeof(hipIpcMemHandle_t) == sizeof((struct rs_ipc_handle){0}.device_handle), "HIP's handle fits");
 
@@ -46,17 +47,21 @@ struct rs_ipc_handle rs_ipc_export_file(int fd, size_t bytes) {
   return (struct rs_ipc_handle){bytes, getpid(), fd, true, {0}, rs_namespace_of("pid"), inode_of(fd)};
 }
 
-struct rs_shared rs_ipc_create_host(const char *name, size_t bytes) {
+enum rs_status rs_ipc_create_host(const char *name, size_t bytes, const char *advice, struct rs_shared *shared) {
   bytes = rs_round_up(bytes, (size_t)getpagesize());
   if (!rs_file_size_is_allowed(bytes))
-    rs_fatal("cannot make %s of shared memory (%s), which counts as a file; run `ulimit -f unlimited`",
-             rs_text_of_size(bytes).chars, name);
+    return RS_FAILURE("cannot make %s of shared memory (%s), which counts as a file; run `ulimit -f unlimited`",
+                      rs_text_of_size(bytes).chars, name);
   const int fd = memfd_create(name, MFD_CLOEXEC);
   char *base = fd >= 0 && ftruncate(fd, (off_t)bytes) == 0 ? map_aligned(fd, bytes) : NULL;
-  if (!base)
-    rs_fatal("cannot make %s of shared memory (%s): %s; %s", rs_text_of_size(bytes).chars, name, strerror(errno),
-             rs_advice("lower ROC_SHMEM_HEAP_SIZE or ROC_SHMEM_MAX_NUM_TEAMS"));
-  return (struct rs_shared){{base, bytes}, rs_ipc_export_file(fd, bytes)};
+  if (base) {
+    *shared = (struct rs_shared){{base, bytes}, rs_ipc_export_file(fd, bytes)};
+    return RS_OK;
+  }
+  RS_FAILURE("cannot make %s of shared memory (%s): %s; %s", rs_text_of_size(bytes).chars, name, strerror(errno),
+             rs_advice(advice));
+  if (fd >= 0) close(fd);
+  return RS_ERROR_FAILED;
 }
 
 struct rs_ipc_handle rs_ipc_export_device(struct rs_span span) {
@@ -67,36 +72,27 @@ struct rs_ipc_handle rs_ipc_export_device(struct rs_span span) {
   return handle;
 }
 
-bool rs_ipc_create_device(size_t bytes, struct rs_shared *shared, struct rs_text *problem) {
+enum rs_status rs_ipc_create_device(bool is_uncached, size_t bytes, const char *advice, struct rs_shared *shared) {
+  /* HIP takes smaller allocations out of shared blocks, which it cannot export one by one. */
+  bytes = rs_round_up(bytes, 2 * RS_MIB);
   void *base = NULL;
 #ifdef hipDeviceMallocUncached
-  if (rs_settings.device_memory == RS_UNCACHED)
-    (void)rs_hip_tried(hipExtMallocWithFlags(&base, bytes, hipDeviceMallocUncached));
+  if (is_uncached) (void)rs_hip_tried(hipExtMallocWithFlags(&base, bytes, hipDeviceMallocUncached));
+#else
+  (void)is_uncached;
 #endif
-  if (!base) {
-    if (rs_settings.device_memory == RS_UNCACHED) rs_warn("this HIP has no uncached memory; the heap is fine-grained");
-    const hipError_t error = rs_hip_tried(hipExtMallocWithFlags(&base, bytes, hipDeviceMallocFinegrained));
-    if (error != hipSuccess || !base) {
-      rs_text_add(problem,
-                  "the GPU cannot supply %s of fine-grained memory (%s); lower ROC_SHMEM_HEAP_SIZE, or on a Radeon or "
-                  "PCIe card set HSA_FORCE_FINE_GRAIN_PCIE=1",
-                  rs_text_of_size(bytes).chars, hipGetErrorString(error));
-      return false;
-    }
-  }
+  hipError_t error = hipSuccess;
+  /* What has been given back may be about to make room. */
+  for (int tries = 0; !base && (!tries || (tries == 1 && rs_releases_await(2 * RS_SECOND))); tries++)
+    error = rs_hip_tried(hipExtMallocWithFlags(&base, bytes, hipDeviceMallocFinegrained));
+  if (!base)
+    return RS_FAILURE(
+        "the GPU cannot supply %s of fine-grained memory (%s); %s, or on a Radeon or PCIe card set "
+        "HSA_FORCE_FINE_GRAIN_PCIE=1",
+        rs_text_of_size(bytes).chars, hipGetErrorString(error), advice);
   shared->span = (struct rs_span){base, bytes};
   shared->handle = rs_ipc_export_device(shared->span);
-  return true;
-}
-
-void rs_ipc_destroy(struct rs_shared *shared) {
-  if (shared->handle.fd < 0) {
-    RS_HIP(hipFree(shared->span.base));
-  } else {
-    munmap(shared->span.base, shared->span.bytes);
-    close(shared->handle.fd);
-  }
-  *shared = (struct rs_shared){0};
+  return RS_OK;
 }
 
 static char *map_device(const struct rs_ipc_handle *handle, struct rs_text *problem) {
@@ -141,10 +137,3 @@ bool rs_ipc_names_file(const struct rs_ipc_handle *handle, int fd) {
 }
 
 char *rs_ipc_map_file(const struct rs_ipc_handle *handle, int fd) { return map_aligned(fd, handle->bytes); }
-
-void rs_ipc_unmap(const struct rs_ipc_handle *handle, char *base) {
-  if (handle->fd < 0)
-    RS_HIP(hipIpcCloseMemHandle(base));
-  else
-    munmap(base, handle->bytes);
-}

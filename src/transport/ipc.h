@@ -22,21 +22,19 @@ struct rs_shared {
 /* Equal for processes that share a namespace of this kind, such as "pid". */
 uint64_t rs_namespace_of(const char *kind);
 
-/* Zeroed pages that cost nothing until touched and leave no file behind. Failure ends the job. */
-struct rs_shared rs_ipc_create_host(const char *name, size_t bytes);
-/* Never coarse-grained. Returns false, with the reason in `problem`, if the GPU cannot supply it. */
-bool rs_ipc_create_device(size_t bytes, struct rs_shared *shared, struct rs_text *problem);
+/* Zeroed pages that cost nothing until touched and leave no file behind. `advice` is for when there is no room. */
+enum rs_status rs_ipc_create_host(const char *name, size_t bytes, const char *advice, struct rs_shared *shared);
+/* On the current device, and never coarse-grained. */
+enum rs_status rs_ipc_create_device(bool is_uncached, size_t bytes, const char *advice, struct rs_shared *shared);
 /* The handle of an anonymous file. */
 struct rs_ipc_handle rs_ipc_export_file(int fd, size_t bytes);
 /* The handle of a device allocation that starts at `span.base`. */
 struct rs_ipc_handle rs_ipc_export_device(struct rs_span span);
-void rs_ipc_destroy(struct rs_shared *shared);
 
 /* Returns null, with the reason in `problem`, if it cannot be mapped. */
 char *rs_ipc_map(const struct rs_ipc_handle *handle, struct rs_text *problem);
 /* The same for host memory whose descriptor has come another way. */
 bool rs_ipc_names_file(const struct rs_ipc_handle *handle, int fd);
 char *rs_ipc_map_file(const struct rs_ipc_handle *handle, int fd);
-void rs_ipc_unmap(const struct rs_ipc_handle *handle, char *base);
 
 #endif

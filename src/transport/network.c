@@ -3,9 +3,18 @@
 #include <glob.h>
 #include <stdlib.h>
 
-#include "common/settings.h"
+#include "common/failure.h"
 #include "transport/net/wait.h"
-#include "transport/route.h"
+#include "transport/proxy/proxy.h"
+
+enum enrolment { HAS_KEYS = 1, HAS_PROBLEM = 2 };
+
+struct rs_network {
+  pthread_mutex_t opening;
+  struct rs_text devices;
+  char *addresses; /* of all PEs, if they were gathered */
+  bool has_warned;
+};
 
 #ifdef RS_HAS_OFI
 /* UCX would use Slingshot and EFA as plain Ethernet. Asking libfabric itself would add tenths of a second to init. */
@@ -16,59 +25,152 @@ static bool has_adapter_for_ofi(void) {
   return true;
 }
 
-const struct rs_driver *rs_network_driver(void) {
-  if (rs_settings.network != RS_NETWORK_AUTO)
-    return rs_settings.network == RS_NETWORK_OFI ? &rs_ofi_driver : &rs_ucx_driver;
-  return rs_spans_hosts() && has_adapter_for_ofi() ? &rs_ofi_driver : &rs_ucx_driver;
+const struct rs_driver *rs_network_driver(const struct rs_job *job) {
+  if (job->settings.network != RS_NETWORK_AUTO)
+    return job->settings.network == RS_NETWORK_OFI ? &rs_ofi_driver : &rs_ucx_driver;
+  return rs_spans_hosts(job) && has_adapter_for_ofi() ? &rs_ofi_driver : &rs_ucx_driver;
 }
 #else
-const struct rs_driver *rs_network_driver(void) {
-  if (rs_settings.network == RS_NETWORK_OFI)
-    rs_fatal("ROC_SHMEM_NETWORK is ofi, but this build has only ucx; install libfabric-dev and build it again");
-  return &rs_ucx_driver;
+const struct rs_driver *rs_network_driver(const struct rs_job *job) {
+  return job->settings.network == RS_NETWORK_OFI ? NULL : &rs_ucx_driver;
 }
 #endif
 
+enum rs_status rs_network_prepare(struct rs_job *job, const struct rs_text *devices) {
+  RS_JOB_NEW(job, job->network)->devices = *devices;
+  const size_t room = (size_t)job->settings.proxy_threads * RS_ADDRESS_BYTES;
+  for (int pe = 0; pe < job->n_pes; pe++) {
+    const struct rs_segment *control = rs_segment_at(job, pe, rs_address_in(RS_CONTROL, 0));
+    if (control->base) job->peers[pe].addresses = control->base + control->bytes - room;
+  }
+  if (rs_network_driver(job)) return RS_OK;
+  return RS_FAILURE("ROC_SHMEM_NETWORK is ofi, but this build has only ucx; install libfabric-dev and build it again");
+}
+
+/* Writes this PE's addresses, RS_ADDRESS_BYTES apart. The drivers take settings from the process's environment, and are
+ * loaded on first use, so one opens at a time. */
+static enum rs_status open_nets(struct rs_job *job, char *addresses, size_t *longest) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  const char *devices = job->network->devices.length ? job->network->devices.chars : NULL;
+  enum rs_status status = RS_OK;
+  pthread_mutex_lock(&lock);
+  for (int i = 0; i < job->settings.proxy_threads && !status; i++) {
+    struct rs_span address = {addresses + (size_t)i * RS_ADDRESS_BYTES, RS_ADDRESS_BYTES};
+    status = rs_net_open(rs_net_at(job, i), rs_network_driver(job), devices, &address);
+    *longest = rs_max(*longest, address.bytes);
+  }
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+static enum rs_status start_serving(struct rs_job *job, size_t stride) {
+  for (int i = (int)job->settings.proxy_threads; i--;) rs_net_meet(rs_net_at(job, i), stride);
+  return rs_proxy_start(job);
+}
+
+enum rs_status rs_network_open(struct rs_job *job) {
+  pthread_mutex_lock(&job->network->opening);
+  const bool is_needed = job->n_pes > 1 && !rs_net_is_open(rs_host_net(job)) && !rs_has_failed(job);
+  enum rs_status status = is_needed ? open_nets(job, (char *)job->peers[job->pe].addresses, &(size_t){0}) : RS_OK;
+  if (is_needed && !status) status = start_serving(job, RS_ADDRESS_BYTES);
+  pthread_mutex_unlock(&job->network->opening);
+  return status;
+}
+
+void rs_network_open_or_fail(struct rs_job *job) {
+  RS_CATCH(outcome);
+  if (rs_network_open(job)) rs_fail(job, RS_NO_PE, "%s", outcome.text);
+}
+
+/* Gathers `count` pieces from each member, all padded to the longest that any has, which becomes `stride`. */
+static char *gather_pieces(const struct rs_group *group, const char *pieces, size_t count, size_t longest,
+                           size_t *stride) {
+  RS_AUTO_FREE size_t *lengths = group->gather(group, &longest, sizeof longest);
+  if (!lengths) return NULL;
+  for (int rank = 0; rank < group->size; rank++) longest = rs_max(longest, lengths[rank]);
+  *stride = rs_round_up(longest, 8);
+  RS_AUTO_FREE char *packed = rs_allocate(count, *stride);
+  for (size_t i = 0; i < count; i++) memcpy(packed + i * *stride, pieces + i * RS_ADDRESS_BYTES, *stride);
+  return group->gather(group, packed, count * *stride);
+}
+
 /* Only hosts can differ: the setting itself has been compared. */
-static void agree_on_driver(void *(*gather)(const void *, size_t)) {
-  if (rs_settings.network != RS_NETWORK_AUTO || !rs_spans_hosts()) return;
-  char mine[8] = {0};
-  snprintf(mine, sizeof mine, "%s", rs_network_driver()->name);
-  char(*all)[sizeof mine] = gather(mine, sizeof mine);
-  for (int pe = 0; pe < rs_job.n_pes; pe++)
-    if (strcmp(all[pe], mine) != 0)
-      rs_fatal("this host's adapters call for the network %s, but those of PE %d for %s; set ROC_SHMEM_NETWORK", mine,
-               pe, all[pe]);
-  free(all);
+static enum rs_status agree_on_driver(const struct rs_group *group) {
+  struct rs_job *job = group->job;
+  if (job->settings.network != RS_NETWORK_AUTO || !rs_spans_hosts(job)) return RS_OK;
+  RS_GATHER(group, bool, use_ucx, &(bool){rs_network_is_ucx(job)});
+  for (int pe = 0; pe < job->n_pes; pe++)
+    if (use_ucx[pe] != use_ucx[job->pe])
+      return RS_FAILURE(
+          "this host's adapters call for the network %s, but those of PE %d for %s; set ROC_SHMEM_NETWORK",
+          rs_network_driver(job)->name, pe, use_ucx[pe] ? "ucx" : "ofi");
+  return RS_OK;
 }
 
-static void open_net(int number, const char *devices, void *(*gather)(const void *, size_t)) {
-  struct rs_net *net = rs_net_at(number);
-  const struct rs_span address = rs_net_open(net, number, rs_network_driver(), devices);
-  size_t *sizes = gather(&address.bytes, sizeof address.bytes), largest = 0;
-  for (int pe = 0; pe < rs_job.n_pes; pe++) largest = rs_max(largest, sizes[pe]);
-  char *padded = memcpy(rs_allocate(1, largest), address.base, address.bytes);
-  rs_net_meet(net, gather(padded, largest), largest);
-  free(padded);
-  free(sizes);
-  free(address.base);
+enum rs_status rs_network_open_together(const struct rs_group *group) {
+  struct rs_job *job = group->job;
+  const size_t nets = (size_t)job->settings.proxy_threads;
+  size_t longest = 0, stride;
+  RS_AUTO_FREE char *own = rs_allocate(nets, RS_ADDRESS_BYTES);
+  RS_TRY(agree_on_driver(group));
+  RS_TRY(open_nets(job, own, &longest));
+  if (!(job->network->addresses = gather_pieces(group, own, nets, longest, &stride))) return rs_status();
+  for (int pe = 0; pe < job->n_pes; pe++)
+    job->peers[pe].addresses = job->network->addresses + (size_t)pe * nets * stride;
+  return start_serving(job, stride);
 }
 
-/* The first PE that has a problem speaks for all. */
-static void warn_of_heap_problem(const struct rs_worker *worker) {
+/* The first member that has a problem speaks for all. */
+static void warn_of_problem(const struct rs_group *group, const char *enrolments) {
+  struct rs_job *job = group->job;
+  const struct rs_worker *worker = rs_net_worker(rs_host_net(job));
   int first = 0;
-  while (first < rs_job.n_pes && !rs_address_of(worker, first)->has_heap_problem) first++;
+  while (first < group->size && !(enrolments[first] & HAS_PROBLEM)) first++;
   /* Inside one host, with no adapter, the CPU would copy the data anyway. */
-  const bool matters = rs_wants_rdma(worker->has_adapter) || rs_spans_hosts();
-  if (first == rs_job.pe && matters) rs_warn("%s", worker->heap_problem.chars);
+  const bool matters = rs_wants_rdma(job, worker->has_adapter) || rs_spans_hosts(job);
+  if (first == group->rank && matters && !job->network->has_warned) rs_warn("%s", worker->heap_problem.chars);
+  job->network->has_warned |= first < group->size;
 }
 
-void rs_network_open(const char *devices, void *(*gather)(const void *mine, size_t bytes)) {
-  rs_library_route.outstanding.net = rs_urgent_route.outstanding.net = rs_host_net();
-  if (rs_job.n_pes == 1) return;
-  agree_on_driver(gather);
-  for (int i = 0; i < rs_settings.proxy_threads; i++) open_net(i, devices, gather);
-  warn_of_heap_problem(rs_net_worker(rs_host_net()));
+enum rs_status rs_network_enroll(const struct rs_group *group, struct rs_segment *const *segments) {
+  struct rs_job *job = group->job;
+  if (!job->network->addresses) return RS_OK;
+  const size_t nets = (size_t)job->settings.proxy_threads;
+  size_t longest = 0, stride;
+  for (int rank = 0; rank < group->size; rank++) segments[rank]->keys = rs_allocate(nets, sizeof(struct rs_key));
+  RS_AUTO_FREE char *own = rs_allocate(nets, RS_ADDRESS_BYTES);
+  bool has_keys = true;
+  for (size_t i = 0; i < nets && has_keys; i++) {
+    struct rs_span packed = {own + i * RS_ADDRESS_BYTES, RS_ADDRESS_BYTES};
+    if ((has_keys = rs_net_enroll(rs_net_at(job, (int)i), segments[group->rank], &packed)))
+      longest = rs_max(longest, packed.bytes);
+  }
+  const bool has_problem = rs_net_worker(rs_host_net(job))->heap_problem.length;
+  RS_GATHER(group, char, enrolments, &(char){(char)(has_keys * HAS_KEYS | has_problem * HAS_PROBLEM)});
+  warn_of_problem(group, enrolments);
+  bool are_any = false;
+  for (int rank = 0; rank < group->size; rank++) are_any |= enrolments[rank] & HAS_KEYS;
+  if (!are_any) return RS_OK;
+  RS_AUTO_FREE char *all = gather_pieces(group, own, nets, longest, &stride);
+  if (!all) return rs_status();
+  for (size_t rank = 0; rank < (size_t)group->size; rank++)
+    for (size_t i = 0; i < nets && enrolments[rank] & HAS_KEYS; i++)
+      segments[rank]->keys[i].packed = memcpy(rs_allocate(1, stride), all + (rank * nets + i) * stride, stride);
+  return RS_OK;
+}
+
+void rs_network_withdraw(struct rs_job *job, struct rs_segment *segment) {
+  struct rs_key *keys = segment->keys;
+  if (!keys) return;
+  /* A network that is being closed looks at every segment's keys, under its lock. */
+  rs_network_freeze(job);
+  for (int i = 0; i < job->settings.proxy_threads; i++) rs_net_forget(rs_net_at(job, i), &keys[i]);
+  segment->keys = NULL;
+  for (int i = 0; i < job->settings.proxy_threads; i++) {
+    rs_net_thaw(rs_net_at(job, i));
+    free(keys[i].packed);
+  }
+  free(keys);
 }
 
 static void describe_connecting(const void *unused, struct rs_text *text) {
@@ -76,22 +178,22 @@ static void describe_connecting(const void *unused, struct rs_text *text) {
   rs_text_add(text, "other PEs to accept a connection");
 }
 
-void rs_network_connect(void) {
-  const struct rs_worker *worker = rs_net_worker(rs_host_net());
-  if (!worker || !worker->must_connect_early) return;
+void rs_network_connect(struct rs_job *job) {
+  const struct rs_worker *worker = rs_net_worker(rs_host_net(job));
+  if (!job->network->addresses || !worker->must_connect_early) return;
   rs_counter answers = 0;
-  for (int i = 0; i < rs_settings.proxy_threads; i++) rs_net_connect(rs_net_at(i), &answers);
-  rs_wait_for_counter(&answers, describe_connecting, NULL);
+  for (int i = 0; i < job->settings.proxy_threads; i++) rs_net_connect(rs_net_at(job, i), &answers);
+  rs_wait_for_counter(job, &answers, describe_connecting, NULL);
 }
 
-static void for_each_net(void (*act)(struct rs_net *)) {
-  for (int i = 0; i < rs_settings.proxy_threads; i++) act(rs_net_at(i));
+static void for_each_net(struct rs_job *job, void (*act)(struct rs_net *)) {
+  for (int i = 0; i < job->settings.proxy_threads; i++) act(rs_net_at(job, i));
 }
 
-void rs_network_take_pulse(void) { for_each_net(rs_net_take_pulse); }
-void rs_network_freeze(void) { for_each_net(rs_net_freeze); }
-void rs_network_abandon(void) { for_each_net(rs_net_abandon); }
-void rs_network_begin_closing(void) { for_each_net(rs_net_begin_closing); }
+void rs_network_take_pulse(struct rs_job *job) { for_each_net(job, rs_net_take_pulse); }
+void rs_network_freeze(struct rs_job *job) { for_each_net(job, rs_net_freeze); }
+void rs_network_abandon(struct rs_job *job) { for_each_net(job, rs_net_abandon); }
+void rs_network_begin_closing(struct rs_job *job) { for_each_net(job, rs_net_begin_closing); }
 
 static void describe_drain(const void *unused, struct rs_text *text) {
   (void)unused;
@@ -100,16 +202,15 @@ static void describe_drain(const void *unused, struct rs_text *text) {
 
 /* Closing a socket can discard what the peer has not yet read. Earlier requests were read before the last barrier;
  * that barrier's own are acknowledged before their receiver can leave it. */
-void rs_network_drain(void) {
-  struct rs_net *net = rs_host_net();
-  for (struct rs_wait wait = {.describe = describe_drain}; !rs_net_is_drained(net);) rs_wait_pause(&wait);
+void rs_network_drain(struct rs_job *job) {
+  struct rs_net *net = rs_host_net(job);
+  for (struct rs_wait wait = {.job = job, .describe = describe_drain}; !rs_net_is_drained(net);) rs_wait_pause(&wait);
   /* Our acknowledgements may be waiting for a connection. */
   for (const uint64_t start = rs_now(); rs_net_has_backlog(net) && rs_now() - start < 2 * RS_SECOND;)
     if (!rs_net_progress(net, true)) rs_sleep(50 * RS_MICROSECOND);
 }
 
-void rs_network_close(void) {
-  for_each_net(rs_net_close);
-  rs_outstanding_destroy(&rs_library_route.outstanding);
-  rs_outstanding_destroy(&rs_urgent_route.outstanding);
+void rs_network_close(struct rs_job *job) {
+  for_each_net(job, rs_net_close);
+  free(job->network->addresses);
 }

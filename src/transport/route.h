@@ -7,8 +7,9 @@
 
 extern const struct rs_router rs_direct_router;
 
-/* For the library's own host traffic, which no quiet covers. The second never waits for room, and is not held up by
- * the first: it is for the few words that report a hang or end the job. */
-extern struct rs_route rs_library_route, rs_urgent_route;
+/* The job's two routes for the library's own host traffic, which no quiet covers. The urgent one never waits for room,
+ * and is not held up by the other: it is for the few words that report a hang or end the job. */
+void rs_routes_open(struct rs_job *job);
+void rs_routes_close(struct rs_job *job);
 
 #endif

@@ -16,7 +16,7 @@ TYPES = ["int8", "uint16", "int32", "uint64", "float16", "float32", "float64", "
 IS_DISCRETE = "ROC_SHMEM_CPU_GPU" in os.environ
 me = pes = right = left = 0
 # The cpu platform's HIP is in the library.
-hip = ctypes.CDLL(str(shmem.PREFIX / "lib/libroc_shmem.so.0"))
+hip = ctypes.CDLL(str(shmem.PREFIX / "lib/libroc_shmem.so.1"))
 
 
 class Stream(ctypes.c_void_p):

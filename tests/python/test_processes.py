@@ -14,7 +14,7 @@ import roc_shmem
 PRELUDE = """
 import ctypes, os, signal, sys, threading, time, pytest, roc_shmem as shmem
 
-hip = ctypes.CDLL(str(shmem.PREFIX / "lib/libroc_shmem.so.0"))
+hip = ctypes.CDLL(str(shmem.PREFIX / "lib/libroc_shmem.so.1"))
 
 
 def start_waiting(call, *arguments, daemon=False):
@@ -330,7 +330,7 @@ def test_the_library_takes_pytorchs_hip_runtime(holder, version, tmp_path):
     wheel = build_library(tmp_path / holder / "lib/libamdhip64.so", f"-Wl,-soname,libamdhip64.so.{version}")
     (tmp_path / "torch").mkdir(exist_ok=True)
     (tmp_path / "torch/__init__.py").write_text("raise AssertionError('it was imported')")
-    library = build_library(tmp_path / "roc_shmem/lib/libroc_shmem.so.0", system, f"-Wl,-rpath,{system.parent}")
+    library = build_library(tmp_path / "roc_shmem/lib/libroc_shmem.so.1", system, f"-Wl,-rpath,{system.parent}")
     for source in roc_shmem.PREFIX.glob("*.py"):
         shutil.copy(source, tmp_path / "roc_shmem")
     (tmp_path / "roc_shmem/_native.py").write_text(

@@ -134,7 +134,7 @@ def test_the_stream_calls_give_it_too(name, groups, monkeypatch):
     """The cpu platform's kernels reach CPU tensors. PyTorch does not know its stream, so each call is waited for."""
     import ctypes
 
-    hip, streams = ctypes.CDLL(str(roc_shmem.PREFIX / "lib/libroc_shmem.so.0")), []
+    hip, streams = ctypes.CDLL(str(roc_shmem.PREFIX / "lib/libroc_shmem.so.1")), []
     enqueue = roc_shmem._native.collective
 
     def run(*arguments):

@@ -5,7 +5,7 @@ if(ROC_SHMEM_PLATFORM STREQUAL "cpu")
   target_link_libraries(unit_objects PUBLIC roc_shmem_cpu_hip)
 endif()
 
-foreach(name allocator fold lanes rings schedule settings wire)
+foreach(name allocator flows fold rings schedule settings wire)
   add_executable(unit_${name} ${name}.c)
   target_link_libraries(unit_${name} PRIVATE unit_objects)
   add_test(NAME unit.${name} COMMAND unit_${name})

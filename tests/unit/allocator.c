@@ -92,7 +92,7 @@ static void random_calls(void) {
     const uint64_t choice = next_random(&random);
     const size_t bytes = choice % 97 ? 1 + next_random(&random) % (20 * UNIT) : SIZE_MAX - (choice >> 56);
     if (step == 100) rs_block_index_keep(&block_index, &allocator.blocks);
-    rs_block_index_begin_change();
+    rs_block_index_begin_change(&allocator.blocks);
     if (!block->number)
       take(block, bytes, (size_t)8 << (choice >> 8) % 10);
     else if (choice % 3)
@@ -110,8 +110,8 @@ static void random_calls(void) {
 enum { LOG_MANY = 16, MANY = 1 << LOG_MANY };
 static uint64_t entries_written;
 
-static void count_entry(uint32_t index, const struct rs_block_node *node) {
-  (void)index, (void)node;
+static void count_entry(void *copy, uint32_t index, const struct rs_block_node *node) {
+  (void)copy, (void)index, (void)node;
   entries_written++;
 }
 
@@ -155,7 +155,7 @@ static void the_block_index_recovers_from_overflow(void) {
   size_t offset;
   rs_allocator_open(&allocator, MANY * UNIT);
   rs_block_index_keep(&block_index, &allocator.blocks);
-  rs_block_index_begin_change();
+  rs_block_index_begin_change(&allocator.blocks);
   for (size_t i = 0; i < MANY; i++) CHECK(rs_allocator_take(&allocator, UNIT, UNIT, &offset));
   for (size_t i = 0; i < MANY - RS_INDEXED_BLOCKS; i++) rs_allocator_give_back(&allocator, i * UNIT);
   rs_block_index_end_change(&allocator.blocks);

@@ -1,7 +1,9 @@
 /* The proxy's end of the rings, after more requests than a test has time to post. */
 #include "transport/proxy/rings.c" /* NOLINT(bugprone-suspicious-include): the test moves its counters on */
 
+#include "support/bare_job.h"
 #include "support/check.h"
+#include "transport/net/net.h"
 #include "transport/route.h"
 
 enum { SLOTS = 4 };
@@ -14,7 +16,8 @@ static struct rs_rings *rings;
 static int wakes;
 
 /* Stands in for the proxy. */
-static void wake(int thread) {
+static void wake(struct rs_job *unused, int thread) {
+  (void)unused;
   wakes++;
   rs_rings_serve(rings, thread);
 }
@@ -44,9 +47,10 @@ static bool quiet_asks_proxy(uint32_t context) {
 
 int main(void) {
   static struct rs_mailbox mailbox;
-  rs_job = (struct rs_job){.n_pes = 1, .cores = 1};
+  open_bare_job(1);
+  rs_nets_create(job);
   rings = rs_rings_open(
-      &(struct rs_ring_memory){&mailbox, pinned.slots, pinned.bounce, SLOTS, RS_FIRST_USER_CONTEXT + 1, 0},
+      job, &(struct rs_ring_memory){&mailbox, pinned.slots, pinned.bounce, SLOTS, RS_FIRST_USER_CONTEXT + 1},
       &(struct rs_ring_servers){1, &rs_direct_router, &rs_direct_router, wake, NULL});
   const uint32_t quieted[] = {RS_ALL_CONTEXTS, RS_FIRST_USER_CONTEXT};
   for (size_t q = 0; q < RS_LENGTH(quieted); q++) {

@@ -33,7 +33,7 @@ static bool advance(struct player *players, struct player *player) {
     CHECK(step->first_target + step->targets <= RS_MAX_INBOXES);
     for (int i = 0; i < step->targets; i++) {
       const struct rs_target *target = &player->schedule.target[step->first_target + i];
-      CHECK_EQUAL(target->slot, target->pe + 7);
+      CHECK_EQUAL(target->index, target->pe + 7);
       CHECK(target->inbox >= 0 && target->inbox < player->schedule.inboxes);
       CHECK(!players[target->pe].inbox[target->inbox].sum);
       players[target->pe].inbox[target->inbox] = player->value;
@@ -61,7 +61,8 @@ static void play(int nodes, int most_locals, uint64_t seed) {
     const int locals = seed && node ? 1 + (int)(next_random(&seed) % (uint64_t)most_locals) : most_locals;
     leaders[node + 1] = leaders[node] + locals;
     for (int rank = leaders[node]; rank < leaders[node + 1]; rank++)
-      members[ranks[rank] = rank] = (struct rs_member){rank, rank + 7, node, rank - leaders[node]};
+      members[ranks[rank] = rank] =
+          (struct rs_member){.pe = rank, .index = rank + 7, .node = node, .local_rank = rank - leaders[node]};
   }
 
   const int size = leaders[nodes];

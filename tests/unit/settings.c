@@ -2,6 +2,8 @@
 #include "common/settings.h"
 #include "support/check.h"
 
+static struct rs_settings settings;
+
 #define GIB ((int64_t)1 << 30)
 #define SECOND ((int64_t)RS_SECOND)
 enum { REFUSED = -1 };
@@ -86,11 +88,11 @@ static void every_number_is_told_its_range(void) {
 
 static void defaults_are_valid(void) {
   clearenv();
-  rs_settings_read();
-  CHECK_EQUAL(rs_settings.hang_report, 60 * SECOND);
-  CHECK(rs_settings.link_timeout > 20 * SECOND && rs_settings.link_timeout < 30 * SECOND);
-  CHECK(!rs_settings.check && !rs_settings.chaos && !rs_settings.timeout);
-  CHECK_EQUAL(rs_settings.gpu, -1);
+  CHECK(!rs_settings_read(&settings, RS_FAILURE_EXIT));
+  CHECK_EQUAL(settings.hang_report, 60 * SECOND);
+  CHECK(settings.link_timeout > 20 * SECOND && settings.link_timeout < 30 * SECOND);
+  CHECK(!settings.check && !settings.chaos && !settings.timeout);
+  CHECK_EQUAL(settings.gpu, -1);
 }
 
 static void our_names_come_first(void) {
@@ -101,26 +103,26 @@ static void our_names_come_first(void) {
   clearenv();
   for (size_t i = 0; i < RS_LENGTH(rising); i++) {
     setenv(rising[i][0], rising[i][1], 1);
-    rs_settings_read();
-    CHECK_EQUAL(rs_settings.heap_size, (int64_t)(i + 1) * GIB);
+    CHECK(!rs_settings_read(&settings, RS_FAILURE_EXIT));
+    CHECK_EQUAL(settings.heap_size, (int64_t)(i + 1) * GIB);
   }
 }
 
 static void read_with(const char *variable, const char *text) {
   clearenv();
   setenv(variable, text, 1);
-  rs_settings_read();
+  CHECK(!rs_settings_read(&settings, RS_FAILURE_EXIT));
 }
 
 static void expect_trace(const char *text, const char *expected) {
   read_with("ROC_SHMEM_TRACE", text);
-  CHECK_THAT(!strcmp(rs_settings.trace, expected), "\"%s\" gives \"%s\"", text, rs_settings.trace);
+  CHECK_THAT(!strcmp(settings.trace, expected), "\"%s\" gives \"%s\"", text, settings.trace);
 }
 
 static void text_loses_its_outer_whitespace(void) {
   expect_trace("\t My Trace.json \r\n", "My Trace.json");
   read_with("ROCSHMEM_USE_IB_HCA", "mlx5_0\r");
-  CHECK(!strcmp(rs_settings.nic, "mlx5_0"));
+  CHECK(!strcmp(settings.nic, "mlx5_0"));
 }
 
 static void blank_is_unset(void) {
@@ -128,12 +130,12 @@ static void blank_is_unset(void) {
                                           "SHMEM_DEBUG",         "ROC_SHMEM_NIC",        "ROCSHMEM_GPU"};
   for (size_t i = 0; i < 2 * RS_LENGTH(variables); i++) {
     read_with(variables[i / 2], i % 2 ? " \t\r\n" : "");
-    CHECK(rs_settings.heap_size == GIB && !rs_settings.debug && !*rs_settings.nic && rs_settings.gpu == -1);
+    CHECK(settings.heap_size == GIB && !settings.debug && !*settings.nic && settings.gpu == -1);
   }
   setenv("SHMEM_SYMMETRIC_SIZE", "\r", 1);
   setenv("SMA_SYMMETRIC_SIZE", " 2G\r", 1);
-  rs_settings_read();
-  CHECK_EQUAL(rs_settings.heap_size, 2 * GIB);
+  CHECK(!rs_settings_read(&settings, RS_FAILURE_EXIT));
+  CHECK_EQUAL(settings.heap_size, 2 * GIB);
 }
 
 static void text_takes_switch_words(void) {
@@ -142,7 +144,7 @@ static void text_takes_switch_words(void) {
   expect_trace("./0", "./0");
   expect_trace("offset", "offset");
   read_with("ROC_SHMEM_NIC", "off");
-  CHECK(!*rs_settings.nic);
+  CHECK(!*settings.nic);
 }
 
 static void settings_outside_the_table(void) {

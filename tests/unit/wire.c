@@ -3,13 +3,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/bare_job.h"
 #include "support/check.h"
-#include "transport/net/channel.h"
+#include "transport/net/circuit.h"
+#include "transport/net/net.h"
 
 enum { HEAP_BYTES = 4096, KEY = 0x5eed };
 enum outcome { IGNORED, ENDS_THE_JOB };
 
-static struct rs_channels channels;
+static struct rs_circuits circuits;
+static struct rs_worker no_worker = {.job = &rs_default_job, .driver = &rs_void_driver};
 static uint64_t *heap; /* shared with the children that are given bad messages */
 
 struct message {
@@ -37,13 +40,13 @@ static void add_put(rs_address address, uint64_t value) {
 /* From a copy of exactly that size, so that a sanitizer sees any read beyond it. */
 static void serve(size_t bytes) {
   void *copy = memcpy(rs_allocate(bytes, 1), &message, bytes);
-  rs_serve_message(&channels, (struct rs_span){copy, bytes}, (struct rs_span){0});
+  rs_serve_message(&circuits, (struct rs_span){copy, bytes}, (struct rs_span){0});
   free(copy);
 }
 
 static void start_afresh(void) {
-  rs_channels_close(&channels);
-  rs_channels_open(&channels, NULL);
+  rs_circuits_close(&circuits);
+  rs_circuits_open(&circuits, &no_worker);
   memset(heap, 0, HEAP_BYTES);
 }
 
@@ -80,17 +83,17 @@ static void good_records_are_carried_out(void) {
       2);
   serve(message.header.bytes);
   CHECK(heap[0] == 11 && heap[HEAP_BYTES / 8 - 1] == 2 && heap[4] == 3 && heap[2] == 4 && !heap[3]);
-  const struct rs_message *batch = rs_channel_of(&channels, 1)->batch;
+  const struct rs_message *batch = rs_circuit_of(&circuits, 1)->batch;
   struct rs_wire_reader reader = {batch->head + sizeof message.header, batch->head + batch->bytes, {0}};
   struct rs_wire_operation reply;
-  CHECK(!rs_wire_read_record(&reader, &reply));
+  CHECK(!rs_wire_read_record(job, &reader, &reply));
   CHECK(reply.record.kind == RS_WIRE_REPLY && !memcmp(reply.data, &(uint64_t){1}, 8));
 }
 
 static void serve_with_tail(uint64_t sequence, rs_address address, uint64_t value) {
   begin(sequence);
   add_put(address, 0);
-  rs_serve_message(&channels, (struct rs_span){(char *)&message, message.header.bytes - sizeof value},
+  rs_serve_message(&circuits, (struct rs_span){(char *)&message, message.header.bytes - sizeof value},
                    (struct rs_span){(char *)&value, sizeof value});
 }
 
@@ -133,8 +136,9 @@ static void foreign_messages(void) {
 /* Each follows a good put, which must not happen either. */
 static void bad_records(void) {
   rs_address closed;
-  CHECK(rs_region_open((struct rs_span){(char *)heap, HEAP_BYTES}, false, &closed));
-  rs_region_close(closed);
+  struct rs_segment *region = rs_region_open(job, (struct rs_span){(char *)heap, HEAP_BYTES}, false);
+  closed = region->address;
+  rs_segment_close(job, region);
   const struct {
     struct rs_wire_record record;
     uint64_t words[4];
@@ -188,7 +192,7 @@ static void reordered_messages(void) {
       for (has_come[order[i]] = true; has_come[in_turn + 1];) in_turn++;
       CHECK_EQUAL(heap[0], in_turn);
     }
-    CHECK_EQUAL(rs_channel_of(&channels, 1)->early.count, 0);
+    CHECK_EQUAL(rs_circuit_of(&circuits, 1)->early.count, 0);
   }
 }
 
@@ -203,9 +207,11 @@ int main(int argc, char **argv) {
                                            TEST_CASE(reordered_messages)};
   heap = mmap(NULL, HEAP_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   CHECK(heap != MAP_FAILED);
-  rs_job = (struct rs_job){.n_pes = 2, .key = KEY};
-  rs_segments[RS_HEAP] = (struct rs_span){(char *)heap, HEAP_BYTES};
-  rs_channels_open(&channels, NULL);
+  open_bare_job(2);
+  rs_nets_create(job);
+  job->key = KEY;
+  open_own_segment(RS_HEAP, heap, HEAP_BYTES);
+  rs_circuits_open(&circuits, &no_worker);
   RUN_CASES(cases, argc, argv);
-  rs_channels_close(&channels);
+  rs_circuits_close(&circuits);
 }

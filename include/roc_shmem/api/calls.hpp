@@ -254,17 +254,18 @@ RS_HOST int enqueue_alltoallv(const char *call, rs_team_handle team, void *dest,
 template <class T>
 RS_HOST void enqueue_wait(const char *call, const T *ivar, int cmp, T value, hipStream_t stream) {
   static_assert(type_of<T> <= RS_DOUBLE, "waits take integers, float and double");
-  roc_shmem_host_stream_wait_until(call, ivar, type_of<T>, sizeof value, cmp, &value, stream);
+  roc_shmem_host_stream_wait(call, ivar, type_of<T>, sizeof value, cmp, &value, stream);
 }
 
 RS_HOST void init(const char *call, const void *mpi_comm) {
-  const rs_init_options options = {true, mpi_comm, nullptr, 0, 0};
+  const rs_init_options options = {RS_INIT_USES_HIP, mpi_comm, nullptr, 0, 0, nullptr};
   roc_shmem_host_init(call, &options);
 }
 
 RS_HOST int init_thread(const char *call, const void *mpi_comm, bool is_multiple) {
-  const rs_init_options options = {true, mpi_comm, nullptr, 0, 0};
-  return roc_shmem_host_init_thread(call, &options, is_multiple);
+  const unsigned flags = RS_INIT_USES_HIP | RS_INIT_HAS_STATUS | (is_multiple ? RS_INIT_THREAD_MULTIPLE : 0);
+  const rs_init_options options = {flags, mpi_comm, nullptr, 0, 0, nullptr};
+  return roc_shmem_host_init(call, &options);
 }
 
 RS_HOST int create_host_context(const char *call, rs_team_handle team, Context *ctx) {

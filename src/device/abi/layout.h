@@ -160,6 +160,8 @@ enum rs_cause {
   RS_CAUSE_NO_ATTACHMENT,
   RS_CAUSE_OUTSIDE,
   RS_CAUSE_STALE,
+  RS_CAUSE_OTHER_JOB, /* `a` says that it is known to have ended */
+  RS_CAUSE_BOTH_SIDES,
   RS_CAUSE_HIDDEN,
   RS_CAUSE_COARSE,
   RS_CAUSE_MISALIGNED
@@ -175,18 +177,20 @@ RS_LAYOUT_INLINE struct rs_verdict rs_verdict_of(enum rs_cause cause, uint64_t a
   return verdict;
 }
 
-RS_LAYOUT_INLINE enum rs_refusal rs_refusal_for(enum rs_cause cause) {
+RS_LAYOUT_INLINE enum rs_status rs_status_for(enum rs_cause cause) {
   switch (cause) {
-    case RS_CAUSE_NONE: return RS_ACCEPTED;
-    case RS_CAUSE_OVERFLOW: return RS_REFUSED_OVERFLOW;
-    case RS_CAUSE_UNEQUAL: return RS_REFUSED_UNEQUAL;
-    case RS_CAUSE_OVERLAP: return RS_REFUSED_OVERLAP;
+    case RS_CAUSE_NONE: return RS_OK;
+    case RS_CAUSE_OVERFLOW: return RS_ERROR_OVERFLOW;
+    case RS_CAUSE_UNEQUAL: return RS_ERROR_UNEQUAL;
+    case RS_CAUSE_BOTH_SIDES:
+    case RS_CAUSE_OVERLAP: return RS_ERROR_OVERLAP;
     case RS_CAUSE_NOT_SYMMETRIC:
-    case RS_CAUSE_OUTSIDE: return RS_REFUSED_RANGE;
-    case RS_CAUSE_STALE: return RS_REFUSED_STALE;
+    case RS_CAUSE_OUTSIDE: return RS_ERROR_RANGE;
+    case RS_CAUSE_OTHER_JOB:
+    case RS_CAUSE_STALE: return RS_ERROR_STALE;
     case RS_CAUSE_HIDDEN:
-    case RS_CAUSE_COARSE: return RS_REFUSED_MEMORY;
-    default: return RS_REFUSED_ARGUMENT;
+    case RS_CAUSE_COARSE: return RS_ERROR_MEMORY;
+    default: return RS_ERROR_ARGUMENT;
   }
 }
 

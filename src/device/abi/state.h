@@ -8,7 +8,7 @@
 #include <roc_shmem/operations.h>
 #include <roc_shmem/version.h>
 
-#define RS_LAYOUT_VERSION 3
+#define RS_LAYOUT_VERSION 4
 /* The symbol of the state in a module that is linked against the bitcode. */
 #define RS_MODULE_STATE "roc_shmem_state_layout_" RS_SPELL(RS_LAYOUT_VERSION)
 #define RS_ALIGNED(bytes) __attribute__((aligned(bytes)))
@@ -30,8 +30,8 @@ enum {
   ((context) < RS_FIRST_USER_CONTEXT ? (context) : RS_FIRST_USER_CONTEXT + (context) % RS_USER_RINGS)
 
 /* A slot's sequence word is its ticket and how far the request has come. Both wrap. */
-enum rs_stage { RS_POSTED = 1, RS_ANSWERED, RS_COLLECTED };
-#define RS_SEQUENCE(ticket, stage) ((uint32_t)(ticket) << 2 | (stage))
+enum rs_progress { RS_POSTED = 1, RS_ANSWERED, RS_COLLECTED };
+#define RS_SEQUENCE(ticket, progress) ((uint32_t)(ticket) << 2 | (progress))
 /* Counters of 32 bits start just short of wrapping, so that every busy job exercises the wrap. */
 #define RS_FIRST_COUNT 0xffffff00u
 #define RS_FIRST_TICKET RS_FIRST_COUNT
@@ -50,7 +50,7 @@ enum rs_request_kind {
 enum {
   RS_REQUEST_KIND_MASK = 0xff,
   RS_REQUEST_ANSWER = 1 << 8,     /* the kernel waits for the answer, and holds the slot until it has collected it */
-  RS_REQUEST_STAGED = 1 << 9,     /* the local side is `payload` if it fits, else the slot's bounce buffer */
+  RS_REQUEST_BOUNCED = 1 << 9,    /* the local side is `payload` if it fits, else the slot's bounce buffer */
   RS_REQUEST_STRIDED = 1 << 10,   /* `strided` applies, and `bytes` is one block */
   RS_REQUEST_SIGNALLED = 1 << 11, /* `signal` follows the put */
   RS_REQUEST_LISTED = 1 << 12,    /* the bounce buffer holds packed data, and ends with `strided.count` listed runs */
@@ -63,9 +63,9 @@ struct RS_ALIGNED(64) rs_request {
   uint32_t sequence;
   int32_t pe;
   uint32_t code, context;
-  uint64_t remote; /* an offset into the target's heap */
+  uint64_t remote; /* an offset into the target's heap; the library's context may name a team's scratch too */
   uint64_t bytes;
-  uint64_t local; /* an offset into this PE's heap */
+  uint64_t local; /* the same, on this PE */
   union {
     uint64_t payload[RS_INLINE_BYTES / 8];
     struct {
@@ -220,21 +220,32 @@ struct rs_lock {
  * schedule is one step has long lines. Between nodes each word is a request to the proxy, so the others' are short. */
 enum { RS_SHORT_LINE_WORDS = 8, RS_LONG_LINE_WORDS = 256, RS_WORK_BYTES = 8192 };
 
-/* The start of a team's slot, in the heap past the user's part. Arrays sized by the job follow; see the state. */
+/* Kernels write it, and other members' hosts read it to explain a long wait. */
+struct rs_last_call {
+  uint32_t epoch;    /* counts the team's calls */
+  uint32_t digest;   /* of what the members must agree on; the two are stored and read as one word */
+  uint64_t identity; /* a hash of the members and their indices, which no other live team has */
+};
+
+/* The start of a team's entry in the team table. Arrays sized by the job follow; see the state. */
 struct rs_device_team {
   struct rs_team_shape shape;
   struct rs_team_plan plan;
   uint64_t handle; /* zero once the team is destroyed */
+  char *scratch;   /* a team of one has none */
   /* Kernels write what follows, and read what precedes through a cache that ignores writes. */
-  RS_ALIGNED(128) char work[RS_WORK_BYTES];
-  char unpacked[RS_RADIX - 1][RS_LONG_LINE_WORDS * sizeof(uint32_t)];
-  /* From here to the end of the flags, a new team finds zeros. */
-  uint32_t epoch;    /* counts the team's calls */
-  uint32_t digest;   /* of what the members must agree on in the last; the two are stored and read as one word */
-  uint64_t identity; /* a hash of the members and their slots, which no other live team has */
+  RS_ALIGNED(128) struct rs_last_call last;
   struct rs_signature call;
+};
+
+/* The start of a team's scratch, which has the same layout on every member. */
+struct rs_team_scratch {
+  char work[RS_WORK_BYTES];
+  char unpacked[RS_RADIX - 1][RS_LONG_LINE_WORDS * sizeof(uint32_t)];
   uint32_t steps[RS_MESHES][RS_MAX_CHANNELS];
 };
+/* From here to the end of the flags, a new team finds zeros. */
+#define RS_FIRST_ZERO offsetof(struct rs_team_scratch, steps)
 
 /* How the groups of one PE take turns with a team. In device memory, like the counters. */
 struct rs_turn {
@@ -248,7 +259,8 @@ struct rs_turn {
 /* As `posts_fences`: the proxy may also hold back requests to mapped peers, which a plain store would overtake. */
 enum { RS_AWAITS_FENCES = 2 };
 
-/* Each translation unit has a copy. An empty one has no PEs, so its first call leaves the fast path. */
+/* Each translation unit of the program has a copy of the default job's. An empty one has no PEs, so its first call
+ * leaves the fast path. The library's own kernels get their job's as an argument. */
 struct rs_device_state {
   int32_t n_pes, my_pe;
   /* By PE, what to add to an address in the heap, or RS_UNMAPPED. */
@@ -256,7 +268,7 @@ struct rs_device_state {
   const int64_t *atomic_offsets[2]; /* for the program's contexts, and for those of the shared team */
   const int64_t *mapped_offsets;    /* every peer that is mapped at all */
   char *heap;
-  uint64_t heap_bytes; /* the user's part */
+  uint64_t heap_bytes;
 
   struct rs_request *slots;
   char *bounce;
@@ -272,14 +284,17 @@ struct rs_device_state {
   uint32_t checks;         /* ROC_SHMEM_CHECK, for the library's own kernels */
   uint32_t native_bitwise; /* every link carries and, or and xor */
 
-  uint32_t team_slots;
-  uint32_t team_bytes; /* of one slot, and then offsets within it */
-  uint32_t team_lines, team_inboxes, team_counts, team_members, team_by_node;
+  char *teams; /* the team table */
+  uint32_t team_count;
+  uint32_t team_bytes; /* of one entry, and then offsets within it */
+  uint32_t team_members, team_by_node;
+  uint32_t scratch_lines, scratch_inboxes, scratch_counts; /* offsets in a team's scratch */
 
   uint32_t first_context; /* the index of the first that kernels make */
   const int64_t *lock_offsets;
   uint64_t rdma_threshold;
   uint32_t may_fail; /* and go on; otherwise no kernel reads the mailbox's news */
+  uint32_t job;      /* the low half of its key */
 };
 
 /* It is aligned to RS_HANDLE_GENERATION. get_device_ctx returns the address of its second byte, which as a handle then

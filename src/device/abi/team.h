@@ -7,15 +7,17 @@
 
 enum { RS_MAX_STEPS = 24, RS_MAX_INBOXES = 64, RS_RADIX = 16 };
 
-/* Members keep a team's scratch in slots of their own choosing, so creating a team needs no common free slot. */
+/* Each member gives the team an index of its own choosing, so creating a team needs no common free index. */
 struct rs_member {
-  int32_t pe, slot;
+  int32_t pe, index;
   int32_t node;       /* counted within the team */
   int32_t local_rank; /* its place among the node's members */
+  uint64_t scratch;   /* the address, on the network, of its scratch for kernels */
+  int64_t offset;     /* only in the team table: from this PE's scratch to that one, or RS_UNMAPPED */
 };
 
 struct rs_target {
-  int32_t pe, slot, inbox;
+  int32_t pe, index, rank, inbox;
 };
 
 /* Send the value held to each target, wait for `inputs` consecutive inboxes, then fold them in order into the new
@@ -69,16 +71,16 @@ struct rs_mesh {
   int32_t size, position;
   uint32_t channels, channel_bytes;
   uint32_t box_bytes, least_piece; /* a call takes no more channels than it can give pieces of this size */
-  uint32_t links, flags;           /* offsets in the team's slot */
-  uint64_t boxes;                  /* an offset in the heap */
+  uint32_t links, flags, boxes;    /* offsets in the team's scratch */
 };
 
-/* The way to one member of a mesh, in channel 0. All are offsets from this PE's heap. */
+/* One member of a mesh. */
 struct rs_link {
-  int64_t out[2]; /* where a piece for it is written, by the step's parity: its own inbox if that is mapped */
-  int64_t inbox;  /* where the proxy takes the piece; zero if the member is mapped */
-  int64_t flag;
-  int32_t pe, rank;
+  /* Where a piece for it is written in channel 0, by the step's parity, from this PE's scratch. That is its own inbox
+   * if it is mapped, and otherwise an outbox here. */
+  int64_t out[2];
+  struct rs_member member;
+  int32_t rank;
 };
 
 /* How a team's collectives run in kernels. All but the meshes' positions and offsets are the same on every member. */

@@ -5,7 +5,7 @@
 
 #include <roc_shmem/device/abi/check_event.h>
 
-#include <roc_shmem/device/core/ring.hpp>
+#include <roc_shmem/device/core/proxy.hpp>
 #include <roc_shmem/device/core/teams.hpp>
 
 namespace rocshmem::detail::device {
@@ -18,15 +18,12 @@ RS_DEVICE void send_event(const char *call, const rs_check_event &event, bool wa
   require_state();
   roc_shmem_host_check_event(call, &event);
 #else
-  submit<Thread>(
-      {RS_LIBRARY_CONTEXT, state.my_pe, RS_REQUEST_EVENT | (waits ? uint32_t{RS_REQUEST_ANSWER} : 0u)},
-      [&](rs_request *, char *bounce) {
-        rs_posted_event *posted = (rs_posted_event *)bounce;
-        posted->event = event;
-        posted->name = (uint64_t)call;
-        spell(posted->spelled_name, call);
-      },
-      Nothing());
+  proxy::event(waits, [&](char *bounce) {
+    rs_posted_event *posted = (rs_posted_event *)bounce;
+    posted->event = event;
+    posted->name = (uint64_t)call;
+    spell(posted->spelled_name, call);
+  });
 #endif
 }
 
@@ -53,7 +50,7 @@ template <class Group>
 RS_DEVICE void tell_operation(const char *call, const Route &route, const Operation &operation) {
   if constexpr (is_checked) {
     const bool updates = operation.kind == RS_CHECK_ATOMIC, adds = operation.flags & RS_CHECK_ADDS_SIGNAL;
-    const bool is_direct = is_mapped(route.transfer_offset()), updates_directly = is_mapped(route.atomic_offset());
+    const bool is_direct = route.for_data().is_mapped(), updates_directly = route.for_updates().is_mapped();
     // On a GPU an address outside the heap may mean another byte to each thread, and none to the host.
     const bool is_named = operation.local && (RS_ARCH_CALLS_HOST || is_in_heap(operation.local, operation.bytes));
     tell<Group>(call, {(uint32_t)operation.kind,

@@ -20,9 +20,9 @@ RS_DEVICE void sync_set(const char *name, const ActiveSet &set) {
     uint64_t *count = (uint64_t *)set.sync;
     for (int distance = 1; distance < set.size; distance *= 2, count++) {
       const int to = set.start + ((rank + distance) % set.size << set.log_stride);
-      atomic_on<false>({to, RS_DEFAULT_CONTEXT, false}, RS_ATOMIC_ADD, count, uint64_t{1}, uint64_t{0});
+      atomic_on<false>(Route{to, RS_DEFAULT_CONTEXT, false}, RS_ATOMIC_ADD, count, uint64_t{1}, uint64_t{0});
       wait<Thread>(name, count, RS_CMP_NE, uint64_t{0});
-      atomic_on<true>({state.my_pe, RS_DEFAULT_CONTEXT, false}, RS_ATOMIC_ADD, count, ~uint64_t{0}, uint64_t{0});
+      atomic_on<true>(Route{state.my_pe, RS_DEFAULT_CONTEXT, false}, RS_ATOMIC_ADD, count, ~uint64_t{0}, uint64_t{0});
     }
   });
   arch::acquire();

@@ -36,7 +36,7 @@ class Channel {
   // By member: what it sent in the last step, and where to write what it gets in the next.
   RS_DEVICE Inboxes inboxes(Level level) const { return {boxes(level) + set(level), box_bytes(level)}; }
   RS_DEVICE Outboxes outboxes(Level level) const {
-    return {state.heap + start(level), &link(level, 0)->out[(step(level) + 1) % 2]};
+    return {team_.scratch_at(start(level)), &link(level, 0)->out[(step(level) + 1) % 2]};
   }
   RS_DEVICE char *spare_box() const {
     return boxes(Level::node) + 2 * (uint32_t)size(Level::node) * box_bytes(Level::node);
@@ -84,28 +84,35 @@ class Channel {
  private:
   RS_DEVICE rs_mesh_kind kind(Level level) const { return level == Level::node ? RS_NODE_MESH : outer_; }
   RS_DEVICE const rs_mesh *mesh(Level level) const { return &team_.plan()->mesh[kind(level)]; }
-  RS_DEVICE uint32_t *steps(Level level) const { return &team_.memory()->steps[kind(level)][number_]; }
+  RS_DEVICE uint32_t *steps(Level level) const { return &team_.scratch()->steps[kind(level)][number_]; }
   RS_DEVICE uint32_t step(Level level) const { return level == Level::node ? node_step_ : outer_step_; }
   RS_DEVICE const rs_link *link(Level level, int member) const {
-    return (const rs_link *)(team_slot(team_.slot()) + arch::constant(&mesh(level)->links)) + (uint32_t)member;
+    return (const rs_link *)team_.scratch_at(arch::constant(&mesh(level)->links)) + (uint32_t)member;
   }
   RS_DEVICE uint32_t start(Level level) const { return number_ * arch::constant(&mesh(level)->channel_bytes); }
   RS_DEVICE uint32_t box_bytes(Level level) const { return arch::constant(&mesh(level)->box_bytes); }
   RS_DEVICE uint32_t set(Level level) const { return step(level) % 2 * (uint32_t)size(level) * box_bytes(level); }
-  RS_DEVICE char *boxes(Level level) const { return state.heap + arch::constant(&mesh(level)->boxes) + start(level); }
-  RS_DEVICE uint32_t first_flag(Level level) const { return (number_ * 2 + step(level) % 2) * (uint32_t)size(level); }
+  RS_DEVICE char *boxes(Level level) const {
+    return team_.scratch_at(arch::constant(&mesh(level)->boxes) + start(level));
+  }
+  RS_DEVICE uint64_t *flag(Level level, int sender) const {
+    return (uint64_t *)team_.scratch_at(arch::constant(&mesh(level)->flags)) +
+           ((number_ * 2 + step(level) % 2) * (uint32_t)size(level) + (uint32_t)sender);
+  }
   RS_DEVICE uint64_t flag_value(Level level) const { return (uint64_t)step(level) << 32 | digest_; }
 
   RS_DEVICE void send(Level level, int member, unsigned bytes) const {
-    send_piece(link(level, member), start(level), set(level), bytes, first_flag(level), flag_value(level));
+    const rs_link *to = link(level, member);
+    const uint64_t outbox =
+        arch::constant(&team_.member(team_.rank())->scratch) + start(level) + (uint64_t)arch::constant(&to->out[0]);
+    send_piece(team_.way_to(&to->member), inboxes(level)(position(level)), outbox, bytes, flag(level, position(level)),
+               flag_value(level));
   }
 
   RS_DEVICE void receive(Level level, int member) const {
-    const uint64_t *flag = (const uint64_t *)(team_slot(team_.slot()) + arch::constant(&mesh(level)->flags)) +
-                           (first_flag(level) + (uint32_t)member);
-    await({call_, RS_REPORT_TEAM_WAIT, nullptr, team_.slot()}, [&](uint64_t &seen) {
-      const uint64_t content = arch::load(flag);
-      seen = arch::load(&team_.memory()->epoch);
+    await({call_, RS_REPORT_TEAM_WAIT, nullptr, team_.index()}, [&](uint64_t &seen) {
+      const uint64_t content = arch::load(flag(level, member));
+      seen = arch::load(&team_.entry()->last.epoch);
       return content == flag_value(level);
     });
   }

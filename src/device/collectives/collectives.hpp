@@ -2,6 +2,7 @@
 #ifndef ROC_SHMEM_DEVICE_COLLECTIVES_HPP
 #define ROC_SHMEM_DEVICE_COLLECTIVES_HPP
 
+#include <roc_shmem/device/collectives/alone.hpp>
 #include <roc_shmem/device/collectives/rounds.hpp>
 
 namespace rocshmem::detail::device {
@@ -34,8 +35,11 @@ RS_DEVICE void barrier(const char *name, Context context, rs_team_handle team, r
   } else {
     if (kind == RS_BARRIER) quiet<Group>(name, context);
     tell_collective<Group>(name, team, 0);
-    in_turn<Group>(name, Team(team), {}, nullptr, nullptr, {},
-                   [&]() RS_INLINED { sync_team<Group>(name, Team(team)); });
+    if (Team(team).size() > 1)
+      in_turn<Group>(name, Team(team), {}, nullptr, nullptr, {},
+                     [&]() RS_INLINED { sync_team<Group>(name, Team(team)); });
+    else
+      Group::sync();
     tell_end_of_collective<Group>(name);
   }
 }
@@ -53,16 +57,19 @@ class Collective {
     check_length(call_.count, call_.size);
     if (group.index == 0) check();
     if (group.index == 0) tell_collective<Group>(name_, call_.team, bytes());
-    in_turn<Group>(name_, team_, terms(), call_.dest, call_.source, group, [&]() RS_INLINED {
-      if (!group.joins()) return;
-      Order order = {bytes(), 0};
-      if (group.index == 0)
-        order = begin(group);
-      else if constexpr (is_uneven(kind))
-        order = Order::take<Group>(name_, team_);
-      if (!is_small()) run_rounds<Group, kind>(name_, call_, math_, group, order, terms().digest());
-      group.leave();
-    });
+    if (team_.size() == 1)
+      run_alone<Group, kind>(name_, call_, group);
+    else
+      in_turn<Group>(name_, team_, terms(), call_.dest, call_.source, group, [&]() RS_INLINED {
+        if (!group.joins()) return;
+        Order order = {bytes(), 0};
+        if (group.index == 0)
+          order = begin(group);
+        else if constexpr (is_uneven(kind))
+          order = Order::take<Group>(name_, team_);
+        if (!is_small()) run_rounds<Group, kind>(name_, call_, math_, group, order, terms().digest());
+        group.leave();
+      });
     if (group.index == 0) tell_end_of_collective<Group>(name_);
   }
 
@@ -99,9 +106,9 @@ class Collective {
       fault({name_, RS_REPORT_TOO_LONG, nullptr, count}, size);
   }
 
-  // Counts::settle checks an uneven call.
+  // Counts::settle checks an uneven call, and the host any other stream call.
   RS_DEVICE void check() const {
-    if (is_uneven(kind)) return;
+    if (is_uneven(kind) || RS_IS_LIBRARY_UNIT) return;
     const size_t members = (size_t)team_.size();
     const bool is_root = is_broadcast(kind) && team_.rank() == call_.detail;
     const size_t source_bytes = bytes() * (kind == RS_ALLTOALL || kind == RS_REDUCE_SCATTER ? members : 1),
@@ -111,8 +118,10 @@ class Collective {
     check_local(name_, call_.dest, dest_bytes);
     if (is_broadcast(kind) && (!is_root || kind == RS_BROADCAST_TO_OTHERS)) return;
     if (is_strided()
-            ? bytes() && blocks_overlap(call_.dest, (size_t)call_.dest_stride * call_.size, call_.source,
-                                        (size_t)call_.source_stride * call_.size, call_.size, call_.count * members)
+            ? bytes() &&
+                  rows_overlap(
+                      {call_.dest, (size_t)call_.dest_stride * call_.size, call_.size, call_.count * members},
+                      {call_.source, (size_t)call_.source_stride * call_.size, call_.size, call_.count * members})
             : overlap(call_.dest, dest_bytes, call_.source, source_bytes) && !may_overlap())
       fault({name_, RS_REPORT_OVERLAP, call_.dest, 0});
   }
@@ -136,19 +145,22 @@ class Collective {
     const bool is_done_here = is_small();
     const unsigned exchanged = is_uneven(kind) ? sizeof(uint64_t) : is_done_here ? (unsigned)joint_bytes() : 0;
     const Exchange<Group> exchange(name_, team_, exchanged, terms().digest());
-    char *work = team_.memory()->work;
+    char *work = team_.scratch()->work;
     if constexpr (is_uneven(kind)) {
       const Counts counts(team_, exchange.parity());
       counts.announce<Group>(call_);
       exchange.run(Arithmetic<RS_OP_MAX, uint64_t>(), work, work);
       // The counts of a failed job may be an earlier call's, and too large for dest.
       const bool is_void = state.may_fail && Group::share(has_failed());
-      const Order order = {is_void ? 0 : uniform_wide(arch::read<uint64_t>(work)), exchange.parity()};
+      Order order = {is_void ? 0 : uniform_wide(arch::read<uint64_t>(work)), exchange.parity()};
       if (Group::rank() == 0) {
         if (order.longest > RS_MOST_GPU_BYTES) fault({name_, RS_REPORT_TOO_LONG, nullptr, order.longest}, 1);
         if (!is_void) counts.settle(name_, call_);
+        // Those faults may have returned.
+        if (RS_IS_LIBRARY_UNIT && has_failed()) order.longest = 0;
         order.give(team_, share);
       }
+      if (RS_IS_LIBRARY_UNIT && state.may_fail && Group::share(!order.longest)) order.longest = 0;
       Group::sync();
       return order;
     } else if (is_done_here || exchange.refreshes()) {
@@ -161,7 +173,7 @@ class Collective {
   }
 
   RS_DEVICE void reduce_small(const Exchange<Group> &exchange, unsigned exchanged) const {
-    char *work = team_.memory()->work, *dest = (char *)call_.dest;
+    char *work = team_.scratch()->work, *dest = (char *)call_.dest;
     const unsigned count = exchanged ? (unsigned)call_.count : 0;
     // Over several steps, a sum is kept in single precision at least, and an average's terms are scaled so that it
     // fits.
@@ -188,7 +200,7 @@ class Collective {
     const size_t rank = (size_t)team_.rank(), members = (size_t)team_.size();
     const size_t own = bytes() * (kind == RS_ALLTOALL ? members : 1);
     const bool is_root = is_broadcast(kind) && team_.rank() == call_.detail;
-    char *all = team_.memory()->work;
+    char *all = team_.scratch()->work;
     if (exchanged) {
       clear<Group>(all, exchanged);
       Group::sync();

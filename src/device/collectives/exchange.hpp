@@ -21,7 +21,7 @@ class Exchange {
   // At most the plan's exchange_bytes, or a short line, from every member.
   RS_DEVICE Exchange(const char *call, Team team, unsigned bytes, uint32_t digest)
       : call_(call), team_(team), bytes_(bytes) {
-    uint32_t *epoch = &team.memory()->epoch;
+    uint32_t *epoch = &team.entry()->last.epoch;
     Group::sync();
     epoch_ = arch::uniform(arch::load(epoch) + 1);
     Group::sync();
@@ -35,8 +35,8 @@ class Exchange {
   // `dest` is the team's work buffer, unless the schedule is one step.
   template <class Math>
   RS_DEVICE void run(const Math &math, char *dest, const char *value, bool is_wide = false, float divisor = 1) const {
-    const rs_schedule *schedule = &team_.memory()->shape.schedule[RS_WHOLE_TEAM];
-    char *work = team_.memory()->work;
+    const rs_schedule *schedule = &team_.entry()->shape.schedule[RS_WHOLE_TEAM];
+    char *work = team_.scratch()->work;
     RS_UNROLL(1)
     for (int i = 0; i < arch::constant(&schedule->steps); i++) {
       const rs_step *step = &schedule->step[i];
@@ -47,8 +47,8 @@ class Exchange {
       value = work;
       receive(first_inbox, (unsigned)inputs);
       if (!bytes_) continue;
-      const Inboxes in = is_packed() ? Inboxes{unpacked(0), sizeof *team_.memory()->unpacked}
-                                     : Inboxes{inbox(team_.slot(), first_inbox), 2 * inbox_bytes()};
+      const Inboxes in = is_packed() ? Inboxes{unpacked(0), sizeof *team_.scratch()->unpacked}
+                                     : Inboxes{inbox(first_inbox), 2 * inbox_bytes()};
       const auto operand = [&](int position) -> const char * {
         return position == own ? work : in(position - ((unsigned)position > (unsigned)own));
       };
@@ -73,14 +73,14 @@ class Exchange {
   // Each line has a power of two of threads.
   RS_DEVICE unsigned shift() const { return words() > batch ? 32 - (unsigned)__clz((int)((words() - 1) / batch)) : 0; }
 
-  RS_DEVICE uint64_t *line(uint32_t slot, int number) const {
-    return (uint64_t *)(team_slot(slot) + state.team_lines) + ((uint32_t)number * 2 + parity()) * line_words();
+  RS_DEVICE uint64_t *line(int number) const {
+    return (uint64_t *)team_.scratch_at(state.scratch_lines) + ((uint32_t)number * 2 + parity()) * line_words();
   }
-  RS_DEVICE char *inbox(uint32_t slot, int number) const {
-    return team_slot(slot) + (state.team_inboxes + ((uint32_t)number * 2 + parity()) * inbox_bytes());
+  RS_DEVICE char *inbox(int number) const {
+    return team_.scratch_at(state.scratch_inboxes + ((uint32_t)number * 2 + parity()) * inbox_bytes());
   }
   // Apart from the inboxes, where a line left dirty in our cache could overwrite what a peer sends later.
-  RS_DEVICE char *unpacked(unsigned input) const { return team_.memory()->unpacked[input]; }
+  RS_DEVICE char *unpacked(unsigned input) const { return team_.scratch()->unpacked[input]; }
 
   RS_DEVICE Vector read_within(const char *value, unsigned offset) const {
     if (!is_packed() || offset >= bytes_) return Vector{};
@@ -96,8 +96,7 @@ class Exchange {
   RS_DEVICE void send(const rs_target *targets, unsigned count, const char *value) const {
     RS_UNROLL(1)
     for (unsigned i = 0; i < count && bytes_ && !is_packed(); i++)
-      transfer<Group, outward>(library_route(arch::constant(&targets[i].pe)),
-                               inbox((uint32_t)arch::constant(&targets[i].slot), arch::constant(&targets[i].inbox)),
+      transfer<Group, outward>(team_.way_to(arch::constant(&targets[i].rank)), inbox(arch::constant(&targets[i].inbox)),
                                (char *)value, bytes_, RS_BLOCKING);
     if (count && !is_packed()) {
       // Pairs with the acquire in `receive`. It publishes the user's earlier stores too.
@@ -109,13 +108,12 @@ class Exchange {
     for (unsigned item = Group::rank(); item < count << shift(); item += Group::size()) {
       const rs_target *target = targets + (item >> shift());
       const unsigned first = (item & ((1u << shift()) - 1)) * batch;
-      const Route route = library_route(arch::constant(&target->pe));
-      const int64_t offset = route.transfer_offset();
-      uint64_t *flags = line((uint32_t)arch::constant(&target->slot), arch::constant(&target->inbox));
+      const Way way = team_.way_to(arch::constant(&target->rank));
+      uint64_t *flags = line(arch::constant(&target->inbox));
       Vector data = read_within(value, 4 * first);
       RS_UNROLL(1)
       for (unsigned word = first; word < lesser(first + batch, words()); word++) {
-        put_word(route, offset, flags + word, (uint64_t)stamp_ << 32 | data.x);
+        put_word(way, flags + word, (uint64_t)stamp_ << 32 | data.x);
         data = Vector{data.y, data.z, data.w, 0};
       }
     }
@@ -126,8 +124,8 @@ class Exchange {
     for (unsigned item = Group::rank(); item < count << shift(); item += Group::size()) {
       const unsigned input = item >> shift(), first = (item & ((1u << shift()) - 1)) * batch;
       if (first >= words()) continue;
-      const uint64_t *flags = line(team_.slot(), first_inbox + (int)input);
-      await({call_, RS_REPORT_TEAM_WAIT, nullptr, team_.slot()}, [&](uint64_t &seen) {
+      const uint64_t *flags = line(first_inbox + (int)input);
+      await({call_, RS_REPORT_TEAM_WAIT, nullptr, team_.index()}, [&](uint64_t &seen) {
         seen = epoch_;
         uint64_t content[batch];
         bool is_whole = true;

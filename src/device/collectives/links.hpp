@@ -24,21 +24,12 @@ struct Outboxes {
   }
 };
 
-// The caller has released the piece. `channel` and `set` are the offsets of the channel and of this step's inboxes in
-// it. An outbox is free again when this returns, since it waits for the proxy's answer.
-RS_DEVICE void send_piece(const rs_link *link, uint32_t channel, uint32_t set, unsigned bytes, uint32_t flag_index,
-                          uint64_t flag) {
-  const int64_t inbox = arch::constant(&link->inbox);
-  const Signal signal = {(uint64_t *)(state.heap + arch::constant(&link->flag)) + flag_index, flag, RS_SIGNAL_SET};
-  if (!inbox) return arch::store(signal.address, flag);
-  const uint32_t code = bytes ? RS_REQUEST_PUT | RS_REQUEST_SIGNALLED | RS_REQUEST_ANSWER : RS_REQUEST_SIGNAL;
-  submit<Thread>(
-      {RS_LIBRARY_CONTEXT, arch::constant(&link->pe), code | signal.code(), (uint64_t)inbox + channel + set, bytes},
-      [&](rs_request *slot, char *) {
-        arch::store(&slot->local, (uint64_t)arch::constant(&link->out[0]) + channel);
-        signal.describe(slot);
-      },
-      Nothing());
+// The caller has written the piece to the member's inbox if that is mapped, and otherwise to the outbox, whose address
+// is the network's. An outbox is free again when this returns, since it waits for the proxy's answer.
+RS_DEVICE void send_piece(const Way &way, const char *inbox, uint64_t outbox, unsigned bytes, uint64_t *flag,
+                          uint64_t value) {
+  if (way.is_mapped()) return arch::store(way.mapped(flag), value);
+  proxy::delegate(way, outward, inbox, outbox, bytes, bytes, {flag, value, RS_SIGNAL_SET}, true);
 }
 
 }  // namespace

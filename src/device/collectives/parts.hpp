@@ -31,12 +31,11 @@ class Counts {
     };
     RS_UNROLL(1)
     for (int rank = (int)Group::rank(); rank < team_.size(); rank += (int)Group::size())
-      put_word(library_route(team_.pe_of(rank)), team_.counterpart(rank, table(parity_)) + team_.rank(),
-               count_for(rank));
+      put_word(team_.way_to(rank), table(parity_) + team_.rank(), count_for(rank));
     if (Group::rank() == 0) {
       uint64_t longest = 0;
       for (int rank = 0; rank < team_.size(); rank++) longest = count_for(rank) > longest ? count_for(rank) : longest;
-      arch::write(team_.memory()->work, lesser(longest, RS_MOST_GPU_BYTES + 1) * call.size);
+      arch::write(team_.scratch()->work, lesser(longest, RS_MOST_GPU_BYTES + 1) * call.size);
     }
     complete<Group>(RS_LIBRARY_CONTEXT);
   }
@@ -80,7 +79,7 @@ class Counts {
 
  private:
   RS_DEVICE uint64_t *table(uint32_t number) const {
-    return (uint64_t *)(team_slot(team_.slot()) + state.team_counts) + number * (uint32_t)team_.size();
+    return (uint64_t *)team_.scratch_at(state.scratch_counts) + number * (uint32_t)team_.size();
   }
 
   Team team_;
@@ -105,8 +104,8 @@ struct Order {
   static RS_DEVICE Order take(const char *name, Team team) {
     uint64_t word = 0;
     if (Group::rank() == 0) {
-      await({name, RS_REPORT_TEAM_WAIT, nullptr, team.slot()}, [&](uint64_t &seen) {
-        seen = arch::load(&team.memory()->epoch);
+      await({name, RS_REPORT_TEAM_WAIT, nullptr, team.index()}, [&](uint64_t &seen) {
+        seen = arch::load(&team.entry()->last.epoch);
         return (word = arch::load<arch::device>(&turn_of(team)->order)) != 0;
       });
     }

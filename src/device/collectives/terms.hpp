@@ -33,7 +33,7 @@ struct Terms {
 
   // For one thread. Only the host reads this, after a long wait, which has released it.
   RS_DEVICE void announce(const char *name, Team team) const {
-    rs_signature &call = team.memory()->call;
+    rs_signature &call = team.entry()->call;
     call.count = count, call.size = size;
     call.kind = is_broadcast(kind) ? RS_BROADCAST : kind, call.type = type, call.detail = detail;
     spell(call.name, is_checked ? name : (const char *)RS_HOST_NAME_TAG);

@@ -11,7 +11,7 @@ namespace {
 
 // One thread computes this. Were the index widened as everywhere else, clang 15 would share that step between the
 // threads' paths, and take all of the team's addresses for varying by lane: some 35 registers more.
-RS_DEVICE rs_turn *turn_of(Team team) { return displaced(state.turns, team.slot() * (uint32_t)sizeof(rs_turn)); }
+RS_DEVICE rs_turn *turn_of(Team team) { return displaced(state.turns, team.index() * (uint32_t)sizeof(rs_turn)); }
 
 // Nothing says which groups of different PEs belong together. That is harmless if they all make the same call, as
 // programs for AMD's library do, so those wait for their turn after a warning. Any other overlap ends the job.
@@ -27,8 +27,8 @@ RS_DEVICE void take_turn(const char *name, Team team, uint32_t digest, bool may_
     if (!may_wait) holder = ~digest | 1;
     if (!has_waited || holder != digest)
       report(holder == digest ? RS_CROWD_REPORT : unsigned{RS_WAIT_REPORTS},
-             {name, holder == digest ? RS_REPORT_CROWD : RS_REPORT_RIVAL_GROUP, nullptr, team.slot()}, 0, 0, 0);
-    return false;
+             {name, holder == digest ? RS_REPORT_CROWD : RS_REPORT_RIVAL_GROUP, nullptr, team.index()}, 0, 0, 0);
+    return RS_IS_LIBRARY_UNIT && news() == RS_WAITS_ARE_VOID;
   });
 }
 
@@ -37,7 +37,7 @@ RS_DEVICE void take_turn(const char *name, Team team, uint32_t digest, bool may_
 template <class Group, class Action>
 RS_DEVICE void in_turn(const char *name, Team team, const Terms &terms, const void *dest, const void *source,
                        Share share, Action action) {
-  if (std::is_same<Group, Thread>::value && has_rival_lane(team.slot()))
+  if (std::is_same<Group, Thread>::value && has_rival_lane(team.index()))
     fault({name, RS_REPORT_RIVAL_LANES, nullptr, 0});
   if (Group::rank() == 0 && share.index == 0) {
     take_turn(name, team, mix(mix(terms.digest(), (uintptr_t)dest), (uintptr_t)source) | 1, share.count == 1);

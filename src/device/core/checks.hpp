@@ -59,11 +59,12 @@ RS_DEVICE void check_operator(const char *call, int op, int last) {
   if (is_checked && (unsigned)op > (unsigned)last) fault({call, RS_REPORT_BAD_OPERATOR, nullptr, (uint64_t)op});
 }
 
-// The invalid team passes, since calls answer it with an error.
+// The invalid team passes, since calls answer it with an error. Another job's would be taken for one of the default
+// job's, so even unchecked code refuses that.
 RS_DEVICE void check_team(const char *call, rs_team_handle team) {
-  if (!is_checked || !team) return;
-  const uint32_t slot = RS_HANDLE_INDEX(team);
-  if (slot >= state.team_slots || arch::load(&((rs_device_team *)team_slot(slot))->handle) != (uintptr_t)team)
+  const uint32_t index = RS_HANDLE_INDEX(team);
+  if (is_checked ? team && (index >= state.team_count || arch::load(&team_entry(index)->handle) != (uintptr_t)team)
+                 : !RS_IS_LIBRARY_UNIT && (intptr_t)team < 0)
     fault({call, RS_REPORT_BAD_TEAM, team, 0});
 }
 

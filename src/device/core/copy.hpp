@@ -55,22 +55,27 @@ RS_DEVICE bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_by
   return a_bytes && b_bytes && ((uintptr_t)a - (uintptr_t)b < b_bytes || (uintptr_t)b - (uintptr_t)a < a_bytes);
 }
 
-// Whether two rows of `count` blocks share a byte, other than by being the same row. They may interleave.
-RS_DEVICE bool blocks_overlap(const void *a, size_t a_stride, const void *b, size_t b_stride, size_t block,
-                              size_t count) {
-  if ((a == b && a_stride == b_stride) ||
-      !overlap(a, (count - 1) * a_stride + block, b, (count - 1) * b_stride + block))
+struct Row {
+  const void *first;
+  size_t stride, block, count;
+};
+
+// Whether two rows of blocks share a byte, other than by being the same row. They may interleave.
+RS_DEVICE bool rows_overlap(Row a, Row b) {
+  const bool are_alike = a.stride == b.stride && a.block == b.block;
+  if ((a.first == b.first && are_alike) ||
+      !overlap(a.first, (a.count - 1) * a.stride + a.block, b.first, (b.count - 1) * b.stride + b.block))
     return false;
-  ptrdiff_t ahead = (ptrdiff_t)((uintptr_t)a - (uintptr_t)b);
+  ptrdiff_t ahead = (ptrdiff_t)((uintptr_t)a.first - (uintptr_t)b.first);
   RS_UNROLL(1)
-  for (size_t a_left = count, b_left = count; a_left && b_left;) {
+  while (a.count && b.count) {
     const size_t gap = (size_t)(ahead < 0 ? -ahead : ahead);
-    if (gap < block) return true;
-    if (a_stride == b_stride && gap + block <= a_stride) break;
+    if (gap < (ahead < 0 ? a.block : b.block)) return true;
+    if (are_alike && gap + a.block <= a.stride) break;
     if (ahead < 0)
-      ahead += (ptrdiff_t)a_stride, a_left--;
+      ahead += (ptrdiff_t)a.stride, a.count--;
     else
-      ahead -= (ptrdiff_t)b_stride, b_left--;
+      ahead -= (ptrdiff_t)b.stride, b.count--;
   }
   return false;
 }

@@ -67,14 +67,15 @@ RS_DEVICE void report(unsigned place, const Subject &subject, uint64_t value, ui
 
 RS_DEVICE uint32_t news() { return state.may_fail ? arch::load(&state.mailbox->news) : 0; }
 RS_DEVICE bool has_failed() { return news(); }
-RS_DEVICE int job_status() { return has_failed() ? RS_REFUSED_FAILED : RS_ACCEPTED; }
+RS_DEVICE int job_status() { return has_failed() ? RS_ERROR_FAILED : RS_OK; }
 
-// Stays until the host, which looks every so often, ends the job.
+// Stays until the host, which looks every so often, ends the process. For one of the library's kernels the host may
+// only fail the job, and then this returns.
 RS_DEVICE void fault(const Subject &subject, uint64_t value = 0) {
   require_state();
   until_all([&] {
     report(RS_WAIT_REPORTS, subject, value, 0, 0);
-    return false;
+    return RS_IS_LIBRARY_UNIT && news() == RS_WAITS_ARE_VOID;
   });
 }
 

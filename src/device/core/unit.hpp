@@ -77,6 +77,9 @@ static RS_DEVICE void require_link() {
     arch::trap();
 }
 #define state module_link().state
+#elif RS_IS_LIBRARY_UNIT
+// Every kernel of the library takes its job's state as its last argument.
+#define state (*::rocshmem::detail::arch::last_argument<rs_device_state>())
 #elif defined(RS_IS_MODULE_UNIT)
 // A module has no host code to register its copy, so hipmodule_init finds it by name.
 __constant__ __attribute__((used)) rs_device_state state __asm__(RS_MODULE_STATE);
@@ -86,20 +89,21 @@ static __constant__ __attribute__((used)) rs_device_state state;
 
 namespace {
 
-#ifndef RS_IS_LINKED_MODULE_UNIT
+#if !defined(RS_IS_LINKED_MODULE_UNIT) && !RS_IS_LIBRARY_UNIT
 struct Registration {
 #ifdef ROC_SHMEM_CHECK
-  Registration() { roc_shmem_host_register_checked_unit(&state, RS_LAYOUT_VERSION, RS_ARCH_WATCHES_MEMORY); }
+  static constexpr rs_unit_kind kind = RS_ARCH_WATCHES_MEMORY ? RS_WATCHED_UNIT : RS_CHECKED_UNIT;
 #else
-  Registration() { roc_shmem_host_register_unit(&state, RS_LAYOUT_VERSION, RS_IS_LIBRARY_UNIT); }
+  static constexpr rs_unit_kind kind = RS_UNCHECKED_UNIT;
 #endif
+  Registration() { roc_shmem_host_register_unit(&state, RS_LAYOUT_VERSION, kind); }
   ~Registration() { roc_shmem_host_unregister_unit(&state); }
 } registration;
 #endif
 
 // The host explains the trap; see explain_abort.
 RS_DEVICE void require_state() {
-  if (__builtin_expect(!state.n_pes, false)) arch::trap();
+  if (!RS_IS_LIBRARY_UNIT && __builtin_expect(!state.n_pes, false)) arch::trap();
 }
 
 template <class T>
@@ -123,7 +127,9 @@ RS_DEVICE bool is_in_heap(const volatile void *address, uint64_t bytes) {
   return heap_offset(address) <= state.heap_bytes && bytes <= state.heap_bytes - heap_offset(address);
 }
 
-RS_DEVICE char *team_slot(uint32_t slot) { return state.heap + state.heap_bytes + (size_t)slot * state.team_bytes; }
+RS_DEVICE rs_device_team *team_entry(uint32_t index) {
+  return (rs_device_team *)(state.teams + (size_t)index * state.team_bytes);
+}
 
 template <class T>
 RS_DEVICE T *displaced(T *address, int64_t offset) {

@@ -45,18 +45,19 @@ struct LaunchedGroup : Share {
 
 template <rs_collective_kind kind, class Math>
 __global__ void __launch_bounds__(collective_threads)
-    collective_kernel(const char *name, rs_collective call, Math math, unsigned most_extra) {
+    collective_kernel(const char *name, rs_collective call, Math math, unsigned most_extra, rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+
   if (!is_scan(kind)) call.kind = kind;
   call.dest_stride = call.source_stride = 1;
   Collective<Workgroup, kind, Math>(name, call, math).run(LaunchedGroup{{blockIdx.x, gridDim.x}, most_extra});
 }
 
 template <rs_collective_kind kind, class Math>
-hipError_t launch_collective(const char *name, const rs_collective &call, Math math, rs_groups groups,
-                             hipStream_t stream) {
+hipError_t launch_collective(const char *name, const rs_collective &call, Math math, rs_groups groups, rs_launch on) {
   const bool is_tiny = !is_uneven(kind) && call.count * call.size <= 128;
-  return launch(collective_kernel<kind, Math>, groups.launched, is_tiny ? 64 : collective_threads, stream, name, call,
-                math, groups.most_extra);
+  return launch(collective_kernel<kind, Math>, groups.launched, is_tiny ? 64 : collective_threads, on, name, call, math,
+                groups.most_extra);
 }
 
 }  // namespace rs_kernels

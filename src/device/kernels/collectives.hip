@@ -4,7 +4,10 @@
 
 namespace rs_kernels {
 
-__global__ void barrier_kernel(const char *name, rs_team_handle team, rs_collective_kind kind) {
+__global__ void barrier_kernel(const char *name, rs_team_handle team, rs_collective_kind kind,
+                               rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+
   barrier<Workgroup>(name, default_context(), team, kind);
 }
 
@@ -14,21 +17,22 @@ struct Moving : Merge {};
 }  // namespace rs_kernels
 using namespace rs_kernels;
 
-hipError_t rs_enqueue_collective(const char *call, const rs_collective *collective, rs_groups groups,
-                                 hipStream_t stream) {
+hipError_t rs_load_collectives() { return load(barrier_kernel); }
+
+hipError_t rs_enqueue_collective(const char *call, const rs_collective *collective, rs_groups groups, rs_launch on) {
   const char *name = host_name(call);
 #define RS_MOVE(kind) \
-  case kind: return launch_collective<kind>(name, *collective, Moving(), groups, stream)
+  case kind: return launch_collective<kind>(name, *collective, Moving(), groups, on)
   switch (collective->kind) {
     case RS_SYNC:
     case RS_BARRIER:
-      return launch(barrier_kernel, 1, 32, stream, name, collective->team, collective->kind);
+      return launch(barrier_kernel, 1, 32, on, name, collective->team, collective->kind);
       RS_MOVE(RS_BROADCAST);
       RS_MOVE(RS_BROADCAST_TO_OTHERS);
       RS_MOVE(RS_COLLECT);
       RS_MOVE(RS_FCOLLECT);
       RS_MOVE(RS_ALLTOALL);
       RS_MOVE(RS_ALLTOALLV);
-    default: return rs_enqueue_reduction(name, collective, groups, stream);
+    default: return rs_enqueue_reduction(name, collective, groups, on);
   }
 }

@@ -12,9 +12,20 @@
 extern "C" {
 #endif
 
+/* Where a kernel goes, and the state of the job that it works for. */
+struct rs_launch {
+  const struct rs_device_state *job_state;
+  hipStream_t stream;
+};
+
+/* Loads all the kernels on the current device. A first launch would do so, but might wait for running kernels. */
+hipError_t rs_load_kernels(void);
+/* For the function above. */
+hipError_t rs_load_collectives(void), rs_load_reductions(void), rs_load_layouts(void);
+
 /* A helper kernel, which does its work only if it can claim that errand; see rs_errand. */
 hipError_t rs_enqueue_atomic(uint32_t errand, void *word, enum rs_atomic_op op, size_t width, uint64_t operand,
-                             uint64_t expected, hipStream_t stream);
+                             uint64_t expected, struct rs_launch on);
 
 struct rs_stream_transfer {
   bool is_put;
@@ -28,25 +39,25 @@ struct rs_stream_transfer {
 };
 
 /* `groups` is how many workgroups may share the work. */
-hipError_t rs_enqueue_transfer(const struct rs_stream_transfer *transfer, unsigned groups, hipStream_t stream);
+hipError_t rs_enqueue_transfer(const struct rs_stream_transfer *transfer, unsigned groups, struct rs_launch on);
 /* The data of a checked transfer to symmetric memory, without its signal. Given an errand, this is a helper kernel. */
 hipError_t rs_enqueue_layout_transfer(const uint32_t *errand, const struct rs_layout_transfer *transfer,
-                                      unsigned groups, hipStream_t stream);
+                                      unsigned groups, struct rs_launch on);
 hipError_t rs_enqueue_wait(const char *call, const void *variable, enum rs_type type, int comparison, uint64_t bits,
-                           hipStream_t stream);
-hipError_t rs_enqueue_quiet(hipStream_t stream);
+                           struct rs_launch on);
+hipError_t rs_enqueue_quiet(struct rs_launch on);
 /* Sets a word of pinned memory to one, which shows that the stream has got so far. */
 hipError_t rs_enqueue_mark(uint32_t *mark, hipStream_t stream);
-hipError_t rs_enqueue_event(const char *call, const struct rs_check_event *event, hipStream_t stream);
+hipError_t rs_enqueue_event(const char *call, const struct rs_check_event *event, struct rs_launch on);
 /* The workgroups of one collective, and how many all of this PE's may have beyond the first of each. */
 struct rs_groups {
   unsigned launched, most_extra;
 };
 hipError_t rs_enqueue_collective(const char *call, const struct rs_collective *collective, struct rs_groups groups,
-                                 hipStream_t stream);
+                                 struct rs_launch on);
 /* For the function above. `call` has been through host_name. */
 hipError_t rs_enqueue_reduction(const char *call, const struct rs_collective *collective, struct rs_groups groups,
-                                hipStream_t stream);
+                                struct rs_launch on);
 
 #ifdef __cplusplus
 }

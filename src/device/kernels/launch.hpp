@@ -5,6 +5,8 @@
 
 #include <roc_shmem/device/core/unit.hpp>
 
+#include "kernels.h"
+
 constexpr unsigned helper_threads = 256;
 
 inline unsigned threads_for(size_t bytes) { return bytes > 4096 ? helper_threads : 64; }
@@ -15,17 +17,26 @@ inline const char *host_name(const char *call) { return (const char *)((uintptr_
 static RS_DEVICE bool claim_errand(uint32_t number) {
   using namespace rocshmem::detail;
   const uint32_t own = number + RS_HELPER_KERNEL;
-  const uint32_t found = arch::compare_swap<arch::device>(&device::state.counters->errand_claim, number, own);
-  if (found == number) arch::store(&device::state.mailbox->errand.claim, own);
+  const uint32_t found = arch::compare_swap<arch::device>(&state.counters->errand_claim, number, own);
+  if (found == number) arch::store(&state.mailbox->errand.claim, own);
   return found == number || found == own;
 }
 
-// Unlike <<<>>>, this returns its own error, not one that the program left behind.
-template <class... Parameters>
-hipError_t launch(void (*kernel)(Parameters...), unsigned groups, unsigned threads, hipStream_t stream,
-                  std::decay_t<Parameters>... arguments) {
-  void *addresses[] = {&arguments..., nullptr};
-  return rocshmem::detail::arch::launch(kernel, dim3(groups), dim3(threads), addresses, 0, stream);
+// The kernel takes the arguments, and then the state. Unlike <<<>>>, this returns its own error, not one that the
+// program left behind.
+template <class... Parameters, class... Arguments>
+hipError_t launch(void (*kernel)(Parameters...), unsigned groups, unsigned threads, rs_launch on,
+                  const Arguments &...arguments) {
+  static_assert(std::is_same<void(Parameters...), void(Arguments..., rs_device_state)>::value);
+  void *addresses[] = {(void *)&arguments..., (void *)on.job_state};
+  return rocshmem::detail::arch::launch(kernel, dim3(groups), dim3(threads), addresses, 0, on.stream);
+}
+
+// Loads the code of the kernel's whole file.
+template <class Kernel>
+hipError_t load(Kernel *kernel) {
+  int groups;
+  return hipOccupancyMaxActiveBlocksPerMultiprocessor(&groups, (const void *)kernel, 64, 0);
 }
 
 #endif

@@ -12,7 +12,9 @@ using namespace rocshmem::detail::device;
 namespace rs_kernels {
 
 __global__ void __launch_bounds__(helper_threads)
-    layout_kernel(rs_layout_transfer call, bool is_helper, uint32_t errand) {
+    layout_kernel(rs_layout_transfer call, bool is_helper, uint32_t errand, rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+
   if (is_helper && !Workgroup::share(Workgroup::rank() == 0 && claim_errand(errand))) return;
   const rs_view remote = rs_view_of(call.remote_items), local = rs_view_of(call.local_items);
   call.is_attached = false;
@@ -24,7 +26,9 @@ __global__ void __launch_bounds__(helper_threads)
 }  // namespace rs_kernels
 using namespace rs_kernels;
 
+hipError_t rs_load_layouts() { return load(layout_kernel); }
+
 hipError_t rs_enqueue_layout_transfer(const uint32_t *errand, const rs_layout_transfer *transfer, unsigned groups,
-                                      hipStream_t stream) {
-  return launch(layout_kernel, groups, helper_threads, stream, *transfer, errand != nullptr, errand ? *errand : 0);
+                                      rs_launch on) {
+  return launch(layout_kernel, groups, helper_threads, on, *transfer, errand != nullptr, errand ? *errand : 0u);
 }

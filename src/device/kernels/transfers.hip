@@ -1,5 +1,6 @@
 // Helper kernels for host atomics, and for stream-ordered transfers and waits.
 #define RS_IS_LIBRARY_UNIT true
+#include <initializer_list>
 #include <roc_shmem/device/rma/ordering.hpp>
 #include <roc_shmem/device/rma/rma.hpp>
 #include <roc_shmem/device/rma/waits.hpp>
@@ -14,7 +15,9 @@ namespace rs_kernels {
 
 // The fences put it between what the CPU wrote before the call and what it reads after.
 __global__ void atomic_kernel(uint32_t errand, void *word, rs_atomic_op op, size_t width, uint64_t operand,
-                              uint64_t expected) {
+                              uint64_t expected, rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+
   if (!claim_errand(errand)) return;
   arch::acquire();
   const uint64_t old = width == 4 ? apply_atomic((uint32_t *)word, op, (uint32_t)operand, (uint32_t)expected)
@@ -24,7 +27,9 @@ __global__ void atomic_kernel(uint32_t errand, void *word, rs_atomic_op op, size
 }
 
 // A blocking transfer is complete when the stream goes on.
-__global__ void __launch_bounds__(helper_threads) transfer_kernel(rs_stream_transfer call) {
+__global__ void __launch_bounds__(helper_threads) transfer_kernel(rs_stream_transfer call, rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+
   const Share share = {blockIdx.x, gridDim.x};
   const size_t start = share.start(call.bytes), bytes = share.length(call.bytes);
   const Route route = {call.pe, RS_DEFAULT_CONTEXT, false};
@@ -40,50 +45,71 @@ __global__ void __launch_bounds__(helper_threads) transfer_kernel(rs_stream_tran
 }
 
 template <class T>
-__global__ void wait_kernel(const char *name, const void *variable, int comparison, uint64_t bits) {
+__global__ void wait_kernel(const char *name, const void *variable, int comparison, uint64_t bits,
+                            rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+
   wait<Thread>(name, (const T *)variable, comparison, bit_cast<T>((Word<sizeof(T)>)bits));
 }
 
-__global__ void quiet_kernel() { quiet_context(RS_DEFAULT_CONTEXT); }
+__global__ void quiet_kernel(rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+  quiet_context(RS_DEFAULT_CONTEXT);
+}
 
-__global__ void mark_kernel(uint32_t *mark) { arch::store(mark, 1u); }
+__global__ void mark_kernel(uint32_t *mark, rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+  arch::store(mark, 1u);
+}
 
-__global__ void event_kernel(const char *name, rs_check_event event) { send_event(name, event, true); }
+__global__ void event_kernel(const char *name, rs_check_event event, rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+  send_event(name, event, true);
+}
 
 }  // namespace rs_kernels
 using namespace rs_kernels;
 
-hipError_t rs_enqueue_atomic(uint32_t errand, void *word, rs_atomic_op op, size_t width, uint64_t operand,
-                             uint64_t expected, hipStream_t stream) {
-  return launch(atomic_kernel, 1, 1, stream, errand, word, op, width, operand, expected);
+hipError_t rs_load_kernels() {
+  for (const hipError_t error : {load(quiet_kernel), rs_load_collectives(), rs_load_reductions(), rs_load_layouts()})
+    if (error != hipSuccess) return error;
+  return hipSuccess;
 }
 
-hipError_t rs_enqueue_transfer(const rs_stream_transfer *transfer, unsigned groups, hipStream_t stream) {
+hipError_t rs_enqueue_atomic(uint32_t errand, void *word, rs_atomic_op op, size_t width, uint64_t operand,
+                             uint64_t expected, rs_launch on) {
+  return launch(atomic_kernel, 1, 1, on, errand, word, op, width, operand, expected);
+}
+
+hipError_t rs_enqueue_transfer(const rs_stream_transfer *transfer, unsigned groups, rs_launch on) {
   rs_stream_transfer last = *transfer;
   if (groups > 1) {
     rs_stream_transfer data = *transfer;
     data.signal = nullptr;
     if (transfer->signal) data.completion = RS_BLOCKING;
-    const hipError_t error = launch(transfer_kernel, groups, helper_threads, stream, data);
+    const hipError_t error = launch(transfer_kernel, groups, helper_threads, on, data);
     if (error != hipSuccess || !transfer->signal) return error;
     last.bytes = 0;
   }
-  return launch(transfer_kernel, 1, threads_for(last.bytes), stream, last);
+  return launch(transfer_kernel, 1, threads_for(last.bytes), on, last);
 }
 
 hipError_t rs_enqueue_wait(const char *call, const void *variable, rs_type type, int comparison, uint64_t bits,
-                           hipStream_t stream) {
+                           rs_launch on) {
   // In the order of rs_type.
   const decltype(&wait_kernel<float>) kernels[] = {
       wait_kernel<int8_t>,   wait_kernel<uint8_t>, wait_kernel<int16_t>,  wait_kernel<uint16_t>, wait_kernel<int32_t>,
       wait_kernel<uint32_t>, wait_kernel<int64_t>, wait_kernel<uint64_t>, wait_kernel<float>,    wait_kernel<double>};
-  return launch(kernels[type], 1, 1, stream, host_name(call), variable, comparison, bits);
+  return launch(kernels[type], 1, 1, on, host_name(call), variable, comparison, bits);
 }
 
-hipError_t rs_enqueue_quiet(hipStream_t stream) { return launch(quiet_kernel, 1, 1, stream); }
+hipError_t rs_enqueue_quiet(rs_launch on) { return launch(quiet_kernel, 1, 1, on); }
 
-hipError_t rs_enqueue_mark(uint32_t *mark, hipStream_t stream) { return launch(mark_kernel, 1, 1, stream, mark); }
+hipError_t rs_enqueue_mark(uint32_t *mark, hipStream_t stream) {
+  const rs_device_state no_state = {};
+  return launch(mark_kernel, 1, 1, {&no_state, stream}, mark);
+}
 
-hipError_t rs_enqueue_event(const char *call, const rs_check_event *event, hipStream_t stream) {
-  return launch(event_kernel, 1, 1, stream, host_name(call), *event);
+hipError_t rs_enqueue_event(const char *call, const rs_check_event *event, rs_launch on) {
+  return launch(event_kernel, 1, 1, on, host_name(call), *event);
 }

@@ -80,16 +80,15 @@ RS_DEVICE uint64_t list_runs(const Side &remote, Stretch stretch, rs_request *sl
 }
 
 template <class Subgroup>
-RS_DEVICE void stage_stretch(const Route &route, bool is_put, uint32_t flags, const Side &remote, const Side &local,
-                             Stretch stretch) {
-  const uint32_t code = flags | RS_REQUEST_LISTED | (is_put ? uint32_t{outward} : uint32_t{inward} | RS_REQUEST_ANSWER);
+RS_DEVICE void bounce_stretch(const Way &way, bool is_put, uint32_t flags, const Side &remote, const Side &local,
+                              Stretch stretch) {
   RS_UNROLL(1)
   for (uint64_t end = 0; stretch.begin < stretch.end; stretch.begin = end) {
     const auto packed = [&](char *bounce) {
       return Side{(uintptr_t)bounce - stretch.begin, rs_view_of({end, RS_LAYOUT_OF(char)})};
     };
-    submit<Subgroup>(
-        {route.context, route.pe, code},
+    proxy::bounce<Subgroup>(
+        way, is_put ? outward : inward, flags | RS_REQUEST_LISTED, (void *)way.origin, 0,
         [&](rs_request *slot, char *bounce) {
           end = list_runs<Subgroup>(remote, stretch, slot, bounce);
           if (Subgroup::rank() == 0) arch::store(&slot->bytes, end - stretch.begin);
@@ -103,8 +102,17 @@ RS_DEVICE void stage_stretch(const Route &route, bool is_put, uint32_t flags, co
 
 RS_DEVICE bool is_mapped_here(const rs_attachment &attachment) { return attachment.mapper == state.my_pe; }
 
-RS_DEVICE bool is_stale(const rs_attachment &attachment) {
-  return is_mapped_here(attachment) && attachment.current && arch::load(attachment.current) != attachment.address;
+RS_DEVICE rs_verdict judge_attachment(const rs_attachment &attachment) {
+  if (attachment.job != state.job) return {RS_CAUSE_OTHER_JOB, 0, 0};
+  const bool is_stale =
+      is_mapped_here(attachment) && attachment.current && arch::load(attachment.current) != attachment.address;
+  return {is_stale ? RS_CAUSE_STALE : RS_CAUSE_NONE, (uint64_t)attachment.pe, 0};
+}
+
+// A place in attached memory is named by its offset there.
+RS_DEVICE Way way_to(const rs_attachment &attachment, uint32_t context, bool may_be_mapped) {
+  const bool is_mapped = may_be_mapped && is_mapped_here(attachment) && attachment.mapped;
+  return {attachment.pe, context, is_mapped ? 0 : RS_UNMAPPED, -attachment.address, RS_REQUEST_ATTACHED};
 }
 
 // Moves one stretch of a transfer that has been checked.
@@ -114,11 +122,12 @@ RS_DEVICE void move_stretch(const Route &route, const rs_layout_transfer &call, 
   using Subgroup = typename Group::Subgroup;
   const Side local = {(uintptr_t)call.local, local_view};
   const Stretch own = stretch.part(Group::subgroup(), Group::subgroups());
-  const int64_t offset = call.is_attached ? (int64_t)call.attachment->mapped : route.transfer_offset();
+  const Way way = call.is_attached ? way_to(*call.attachment, route.context, true) : route.for_data();
   const uint32_t size = size_flag(rs_node_size(&remote_view.top));
   Group::sync();
-  if (call.is_attached ? is_mapped_here(*call.attachment) && offset : is_mapped(offset)) {
-    const Side remote = {call.remote + (uint64_t)offset, remote_view};
+  if (way.is_mapped()) {
+    const Side remote = {call.remote + (call.is_attached ? (uint64_t)call.attachment->mapped : (uint64_t)way.offset),
+                         remote_view};
     // This unit's cache may hold what an earlier get read there.
     if (!call.is_put) arch::acquire();
     copy_stretch<Subgroup>(call.is_put ? remote : local, call.is_put ? local : remote, own);
@@ -131,17 +140,15 @@ RS_DEVICE void move_stretch(const Route &route, const rs_layout_transfer &call, 
   } else if (!call.is_attached && lesser(remote_view.grain, local_view.grain) >= RS_BOUNCE_BYTES &&
              proxy_can_reach((char *)(local.base + (uint64_t)rs_node_low(&local_view.top)))) {
     each_run({call.remote, remote_view}, local, stretch, [&](char *remote, char *data, const Blocks &blocks) {
-      delegate_blocks<Group>(route, call.is_put ? outward : inward, remote, data, blocks, call.completion, size);
+      delegate_blocks<Group>(way, call.is_put ? outward : inward, remote, data, blocks, call.completion, size);
     });
   } else {
-    const uint64_t base = call.is_attached ? call.attachment->address + call.remote : heap_offset((char *)call.remote);
-    stage_stretch<Subgroup>(route, call.is_put, call.is_attached ? uint32_t{RS_REQUEST_ATTACHED} : size,
-                            {base, remote_view}, local, own);
+    bounce_stretch<Subgroup>(way, call.is_put, call.is_attached ? 0 : size,
+                             {way.address((void *)call.remote), remote_view}, local, own);
     // Fences and quiets skip the proxy when every heap is mapped, so nothing is left for them to complete.
     if (call.is_attached && call.is_put) {
       Group::sync();
-      if (Group::rank() == 0)
-        submit<Thread>({route.context, route.pe, RS_REQUEST_QUIET | RS_REQUEST_ANSWER}, Nothing(), Nothing());
+      if (Group::rank() == 0) proxy::order(RS_REQUEST_QUIET, way.context, way.pe, true);
     }
   }
   Group::sync();
@@ -152,19 +159,51 @@ RS_DEVICE int refuse(const char *call, const rs_verdict &verdict) {
   if (Group::rank() == 0)
     report(RS_REFUSAL_REPORT(verdict.cause), {call, RS_REPORT_REFUSAL, nullptr, verdict.a, 0, (uint32_t)verdict.cause},
            verdict.b, 0, 0);
-  return rs_refusal_for(verdict.cause);
+  return rs_status_for(verdict.cause);
 }
 
-RS_DEVICE rs_verdict judge_target(const rs_layout_transfer &call, const Route &route, const rs_node &top) {
-  if (call.is_attached && is_stale(*call.attachment)) return {RS_CAUSE_STALE, (uint64_t)route.pe, 0};
+// The run at that position, from its lowest block up.
+RS_DEVICE Row row_at(const Side &side, uint64_t position) {
+  const rs_run run = rs_view_seek(&side.view, position, rs_node_size(&side.view.top) - position);
+  const int64_t lowest = run.offset + (run.stride < 0 ? run.stride * (int64_t)(run.count - 1) : 0);
+  return {(void *)(side.base + (uint64_t)lowest), (size_t)(run.stride < 0 ? -run.stride : run.stride), run.block,
+          run.count};
+}
+
+// A kernel has no room to sort the runs, and comparing every pair is too slow for unchecked code. That compares only
+// the first run of each side, which is all of a contiguous or strided layout.
+RS_DEVICE bool sides_overlap(const Side &a, const Side &b) {
+  const auto lowest = [](const Side &side) { return (void *)(side.base + (uint64_t)rs_node_low(&side.view.top)); };
+  const auto span = [](const Side &side) {
+    return (size_t)(rs_node_high(&side.view.top) - rs_node_low(&side.view.top));
+  };
+  if (__builtin_expect(!overlap(lowest(a), span(a), lowest(b), span(b)), true)) return false;
+  const uint64_t end = is_checked ? rs_node_size(&a.view.top) : 1;
+  RS_UNROLL(1)
+  for (uint64_t in_a = 0, in_b = 0; in_a < end;) {
+    const Row of_a = row_at(a, in_a), of_b = row_at(b, in_b);
+    if (rows_overlap(of_a, of_b) || (of_a.first == of_b.first && in_a != in_b)) return true;
+    if ((in_b += of_b.block * of_b.count) >= end) in_b = 0, in_a += of_a.block * of_a.count;
+  }
+  return false;
+}
+
+RS_DEVICE rs_verdict judge_target(const rs_layout_transfer &call, const Route &route, const rs_view &remote,
+                                  const rs_view &local) {
+  const rs_node &top = remote.top;
+  if (call.is_attached && judge_attachment(*call.attachment).cause) return judge_attachment(*call.attachment);
   if ((unsigned)route.pe >= (unsigned)state.n_pes) return {RS_CAUSE_PE, (uint64_t)call.pe, 0};
   if (call.is_attached) {
-    const bool is_direct = is_mapped_here(*call.attachment) && call.attachment->mapped;
+    const bool is_direct = way_to(*call.attachment, route.context, true).is_mapped();
     return {call.attachment->flags & RS_ATTACHED_HIDDEN && !is_direct ? RS_CAUSE_HIDDEN : RS_CAUSE_NONE, 0, 0};
   }
   const uint64_t low = call.remote + (uint64_t)rs_node_low(&top),
                  span = (uint64_t)(rs_node_high(&top) - rs_node_low(&top));
   if (span && !is_in_heap((char *)low, span)) return {RS_CAUSE_NOT_SYMMETRIC, low, span};
+  if (const Way way = route.for_data();
+      span && way.is_mapped() &&
+      sides_overlap({call.remote + (uint64_t)way.offset, remote}, {(uintptr_t)call.local, local}))
+    return {RS_CAUSE_BOTH_SIDES, 0, 0};
   if (call.signals && !is_in_heap(call.signal, sizeof(uint64_t)))
     return {RS_CAUSE_SIGNAL, (uintptr_t)call.signal, (uint64_t)call.op};
   return {RS_CAUSE_NONE, 0, 0};
@@ -188,7 +227,7 @@ RS_DEVICE int layout_transfer(const char *name, Context context, const rs_layout
   rs_verdict verdict = rs_judge_transfer(&call, &remote, &local);
   if (verdict.cause) return refuse<Group>(name, verdict);
   const Route route = call.is_attached ? route_to_owner(context, *call.attachment) : route_of(name, context, call.pe);
-  verdict = judge_target(call, route, remote.top);
+  verdict = judge_target(call, route, remote, local);
   if (verdict.cause) return refuse<Group>(name, verdict);
   const uint64_t *signal = call.signals ? call.signal : nullptr;
   if (!call.is_attached)
@@ -212,27 +251,21 @@ RS_DEVICE int attached_atomic(const char *name, Context context, const rs_attach
                               rs_atomic_op op, uint64_t operand, uint64_t expected, T *old) {
   require_state();
   rs_verdict verdict = rs_judge_atomic(attachment, offset, sizeof(T));
-  if (!verdict.cause && is_stale(*attachment)) verdict = {RS_CAUSE_STALE, (uint64_t)attachment->pe, 0};
+  if (!verdict.cause) verdict = judge_attachment(*attachment);
   if (verdict.cause) return refuse<Thread>(name, verdict);
   const Route route = route_to_owner(context, *attachment);
   // A word of the heap has one agent, by whatever name it is reached. If that is this GPU, the owner is asked only to
   // find out whether the handle is stale.
-  const int64_t direct = attachment->flags & RS_ATTACHED_IN_HEAP ? route.atomic_offset() : RS_UNMAPPED;
-  const uint32_t code = uint32_t{RS_REQUEST_ATOMIC} | RS_REQUEST_ATTACHED | RS_REQUEST_ANSWER |
-                        (uint32_t)(is_mapped(direct) ? RS_ATOMIC_FETCH : op) << RS_REQUEST_OP_SHIFT;
+  const Way direct = route.for_updates();
+  const bool is_ours = attachment->flags & RS_ATTACHED_IN_HEAP && direct.is_mapped();
   using Bits = Word<sizeof(T)>;
   Bits found = 0;
-  if (!is_mapped(direct) || !is_mapped_here(*attachment))
-    submit<Thread>(
-        {route.context, route.pe, code, attachment->address + offset, sizeof(T)},
-        [&](rs_request *slot, char *) {
-          arch::store(&slot->atomic.operand, operand);
-          arch::store(&slot->atomic.expected, expected);
-        },
-        [&](rs_request *slot, char *) { found = (Bits)arch::load(&slot->atomic.fetched); });
-  if (is_mapped(direct)) {
-    Bits *word = (Bits *)(state.heap + attachment->heap_offset + offset);
-    found = apply_atomic(displaced(word, direct), op, (Bits)operand, (Bits)expected);
+  if (!is_ours || !is_mapped_here(*attachment))
+    found = proxy::atomic<true>(way_to(*attachment, route.context, false), is_ours ? RS_ATOMIC_FETCH : op,
+                                (Bits *)offset, (Bits)operand, (Bits)expected);
+  if (is_ours) {
+    found = apply_atomic(direct.mapped((Bits *)(state.heap + attachment->heap_offset + offset)), op, (Bits)operand,
+                         (Bits)expected);
     arch::give_way(true);
   }
   if (old) *old = (T)found;

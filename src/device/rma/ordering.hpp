@@ -8,8 +8,6 @@
 namespace rocshmem::detail::device {
 namespace {
 
-constexpr int all_pes = -1;
-
 // A thread covers its own operations, and those of others that it has synchronized with.
 RS_DEVICE void quiet_context(uint32_t context) {
   tell_ordering(RS_CHECK_QUIET, context, all_pes);
@@ -19,8 +17,7 @@ RS_DEVICE void quiet_context(uint32_t context) {
   uint64_t *quiet_head = &state.contexts[context].quiet_head;
   const uint64_t *head = &state.counters->ring[RS_RING_OF(context)].head;
   if (arch::load<arch::device>(head) != arch::load<arch::device>(quiet_head)) {
-    const uint32_t ticket =
-        submit<Thread>({context, all_pes, RS_REQUEST_QUIET | RS_REQUEST_ANSWER}, Nothing(), Nothing(), true);
+    const uint32_t ticket = proxy::order(RS_REQUEST_QUIET, context, all_pes, true, true);
     // Widening the ticket from the head afterwards keeps its high half out of the wait loop's registers.
     const uint64_t now = arch::load<arch::device>(head);
     arch::store<arch::device>(quiet_head, now - ((uint32_t)now - (ticket + 1)));
@@ -35,9 +32,7 @@ RS_DEVICE void fence_context(uint32_t context) {
   if (!state.uses_proxy) return;
   const bool spans_routes =
       arch::load<arch::device>(&state.contexts[context].uses_owners) || state.posts_fences == RS_AWAITS_FENCES;
-  if (spans_routes || state.posts_fences)
-    submit<Thread>({context, all_pes, RS_REQUEST_FENCE | (spans_routes ? uint32_t{RS_REQUEST_ANSWER} : 0u)}, Nothing(),
-                   Nothing(), spans_routes);
+  if (spans_routes || state.posts_fences) proxy::order(RS_REQUEST_FENCE, context, all_pes, spans_routes, spans_routes);
 }
 
 // Each wavefront releases its own stores; then the first thread speaks for all.
@@ -79,8 +74,7 @@ RS_DEVICE void quiet_pes(const char *call, Context context, const int *pes, size
   for (size_t i = 0; i < count && context.ctx_opaque; i++) {
     const Route route = route_of(call, context, pes[i]);
     tell_ordering(RS_CHECK_QUIET, route.context, route.pe);
-    if (!is_mapped(route.atomic_offset()))
-      submit<Thread>({route.context, route.pe, RS_REQUEST_QUIET | RS_REQUEST_ANSWER}, Nothing(), Nothing());
+    if (!route.for_updates().is_mapped()) proxy::order(RS_REQUEST_QUIET, route.context, route.pe, true);
   }
 }
 

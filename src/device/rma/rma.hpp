@@ -8,8 +8,6 @@
 namespace rocshmem::detail::device {
 namespace {
 
-enum Direction : uint32_t { outward = RS_REQUEST_PUT, inward = RS_REQUEST_GET };
-
 // The proxy may touch only the heap. LDS and stacks are out of its reach, and hipMalloc memory would be stale.
 RS_DEVICE bool proxy_can_reach(const void *local) { return heap_offset(local) < state.heap_bytes; }
 
@@ -18,10 +16,9 @@ RS_DEVICE uint32_t size_flag(uint64_t bytes) { return bytes >= state.rdma_thresh
 
 // Subgroups take turns with the chunks, each copying its own to or from a bounce buffer.
 template <class Group, Direction direction>
-RS_DEVICE void stage(const Route &route, const char *remote, char *local, size_t bytes, size_t call_bytes) {
+RS_DEVICE void bounce(const Way &way, const char *remote, char *local, size_t bytes, size_t call_bytes) {
   using Subgroup = typename Group::Subgroup;
-  const uint32_t code =
-      uint32_t{direction} | RS_REQUEST_STAGED | (direction == inward ? RS_REQUEST_ANSWER | size_flag(call_bytes) : 0u);
+  const uint32_t flags = RS_REQUEST_BOUNCED | (direction == inward ? size_flag(call_bytes) : 0u);
   RS_UNROLL(1)
   for (size_t done = (size_t)Group::subgroup() * RS_BOUNCE_BYTES; done < bytes;
        done += (size_t)Group::subgroups() * RS_BOUNCE_BYTES) {
@@ -31,50 +28,40 @@ RS_DEVICE void stage(const Route &route, const char *remote, char *local, size_t
       copy<Subgroup, 1>(direction == outward ? buffer : local + done, direction == outward ? local + done : buffer,
                         chunk);
     };
-    const Request request = {route.context, route.pe, code, heap_offset(remote) + done, chunk};
     if constexpr (direction == outward)
-      submit<Subgroup>(request, move, Nothing());
+      proxy::bounce<Subgroup>(way, direction, flags, remote + done, chunk, move, Nothing());
     else
-      submit<Subgroup>(request, Nothing(), move);
+      proxy::bounce<Subgroup>(way, direction, flags, remote + done, chunk, Nothing(), move);
   }
 }
 
-// One request for a whole transfer whose local side is in the heap.
-template <class Group, class Fill>
-RS_DEVICE void delegate(Request request, const char *local, rs_completion completion, Fill fill) {
-  if (completion == RS_BLOCKING) request.code |= RS_REQUEST_ANSWER;
-  // The proxy must find what every wavefront wrote there.
+// Whether this thread is to hand the group's transfer to the proxy, which must find what every wavefront wrote.
+template <class Group>
+RS_DEVICE bool delegates() {
   arch::release();
   Group::sync();
-  if (Group::rank() == 0)
-    submit<Thread>(
-        request,
-        [&](rs_request *slot, char *) {
-          arch::store(&slot->local, heap_offset(local));
-          fill(slot);
-        },
-        Nothing());
+  return Group::rank() == 0;
 }
 
-template <class Group, Direction direction>
-RS_DEVICE void transfer(const Route &route, const char *remote, char *local, size_t bytes, rs_completion completion,
+template <class Group, Direction direction, class Path>
+RS_DEVICE void transfer(const Path &path, const char *remote, char *local, size_t bytes, rs_completion completion,
                         const Signal &signal = {}, size_t blocks = 1) {
   // Copying a short put costs less than waiting for the proxy to have read it. Chaos is to read it late.
-  const size_t staging_limit = direction == inward                      ? 0
-                               : completion == RS_BLOCKING              ? 16 * Group::size() + 240
-                               : state.posts_fences == RS_AWAITS_FENCES ? 0
-                                                                        : unsigned{RS_INLINE_BYTES};
-  const int64_t offset = route.transfer_offset();
+  const size_t bouncing_limit = direction == inward                      ? 0
+                                : completion == RS_BLOCKING              ? 16 * Group::size() + 240
+                                : state.posts_fences == RS_AWAITS_FENCES ? 0
+                                                                         : unsigned{RS_INLINE_BYTES};
+  const Way way = path.for_data();
   bool owes_signal = signal.address;
   Group::sync();
-  if (is_mapped(offset)) {
+  if (way.is_mapped()) {
     // This unit's cache may hold what an earlier get read there.
     if (direction == inward) arch::acquire();
     // A transfer of no bytes may name a null address.
     if (bytes) {
-      char *mapped = displaced((char *)remote, offset);
+      char *mapped = way.mapped((char *)remote);
       char *dest = direction == outward ? mapped : local, *source = direction == outward ? local : mapped;
-      if (route.context != RS_LIBRARY_CONTEXT && __builtin_expect(overlap(dest, bytes, source, bytes), false))
+      if (way.context != RS_LIBRARY_CONTEXT && __builtin_expect(overlap(dest, bytes, source, bytes), false))
         shift<Group>(dest, source, bytes);
       else
         copy<Group>(dest, source, bytes);
@@ -86,18 +73,16 @@ RS_DEVICE void transfer(const Route &route, const char *remote, char *local, siz
     else if (direction == outward && std::is_same<Group, Workgroup>::value)
       arch::drain();
     if (direction == inward && std::is_same<Group, Thread>::value) arch::give_way(true);
-  } else if (proxy_can_reach(local) && bytes > staging_limit) {
-    const uint32_t code = direction | (signal.address ? RS_REQUEST_SIGNALLED | signal.code() : 0u);
-    delegate<Group>({route.context, route.pe, code, heap_offset(remote), bytes}, local, completion,
-                    [&](rs_request *slot) {
-                      if (signal.address) signal.describe(slot);
-                    });
+  } else if (proxy_can_reach(local) && bytes > bouncing_limit) {
+    if (delegates<Group>())
+      proxy::delegate(way, direction, remote, heap_offset(local), bytes, completion == RS_BLOCKING, signal,
+                      signal.address);
     owes_signal = false;
   } else {
-    stage<Group, direction>(route, remote, local, bytes, bytes * blocks);
+    bounce<Group, direction>(way, remote, local, bytes, bytes * blocks);
   }
   Group::sync();
-  if (owes_signal && Group::rank() == 0) send_signal(route, signal, remote, bytes);
+  if (owes_signal && Group::rank() == 0) send_signal(path, signal, remote, bytes);
   // The group may go on to a quiet by another thread, which must come after the signal.
   if (signal.address) Group::sync();
 }
@@ -109,15 +94,15 @@ struct Blocks {
 };
 
 template <class Group>
-RS_DEVICE void delegate_blocks(const Route &route, Direction direction, const char *remote, const char *local,
+RS_DEVICE void delegate_blocks(const Way &way, Direction direction, const char *remote, const char *local,
                                const Blocks &blocks, rs_completion completion, uint32_t flags = 0) {
-  delegate<Group>(
-      {route.context, route.pe, uint32_t{direction} | RS_REQUEST_STRIDED | flags, heap_offset(remote), blocks.block},
-      local, completion, [&](rs_request *slot) {
-        arch::store(&slot->strided.count, (uint64_t)blocks.count);
-        arch::store(&slot->strided.remote, (int64_t)blocks.remote_stride);
-        arch::store(&slot->strided.local, (int64_t)blocks.local_stride);
-      });
+  if (!delegates<Group>()) return;
+  proxy::delegate(way, uint32_t{direction} | RS_REQUEST_STRIDED | flags, remote, heap_offset(local), blocks.block,
+                  completion == RS_BLOCKING, [&](rs_request *slot) {
+                    arch::store(&slot->strided.count, (uint64_t)blocks.count);
+                    arch::store(&slot->strided.remote, (int64_t)blocks.remote_stride);
+                    arch::store(&slot->strided.local, (int64_t)blocks.local_stride);
+                  });
 }
 
 template <class Group, Direction direction>
@@ -132,9 +117,9 @@ RS_DEVICE void transfer_blocks(const Route &route, const char *remote, char *loc
                                           blocks.count);
   };
   Group::sync();
-  const int64_t offset = route.transfer_offset();
-  if (!is_mapped(offset) && proxy_can_reach(local)) {
-    delegate_blocks<Group>(route, direction, remote, local, blocks, completion);
+  const Way way = route.for_data();
+  if (!way.is_mapped() && proxy_can_reach(local)) {
+    delegate_blocks<Group>(way, direction, remote, local, blocks, completion);
   } else if (!std::is_same<Group, Thread>::value && blocks.block >= 512) {
     each(Group(), 0, 1);
   } else {
@@ -172,7 +157,7 @@ RS_DEVICE void put(const char *call, Context context, void *dest, const void *so
   tell_operation<Group>(call, route,
                         {RS_CHECK_PUT, signal_flag(signal.address, signal.op), dest, bytes,
                          completion == RS_BLOCKING ? nullptr : source, signal.address});
-  if (std::is_same<Group, Thread>::value) note_write(route, dest, bytes);
+  if (std::is_same<Group, Thread>::value) note_write(route.pe, dest, bytes);
   transfer<Group, outward>(route, (char *)dest, (char *)source, bytes, completion, signal);
 }
 
@@ -211,10 +196,10 @@ RS_DEVICE void strided(const char *call, Context context, void *dest, const void
     check_local(call, local, (blocks.count - 1) * (size_t)blocks.local_stride + blocks.block);
   }
   const Route route = route_of(call, context, pe);
-  if (const int64_t offset = route.transfer_offset();
-      is_mapped(offset) && blocks.count > 1 && blocks.block &&
-      blocks_overlap(displaced(remote, offset), (size_t)blocks.remote_stride, local, (size_t)blocks.local_stride,
-                     blocks.block, blocks.count))
+  if (const Way way = route.for_data();
+      way.is_mapped() && blocks.count > 1 && blocks.block &&
+      rows_overlap({way.mapped(remote), (size_t)blocks.remote_stride, blocks.block, blocks.count},
+                   {local, (size_t)blocks.local_stride, blocks.block, blocks.count}))
     fault({call, RS_REPORT_OVERLAP, dest, 0});
   tell_operation<Group>(call, route, {kind, RS_CHECK_SCATTERED, remote, blocks.block * blocks.count});
   transfer_blocks<Group, direction>(route, remote, local, blocks, RS_BLOCKING);
@@ -229,8 +214,8 @@ RS_DEVICE void put_value(const char *call, Context context, T *dest, const T &va
     check_range(call, dest, sizeof(T));
     const Route route = route_of(call, context, pe);
     tell_operation<Thread>(call, route, {RS_CHECK_PUT, 0, dest, sizeof(T)});
-    note_write(route, dest, sizeof(T));
-    put_word(route, (Word<sizeof(T)> *)dest, bits_of(value));
+    note_write(route.pe, dest, sizeof(T));
+    put_word(route.for_data(), (Word<sizeof(T)> *)dest, bits_of(value));
   } else {
     put<Thread>(call, context, dest, &value, sizeof value, pe, RS_BLOCKING);
   }
@@ -242,7 +227,7 @@ RS_DEVICE T get_value(const char *call, Context context, const T *source, int pe
     check_range(call, source, sizeof(T));
     const Route route = route_of(call, context, pe);
     tell_operation<Thread>(call, route, {RS_CHECK_GET, 0, source, sizeof(T)});
-    return bit_cast<T>(get_word(route, (const Word<sizeof(T)> *)source));
+    return bit_cast<T>(get_word(route.for_data(), (const Word<sizeof(T)> *)source));
   } else {
     T value;
     get<Thread>(call, context, &value, source, sizeof value, pe, RS_BLOCKING);

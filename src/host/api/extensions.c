@@ -23,24 +23,25 @@ enum {
     kind, (enum rs_type)E##_type, team, dest, source, count, E##_size, detail, 1, 1, { __VA_ARGS__ } \
   }
 
-#define DEFINE_TRANSFERS(N, M, T, E, nbi)                                                                           \
-  void shmemx_##N##put##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {         \
-    roc_shmem_host_stream_put##nbi(__func__, dest, source, nelems, E##_size, NULL, 0, 0, pe, stream);               \
-  }                                                                                                                 \
-  void shmemx_##N##get##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {         \
-    roc_shmem_host_stream_get##nbi(__func__, dest, source, nelems, E##_size, pe, stream);                           \
-  }                                                                                                                 \
-  void shmemx_##N##put##M##_signal##nbi##_on_stream(T *dest, const T *source, size_t nelems, uint64_t *sig_addr,    \
-                                                    uint64_t signal, int sig_op, int pe, void *stream) {            \
-    roc_shmem_host_stream_put##nbi(__func__, dest, source, nelems, E##_size, sig_addr, signal, sig_op, pe, stream); \
+#define DEFINE_TRANSFERS(N, M, T, E, nbi, completion)                                                             \
+  void shmemx_##N##put##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {       \
+    roc_shmem_host_stream_put(__func__, dest, source, nelems, E##_size, NULL, 0, 0, pe, completion, stream);      \
+  }                                                                                                               \
+  void shmemx_##N##get##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {       \
+    roc_shmem_host_stream_get(__func__, dest, source, nelems, E##_size, pe, completion, stream);                  \
+  }                                                                                                               \
+  void shmemx_##N##put##M##_signal##nbi##_on_stream(T *dest, const T *source, size_t nelems, uint64_t *sig_addr,  \
+                                                    uint64_t signal, int sig_op, int pe, void *stream) {          \
+    roc_shmem_host_stream_put(__func__, dest, source, nelems, E##_size, sig_addr, signal, sig_op, pe, completion, \
+                              stream);                                                                            \
   }
 #define DEFINE_COLLECTIVE(name, T, E, kind, detail)                                                         \
   int shmemx_##name##_on_stream(shmem_team_t team, T *dest, const T *source, size_t nelems, void *stream) { \
     return roc_shmem_host_stream_collective(__func__, COLLECTIVE(kind, E, nelems, detail, 0), stream);      \
   }
 #define DEFINE_MOVES(N, M, T, E)                                                                                      \
-  DEFINE_TRANSFERS(N, M, T, E, )                                                                                      \
-  DEFINE_TRANSFERS(N, M, T, E, _nbi)                                                                                  \
+  DEFINE_TRANSFERS(N, M, T, E, , RS_BLOCKING)                                                                         \
+  DEFINE_TRANSFERS(N, M, T, E, _nbi, RS_NONBLOCKING)                                                                  \
   DEFINE_COLLECTIVE(N##collect##M, T, E, RS_COLLECT, 0)                                                               \
   DEFINE_COLLECTIVE(N##fcollect##M, T, E, RS_FCOLLECT, 0)                                                             \
   DEFINE_COLLECTIVE(N##alltoall##M, T, E, RS_ALLTOALL, 0)                                                             \
@@ -55,9 +56,9 @@ enum {
         __func__, COLLECTIVE(RS_ALLTOALLV, E, 0, 0, dest_nelems, dest_displs, source_nelems, source_displs), stream); \
   }
 #define DEFINE_STREAM_REDUCTION(N, T, op, code, suffix, kind) DEFINE_COLLECTIVE(N##op##suffix, T, N, kind, code)
-#define DEFINE_WAIT(N, T, ...)                                                                        \
-  void shmemx_##N##_wait_until_on_stream(T *ivar, int cmp, T cmp_value, void *stream) {               \
-    roc_shmem_host_stream_wait_until(__func__, ivar, TYPE_OF(T), sizeof(T), cmp, &cmp_value, stream); \
+#define DEFINE_WAIT(N, T, ...)                                                                  \
+  void shmemx_##N##_wait_until_on_stream(T *ivar, int cmp, T cmp_value, void *stream) {         \
+    roc_shmem_host_stream_wait(__func__, ivar, TYPE_OF(T), sizeof(T), cmp, &cmp_value, stream); \
   }
 RS_MOVED_TYPES(DEFINE_MOVES)
 RS_STREAM_REDUCTIONS(DEFINE_STREAM_REDUCTION)
@@ -77,15 +78,15 @@ int shmemx_team_sync_on_stream(shmem_team_t team, void *stream) { return synchro
 void shmemx_quiet_on_stream(void *stream) { roc_shmem_host_stream_quiet(__func__, stream); }
 
 void shmemx_signal_set_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, void *stream) {
-  roc_shmem_host_stream_put(__func__, NULL, NULL, 0, 1, sig_addr, signal, RS_SIGNAL_SET, pe, stream);
+  roc_shmem_host_stream_put(__func__, NULL, NULL, 0, 1, sig_addr, signal, RS_SIGNAL_SET, pe, RS_BLOCKING, stream);
 }
 
 void shmemx_signal_add_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, void *stream) {
-  roc_shmem_host_stream_put(__func__, NULL, NULL, 0, 1, sig_addr, signal, RS_SIGNAL_ADD, pe, stream);
+  roc_shmem_host_stream_put(__func__, NULL, NULL, 0, 1, sig_addr, signal, RS_SIGNAL_ADD, pe, RS_BLOCKING, stream);
 }
 
 void shmemx_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp, uint64_t cmp_value, void *stream) {
-  roc_shmem_host_stream_wait(__func__, sig_addr, cmp, cmp_value, stream);
+  roc_shmem_host_stream_wait(__func__, sig_addr, RS_UINT64, sizeof cmp_value, cmp, &cmp_value, stream);
 }
 
 #define DEFINE_HOST_REDUCTION(N, T, op, code, suffix, kind)                                \
@@ -117,5 +118,5 @@ static void add_real(const char *call, shmem_ctx_t ctx, void *fetch, void *dest,
 RS_REAL_TYPES(DEFINE_REAL_ATOMICS, )
 
 int shmemx_team_create(const int *pes, int npes, shmem_team_t *new_team) {
-  return roc_shmem_host_team_create(__func__, pes, npes, new_team);
+  return roc_shmem_host_team_create(__func__, RS_JOB_DEFAULT, pes, npes, new_team);
 }

@@ -12,6 +12,6 @@ int shmemx_set_attr_uniqueid_args(int rank, int nranks, const shmemx_uniqueid_t 
 
 int shmemx_init_attr(unsigned flags, const shmemx_init_attr_t *attr) {
   if (!attr) return roc_shmem_host_init_by(__func__, flags, NULL);
-  return roc_shmem_host_init_by(__func__, flags,
-                                &(struct rs_init_options){false, attr->mpi_comm, &attr->uid, attr->rank, attr->nranks});
+  return roc_shmem_host_init_by(
+      __func__, flags, &(struct rs_init_options){0, attr->mpi_comm, &attr->uid, attr->rank, attr->nranks, NULL});
 }

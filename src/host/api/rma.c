@@ -25,12 +25,18 @@
               core(CALL, ctx, dest, source, &(struct rs_strides){dst, sst, bsize, nblocks, size}, pe))
 
 /* The slow path gets a variable of its own, so that the fast path's can stay in a register. */
-#define DEFINE_SCALAR(N, T)                                                                                          \
-  DEFINE_PAIR(void, N##_p, (T * dest, T value, int pe), if (rs_try_put(ctx, dest, &value, 1, sizeof(T), pe)) return; \
-              roc_shmem_host_put(CALL, ctx, dest, &(T){value}, 1, sizeof(T), pe, RS_BLOCKING))                       \
-  DEFINE_PAIR(T, N##_g, (const T *source, int pe), T fast; T slow;                                                   \
-              if (rs_try_get(ctx, &fast, source, 1, sizeof(T), pe)) return fast;                                     \
-              roc_shmem_host_get(CALL, ctx, &slow, source, 1, sizeof(T), pe, RS_BLOCKING); return slow)
+#define DEFINE_SCALAR(N, T)                                                                                        \
+  DEFINE_PAIR(void, N##_p, (T * dest, T value, int pe),                                                            \
+              char *target = rs_fast_target(ctx, dest, sizeof(T), pe, false);                                      \
+              if (RS_LIKELY(target)) rs_move_on_host(target, &value, sizeof(T));                                   \
+              else roc_shmem_host_put(CALL, ctx, dest, &(T){value}, 1, sizeof(T), pe, RS_BLOCKING))                \
+  DEFINE_PAIR(                                                                                                     \
+      T, N##_g, (const T *source, int pe), const char *target = rs_fast_target(ctx, source, sizeof(T), pe, false); \
+      if (RS_LIKELY(target)) {                                                                                     \
+        T fast;                                                                                                    \
+        return rs_move_on_host(&fast, target, sizeof(T)), fast;                                                    \
+      } T slow = 0;                                                                                                \
+      roc_shmem_host_get(CALL, ctx, &slow, source, 1, sizeof(T), pe, RS_BLOCKING); return slow)
 
 #define DEFINE_TYPED(N, T, ...)                                                 \
   DEFINE_CONTIGUOUS(N##_put, N##_get, T, sizeof(T))                             \

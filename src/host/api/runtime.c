@@ -15,7 +15,9 @@ DEFINE(void, shmem_init, void) { roc_shmem_host_init(CALL, &(struct rs_init_opti
 DEFINE(int, shmem_init_thread, int requested, int *provided) {
   if (requested >= SHMEM_THREAD_MULTIPLE) has_concurrent_threads = true;
   if (provided) *provided = SHMEM_THREAD_MULTIPLE;
-  return roc_shmem_host_init_thread(CALL, &(struct rs_init_options){0}, requested >= SHMEM_THREAD_MULTIPLE);
+  return roc_shmem_host_init(
+      CALL, &(struct rs_init_options){.flags = RS_INIT_HAS_STATUS |
+                                               (requested >= SHMEM_THREAD_MULTIPLE ? RS_INIT_THREAD_MULTIPLE : 0)});
 }
 
 DEFINE(void, start_pes, int npes) {
@@ -52,22 +54,26 @@ static size_t widened(size_t alignment) {
   return alignment && sizeof(void *) % alignment == 0 ? sizeof(void *) : alignment;
 }
 
-#define DEFINE_HEAP(allocate, align, reallocate, release)                                                         \
-  DEFINE(void *, allocate, size_t size) { return roc_shmem_host_allocate(CALL, 1, size, sizeof(void *), false); } \
-  DEFINE(void *, align, size_t alignment, size_t size) {                                                          \
-    return roc_shmem_host_allocate(CALL, 1, size, widened(alignment), false);                                     \
-  }                                                                                                               \
-  DEFINE(void *, reallocate, void *ptr, size_t size) { return roc_shmem_host_reallocate(CALL, ptr, size); }       \
-  DEFINE(void, release, void *ptr) { roc_shmem_host_free(CALL, ptr); }
+#define DEFINE_HEAP(allocate, align, reallocate, release)                                     \
+  DEFINE(void *, allocate, size_t size) {                                                     \
+    return roc_shmem_host_allocate(CALL, RS_JOB_DEFAULT, 1, size, sizeof(void *), false);     \
+  }                                                                                           \
+  DEFINE(void *, align, size_t alignment, size_t size) {                                      \
+    return roc_shmem_host_allocate(CALL, RS_JOB_DEFAULT, 1, size, widened(alignment), false); \
+  }                                                                                           \
+  DEFINE(void *, reallocate, void *ptr, size_t size) {                                        \
+    return roc_shmem_host_reallocate(CALL, RS_JOB_DEFAULT, ptr, size);                        \
+  }                                                                                           \
+  DEFINE(void, release, void *ptr) { roc_shmem_host_free(CALL, RS_JOB_DEFAULT, ptr); }
 DEFINE_HEAP(shmem_malloc, shmem_align, shmem_realloc, shmem_free)
 DEFINE_HEAP(shmalloc, shmemalign, shrealloc, shfree)
 DEFINE(void *, shmem_calloc, size_t count, size_t size) {
-  return roc_shmem_host_allocate(CALL, count, size, sizeof(void *), true);
+  return roc_shmem_host_allocate(CALL, RS_JOB_DEFAULT, count, size, sizeof(void *), true);
 }
 /* All of the heap serves atomics and signals equally well. */
 DEFINE(void *, shmem_malloc_with_hints, size_t size, long hints) {
   (void)hints;
-  return roc_shmem_host_allocate(CALL, 1, size, sizeof(void *), false);
+  return roc_shmem_host_allocate(CALL, RS_JOB_DEFAULT, 1, size, sizeof(void *), false);
 }
 
 DEFINE(int, shmem_team_my_pe, shmem_team_t team) { return roc_shmem_host_team_my_pe(CALL, team); }

@@ -2,19 +2,24 @@
 #ifndef RS_BOOTSTRAP_H
 #define RS_BOOTSTRAP_H
 
-#include "common/settings.h"
+#include "common/group.h"
 
+/* All but the first function may be null. */
 struct rs_bootstrap {
-  int rank, size;
-  /* Only during init, on its thread. `all` receives every rank's `bytes`, in rank order. It is a barrier too. */
-  void (*allgather)(const void *mine, void *all, size_t bytes);
-  void (*end_of_init)(void);
-  /* From here on a process may go away. Null where a launcher watches the processes. */
-  void (*leave)(void);
+  /* `all` receives every rank's `bytes`, in rank order. It is a barrier too. */
+  enum rs_status (*allgather)(struct rs_job *job, const void *mine, void *all, size_t bytes);
+  enum rs_status (*end_of_init)(struct rs_job *job);
+  /* From here on a process may go away. */
+  void (*leave)(struct rs_job *job);
   /* Ends every process of the job with this status. Any thread may call it. */
-  void (*abort)(int status);
+  void (*abort)(struct rs_job *job, int status);
+  void *state;
+  struct rs_group group; /* of all the PEs; it works only during init, on that thread */
 };
-extern struct rs_bootstrap rs_bootstrap;
+
+/* Gives the job its bootstrap, and this PE its number. */
+void rs_bootstrap_use(struct rs_job *job, int rank, int size, struct rs_bootstrap bootstrap);
+static inline const struct rs_group *rs_bootstrap_group(const struct rs_job *job) { return &job->bootstrap->group; }
 
 /* Whether MPI should be asked for the job, given what the launcher's variables call for. */
 bool rs_mpi_may_serve(enum rs_bootstrap_choice way);
@@ -26,9 +31,9 @@ struct rs_text rs_mpi_version(void);
 const char *rs_mpi_thread_level(bool *is_enough);
 /* Starts MPI unless the program has. The library needs only MPI_THREAD_SERIALIZED, and some of MPI's fastest transports
  * withdraw from more. */
-void rs_mpi_start(bool wants_thread_multiple);
+enum rs_status rs_mpi_start(struct rs_job *job, bool wants_thread_multiple);
 /* Warns if the library has started MPI with less than MPI_THREAD_MULTIPLE, which the program now asks for. */
-void rs_mpi_warn_of_thread_level(void);
+void rs_mpi_warn_of_thread_level(struct rs_job *job);
 /* A job has failed, so ending MPI might wait for ever. */
 void rs_mpi_forsake(void);
 /* Ends MPI if it was the library that started it. */
@@ -43,17 +48,15 @@ const char *rs_mpi_objection(const void *comm);
 /* The members' ranks in MPI_COMM_WORLD, in a new array. */
 int *rs_mpi_members(const void *comm, int *size);
 
-/* Each of these fills rs_bootstrap: once MPI has started, and with an id from rs_hub_start. */
-void rs_bootstrap_with_mpi(const void *comm);
-void rs_bootstrap_with_id(const void *unique_id, int rank, int size);
+/* Each of these gives the job a bootstrap: once MPI has started, and with an id from rs_hub_start. */
+enum rs_status rs_bootstrap_with_mpi(struct rs_job *job, const void *comm);
+enum rs_status rs_bootstrap_with_id(struct rs_job *job, const void *unique_id, int rank, int size);
 
-/* One gather that leaves rs_bootstrap alone. They return a new array; the second null, with the reason, if it fails. */
+/* One gather that leaves the job's bootstrap alone. They return a new array; the second null, with the error set, if it
+ * fails. */
 void *rs_gather_on_communicator(const void *comm, const void *mine, size_t bytes, int *size);
-void *rs_gather_at_id(const void *unique_id, int rank, int size, const void *mine, size_t bytes,
-                      struct rs_text *problem);
+void *rs_gather_at_id(struct rs_job *job, const void *unique_id, int rank, int size, const void *mine, size_t bytes);
 
-/* Returns every PE's `bytes`, in a new array. */
-void *rs_bootstrap_gather(const void *mine, size_t bytes);
 /* Random bytes, by which the members of a job tell each other from strangers. */
 void rs_bootstrap_secret(void *secret, size_t bytes);
 

@@ -8,14 +8,15 @@
 #include "host/bootstrap/bootstrap.h"
 #include "host/bootstrap/init_watch.h"
 
+/* A process has one MPI, and only its default job starts from that. */
 static struct {
   MPI_Comm communicator, parent;
   /* It outlasts an init that timed out: a collective cannot be cancelled, and the late ranks will join this one. */
   MPI_Request duplication;
   bool is_duplicating, has_sent_roll_call;
+  pid_t starter; /* the process in which the library started MPI, if it did */
+  bool is_serialized;
 } own;
-static pid_t starter; /* the process in which the library started MPI, if it did */
-static bool is_serialized;
 
 #define MPI(call) check(call, #call)
 static void check(int error, const char *what) {
@@ -40,9 +41,9 @@ const char *rs_mpi_objection(const void *comm) {
   return communicator_at(comm) == MPI_COMM_NULL ? "the communicator is MPI_COMM_NULL" : NULL;
 }
 
-static void require_usable(const void *comm) {
+static enum rs_status require_usable(const void *comm) {
   const char *objection = rs_mpi_objection(comm);
-  if (objection) rs_fatal("%s", objection);
+  return objection ? RS_FAILURE("%s", objection) : RS_OK;
 }
 
 static bool is_running(void) {
@@ -98,35 +99,36 @@ const char *rs_mpi_thread_level(bool *is_enough) {
   return !is_running() ? NULL : level == MPI_THREAD_MULTIPLE ? "MPI_THREAD_MULTIPLE" : "MPI_THREAD_SERIALIZED";
 }
 
-void rs_mpi_start(bool wants_thread_multiple) {
+enum rs_status rs_mpi_start(struct rs_job *job, bool wants_thread_multiple) {
   /* Open MPI takes about so many, and its failure for want of one does not say so. */
   enum { MPI_DESCRIPTORS = 16 };
   int started, provided;
-  require_usable(NULL);
+  RS_TRY(require_usable(NULL));
   MPI(MPI_Initialized(&started));
-  if (started) return;
+  if (started) return RS_OK;
   if (!rs_descriptors_are_free(MPI_DESCRIPTORS))
     rs_warn("MPI may not start with so few file descriptors free; %s", rs_advice("raise ulimit -n"));
-  rs_init_watch_step("starting MPI, which waits for every process of the launch");
+  rs_init_watch_step(job, "starting MPI, which waits for every process of the launch");
   const struct rs_loading loading = rs_loading_begin();
   MPI(MPI_Init_thread(NULL, NULL, wants_thread_multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED, &provided));
   rs_loading_end(&loading);
-  starter = getpid();
-  is_serialized = !wants_thread_multiple && provided < MPI_THREAD_MULTIPLE;
+  own.starter = getpid();
+  own.is_serialized = !wants_thread_multiple && provided < MPI_THREAD_MULTIPLE;
+  return RS_OK;
 }
 
-void rs_mpi_warn_of_thread_level(void) {
-  if (is_serialized && rs_job.pe == 0)
+void rs_mpi_warn_of_thread_level(struct rs_job *job) {
+  if (own.is_serialized && job->pe == 0)
     rs_warn(
         "an earlier call started MPI with MPI_THREAD_SERIALIZED; that does not limit this library, but if threads call "
         "MPI itself at once, call init_thread or MPI_Init_thread first");
-  is_serialized = false;
+  own.is_serialized = false;
 }
 
-void rs_mpi_forsake(void) { starter = 0; }
+void rs_mpi_forsake(void) { own.starter = 0; }
 
 void rs_mpi_end(void) {
-  if (starter == getpid() && !has_ended()) MPI(MPI_Finalize());
+  if (own.starter == getpid() && !has_ended()) MPI(MPI_Finalize());
 }
 
 void rs_mpi_world(int *rank, int *size) {
@@ -165,12 +167,12 @@ static void signal_to(int rank, int tag) {
 }
 
 /* Only a few ranks ask, since every rank's asking every other would swamp a large job that is merely slow. */
-static void take_part_in_roll_call(bool *is_present) {
+static void take_part_in_roll_call(struct rs_job *job, bool *is_present) {
   enum { ASKING_RANKS = 4 };
-  if (rs_bootstrap.rank < ASKING_RANKS && rs_init_watch_wants_roll_call()) {
-    for (int rank = 0; rank < rs_bootstrap.size; rank++)
-      if (!(is_present[rank] = rank == rs_bootstrap.rank)) signal_to(rank, TAG_QUESTION);
-    rs_init_watch_note_roll_call(is_present, rs_bootstrap.size);
+  if (job->pe < ASKING_RANKS && rs_init_watch_wants_roll_call(job)) {
+    for (int rank = 0; rank < job->n_pes; rank++)
+      if (!(is_present[rank] = rank == job->pe)) signal_to(rank, TAG_QUESTION);
+    rs_init_watch_note_roll_call(job, is_present, job->n_pes);
   }
   for (;;) {
     int has_message;
@@ -180,61 +182,64 @@ static void take_part_in_roll_call(bool *is_present) {
     MPI(MPI_Recv(NULL, 0, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, own.communicator, MPI_STATUS_IGNORE));
     if (status.MPI_TAG == TAG_QUESTION) {
       signal_to(status.MPI_SOURCE, TAG_ANSWER);
-    } else if (is_present[rs_bootstrap.rank]) {
+    } else if (is_present[job->pe]) {
       is_present[status.MPI_SOURCE] = true;
-      rs_init_watch_note_roll_call(is_present, rs_bootstrap.size);
+      rs_init_watch_note_roll_call(job, is_present, job->n_pes);
     }
   }
 }
 
 /* A blocking collective can neither be left nor tell who is missing. With no `is_present` there is no roll call. */
-static void await(MPI_Request *request, bool *is_present) {
+static enum rs_status await(struct rs_job *job, MPI_Request *request, bool *is_present) {
   const uint64_t began = rs_now();
   for (int is_over = 0; !is_over;) {
     MPI(MPI_Test(request, &is_over, MPI_STATUS_IGNORE));
     if (is_over || rs_now() - began < 100 * RS_MILLISECOND) continue;
-    if (is_present) take_part_in_roll_call(is_present);
-    rs_init_watch_check();
+    if (is_present) take_part_in_roll_call(job, is_present);
+    RS_TRY(rs_init_watch_check(job));
     rs_sleep(200 * RS_MICROSECOND);
   }
+  return RS_OK;
 }
 
-static void await_all(void) {
+static enum rs_status allgather(struct rs_job *job, const void *mine, void *all, size_t bytes) {
   MPI_Request barrier;
-  bool *is_present = rs_allocate((size_t)rs_bootstrap.size, sizeof *is_present);
+  RS_AUTO_FREE bool *is_present = rs_allocate((size_t)job->n_pes, sizeof *is_present);
   MPI(MPI_Ibarrier(own.communicator, &barrier));
-  await(&barrier, is_present);
-  free(is_present);
-}
-
-static void allgather(const void *mine, void *all, size_t bytes) {
-  await_all();
+  RS_TRY(await(job, &barrier, is_present));
   MPI(MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, own.communicator));
+  return RS_OK;
 }
 
 /* Freed now, so that finalize needs no MPI, and may come after MPI_Finalize. After a roll call it is kept: a message
  * that nobody received could turn up on a later communicator of the program's. */
-static void end_of_init(void) {
+static enum rs_status end_of_init(struct rs_job *job) {
+  (void)job;
   int has_strays = own.has_sent_roll_call;
   MPI(MPI_Allreduce(MPI_IN_PLACE, &has_strays, 1, MPI_INT, MPI_LOR, own.communicator));
   if (!has_strays) MPI(MPI_Comm_free(&own.communicator));
+  return RS_OK;
 }
 
-static void abort_job(int status) {
+static void abort_job(struct rs_job *job, int status) {
+  (void)job;
   /* A launcher passes a failure on by itself, but takes a silent exit with status zero for a fault. */
   if (status == 0 && !has_ended()) MPI_Abort(MPI_COMM_WORLD, status);
   rs_exit_now(status);
 }
 
-void rs_bootstrap_with_mpi(const void *comm) {
-  require_usable(comm);
-  rs_init_watch_step("duplicating the communicator, which waits for all of its ranks to call init");
+enum rs_status rs_bootstrap_with_mpi(struct rs_job *job, const void *comm) {
+  RS_TRY(require_usable(comm));
+  rs_init_watch_step(job, "duplicating the communicator, which waits for all of its ranks to call init");
   if (!own.is_duplicating || own.parent != communicator_at(comm))
     MPI(MPI_Comm_idup(own.parent = communicator_at(comm), &own.communicator, &own.duplication));
   own.is_duplicating = true;
-  await(&own.duplication, NULL);
+  RS_TRY(await(job, &own.duplication, NULL));
   own.is_duplicating = own.has_sent_roll_call = false;
-  rs_bootstrap = (struct rs_bootstrap){.allgather = allgather, .end_of_init = end_of_init, .abort = abort_job};
-  MPI(MPI_Comm_rank(own.communicator, &rs_bootstrap.rank));
-  MPI(MPI_Comm_size(own.communicator, &rs_bootstrap.size));
+  int rank, size;
+  MPI(MPI_Comm_rank(own.communicator, &rank));
+  MPI(MPI_Comm_size(own.communicator, &size));
+  rs_bootstrap_use(job, rank, size,
+                   (struct rs_bootstrap){.allgather = allgather, .end_of_init = end_of_init, .abort = abort_job});
+  return RS_OK;
 }

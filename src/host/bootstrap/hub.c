@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <semaphore.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -283,34 +282,25 @@ static void serve_once(struct hub *hub) {
   free(events);
 }
 
-/* A process may make several ids. Each hub passes to its thread through here. */
-static struct {
-  pthread_mutex_t lock;
-  struct hub hub;
-  sem_t is_taken;
-} handover = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static void serve(void *unused) {
-  (void)unused;
-  struct hub hub = handover.hub;
-  sem_post(&handover.is_taken);
-  while (!hub.is_over) serve_once(&hub);
-  hang_up(&hub.listener);
-  for (size_t i = 0; i < hub.caller_count; i++) hang_up(&hub.callers[i].socket);
-  free(hub.callers);
-  free(hub.has_come);
-  free(hub.is_gathering);
-  free(hub.listeners);
-  free(hub.relayed.all);
-  free(hub.gathered);
+static void serve(void *argument) {
+  struct hub *hub = argument;
+  while (!hub->is_over) serve_once(hub);
+  hang_up(&hub->listener);
+  for (size_t i = 0; i < hub->caller_count; i++) hang_up(&hub->callers[i].socket);
+  free(hub->callers);
+  free(hub->has_come);
+  free(hub->is_gathering);
+  free(hub->listeners);
+  free(hub->relayed.all);
+  free(hub->gathered);
+  free(hub);
 }
 
-static uint64_t token;
-static void make_token(void) { rs_bootstrap_secret(&token, sizeof token); }
-
 uint64_t rs_process_token(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, make_token);
+  static _Atomic uint64_t token;
+  uint64_t fresh;
+  rs_bootstrap_secret(&fresh, sizeof fresh);
+  atomic_compare_exchange_strong(&token, &(uint64_t){0}, fresh | 1);
   return token + (uint64_t)getpid();
 }
 
@@ -318,29 +308,24 @@ bool rs_hub_start_at(struct rs_job_id *id) {
   const int listener = rs_socket_listen(&id->hub);
   if (listener < 0) return false;
   id->maker = rs_process_token();
-  pthread_mutex_lock(&handover.lock);
-  handover.hub = (struct hub){.id = *id, .listener = listener};
-  sem_init(&handover.is_taken, 0, 0);
-  pthread_detach(rs_thread_start("roc_shmem-hub", -1, serve, NULL));
-  TEMP_FAILURE_RETRY(sem_wait(&handover.is_taken));
-  sem_destroy(&handover.is_taken);
-  pthread_mutex_unlock(&handover.lock);
-  return true;
+  struct hub *hub = rs_allocate(1, sizeof *hub);
+  *hub = (struct hub){.id = *id, .listener = listener};
+  if (!rs_thread_start(NULL, "roc_shmem-hub", -1, serve, hub, NULL)) return true;
+  hub->is_over = true;
+  serve(hub);
+  return false;
 }
 
-bool rs_hub_start(struct rs_job_id *id) {
+enum rs_status rs_hub_start(const char *interface, struct rs_job_id *id) {
   *id = (struct rs_job_id){.mark = RS_JOB_ID_MARK};
   rs_bootstrap_secret(id->password, sizeof id->password);
   rs_bootstrap_secret(id->countersign, sizeof id->countersign);
-  if (!rs_socket_choose_address(rs_settings.bootstrap_interface, &id->hub)) {
-    rs_warn("no network interface is up whose name starts with ROC_SHMEM_BOOTSTRAP_SOCKET_IFNAME, \"%s\"; %s",
-            rs_settings.bootstrap_interface, rs_advice("name one that is"));
-    return false;
-  }
-  if (rs_hub_start_at(id)) return true;
+  if (!rs_socket_choose_address(interface, &id->hub))
+    return RS_FAILURE("no network interface is up whose name starts with ROC_SHMEM_BOOTSTRAP_SOCKET_IFNAME, \"%s\"; %s",
+                      interface, rs_advice("name one that is"));
+  if (rs_hub_start_at(id)) return RS_OK;
   const char *reason = strerror(errno), *advice = rs_advice("try another ROC_SHMEM_BOOTSTRAP_SOCKET_IFNAME");
-  rs_warn("cannot listen at %s: %s; %s", rs_text_of_socket_address(&id->hub).chars, reason, advice);
-  return false;
+  return RS_FAILURE("cannot listen at %s: %s; %s", rs_text_of_socket_address(&id->hub).chars, reason, advice);
 }
 
 bool rs_hub_is_there(const struct rs_job_id *id) {

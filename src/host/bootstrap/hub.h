@@ -9,7 +9,7 @@
 #include "host/bootstrap/sockets.h"
 
 /* It changes with the protocol. */
-#define RS_JOB_ID_MARK "roc_shmem-5"
+#define RS_JOB_ID_MARK "roc_shmem-6"
 
 struct rs_job_id {
   char mark[sizeof RS_JOB_ID_MARK];
@@ -76,8 +76,8 @@ static inline bool rs_frame_send(int socket, enum rs_frame_kind kind, int status
 /* Tells this process from all others, as a process id cannot across hosts. */
 uint64_t rs_process_token(void);
 
-/* Makes a new id, and starts its hub. Says why if it fails. */
-bool rs_hub_start(struct rs_job_id *id);
+/* Makes a new id, and starts its hub on the best interface whose name starts so. */
+enum rs_status rs_hub_start(const char *interface, struct rs_job_id *id);
 /* Starts the hub of this id, at its address. Sets errno if it fails. */
 bool rs_hub_start_at(struct rs_job_id *id);
 /* Whether what listens at the id's address shows its banner. Nothing is sent to it. */

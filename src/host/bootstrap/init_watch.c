@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "common/settings.h"
+#include "common/job.h"
 #include "common/stall.h"
 #include "common/thread.h"
 
@@ -12,7 +12,7 @@
 #define ROLL_CALL_TIME RS_SECOND
 #define RETURNING_TIME (5 * RS_SECOND)
 
-static struct {
+struct rs_init_watch {
   pthread_mutex_t lock;
   pthread_cond_t stop;
   pthread_t thread;
@@ -25,100 +25,109 @@ static struct {
   bool may_return;
   atomic_bool is_out_of_time;
   struct rs_text absentees;
-} watch = {.lock = PTHREAD_MUTEX_INITIALIZER};
+};
 
 /* Returns whether init is still where it was. */
-static bool pause_for(uint64_t time) {
-  const uint64_t since = watch.since;
+static bool pause_for(struct rs_job *job, uint64_t time) {
+  const uint64_t since = job->init_watch->since;
   const struct timespec deadline = rs_timespec(rs_now() + time);
-  while (watch.is_running && pthread_cond_timedwait(&watch.stop, &watch.lock, &deadline) == 0) continue;
-  return watch.is_running && watch.since == since;
+  while (job->init_watch->is_running &&
+         pthread_cond_timedwait(&job->init_watch->stop, &job->init_watch->lock, &deadline) == 0)
+    continue;
+  return job->init_watch->is_running && job->init_watch->since == since;
 }
 
 static double in_seconds(uint64_t time) { return (double)time / (double)RS_SECOND; }
 
-static bool report(uint64_t waited) {
-  watch.wants_roll_call = true;
-  if (!pause_for(ROLL_CALL_TIME)) return false;
-  rs_warn("waiting %.0f s in init, while %s%s", in_seconds(waited), watch.doing, watch.absentees.chars);
-  watch.is_reported = true;
+static bool report(struct rs_job *job, uint64_t waited) {
+  job->init_watch->wants_roll_call = true;
+  if (!pause_for(job, ROLL_CALL_TIME)) return false;
+  rs_warn("waiting %.0f s in init, while %s%s", in_seconds(waited), job->init_watch->doing,
+          job->init_watch->absentees.chars);
+  job->init_watch->is_reported = true;
   return true;
 }
 
-static _Noreturn void end_for_timeout(void) {
-  rs_fatal("%sa wait in init outlasted ROC_SHMEM_TIMEOUT, which is %g s there",
-           rs_attempt_catches(RS_CATCH_ALL) ? "" : "ending the job: ", in_seconds(watch.timeout));
+static enum rs_status time_out(struct rs_job *job) {
+  return RS_FAILURE("%sa wait in init outlasted ROC_SHMEM_TIMEOUT, which is %g s there",
+                    job->init_watch->may_return ? "" : "ending the job: ", in_seconds(job->init_watch->timeout));
 }
 
 /* An init that can return is given time to, which it cannot use if it is waiting inside MPI or the launcher's library.
- */
-static void run_out_of_time(void) {
-  watch.is_out_of_time = watch.may_return;
-  if (!watch.may_return || pause_for(RETURNING_TIME)) end_for_timeout();
+ * Only the default job waits in those. An error on this thread ends the process. */
+static void run_out_of_time(struct rs_job *job) {
+  job->init_watch->is_out_of_time = job->init_watch->may_return;
+  if (!job->init_watch->may_return || (pause_for(job, RETURNING_TIME) && rs_is_default(job))) time_out(job);
 }
 
-void rs_init_watch_check(void) {
-  if (atomic_exchange(&watch.is_out_of_time, false)) end_for_timeout();
-  if (rs_attempt_catches(RS_CATCH_ALL) && rs_attempt_is_interrupted()) rs_misuse(RS_REFUSED_INTERRUPTED, "interrupted");
+enum rs_status rs_init_watch_check(struct rs_job *job) {
+  if (atomic_exchange(&job->init_watch->is_out_of_time, false)) return time_out(job);
+  return rs_is_interrupted() ? rs_set_error(RS_ERROR_INTERRUPTED, "interrupted") : RS_OK;
 }
 
-static void mind_the_time(void) {
-  const uint64_t waited = rs_now() - watch.since;
+static void mind_the_time(struct rs_job *job) {
+  const uint64_t waited = rs_now() - job->init_watch->since;
   rs_stall_end_if_failing(waited);
-  if (watch.timeout && waited >= watch.timeout) {
+  if (job->init_watch->timeout && waited >= job->init_watch->timeout) {
     /* The pause lets the other PEs report, before the launcher ends them. */
-    if (report(waited) && pause_for(ROLL_CALL_TIME)) run_out_of_time();
-  } else if (watch.hang_report && waited >= watch.hang_report && !watch.is_reported) {
-    report(waited);
+    if (report(job, waited) && pause_for(job, ROLL_CALL_TIME)) run_out_of_time(job);
+  } else if (job->init_watch->hang_report && waited >= job->init_watch->hang_report && !job->init_watch->is_reported) {
+    report(job, waited);
   }
 }
 
-static void run(void *unused) {
-  (void)unused;
-  pthread_mutex_lock(&watch.lock);
-  rs_call = watch.call;
-  while (watch.is_running)
-    if (pause_for(PERIOD)) mind_the_time();
-  pthread_mutex_unlock(&watch.lock);
+static void run(void *argument) {
+  struct rs_job *job = argument;
+  pthread_mutex_lock(&job->init_watch->lock);
+  rs_thread.call = job->init_watch->call;
+  while (job->init_watch->is_running)
+    if (pause_for(job, PERIOD)) mind_the_time(job);
+  pthread_mutex_unlock(&job->init_watch->lock);
 }
 
-void rs_init_watch_step(const char *doing) {
-  pthread_mutex_lock(&watch.lock);
-  watch.doing = doing;
-  watch.since = rs_now();
-  watch.is_reported = false;
-  watch.wants_roll_call = false;
-  watch.absentees = (struct rs_text){0};
-  pthread_mutex_unlock(&watch.lock);
+void rs_init_watch_step(struct rs_job *job, const char *doing) {
+  pthread_mutex_lock(&job->init_watch->lock);
+  job->init_watch->doing = doing;
+  job->init_watch->since = rs_now();
+  job->init_watch->is_reported = false;
+  job->init_watch->wants_roll_call = false;
+  job->init_watch->absentees = (struct rs_text){0};
+  pthread_mutex_unlock(&job->init_watch->lock);
 }
 
-void rs_init_watch_progress(void) { rs_init_watch_step(watch.doing); }
+void rs_init_watch_progress(struct rs_job *job) { rs_init_watch_step(job, job->init_watch->doing); }
 
-void rs_init_watch_start(void) {
-  rs_condition_init(&watch.stop);
-  watch.call = rs_call;
-  watch.hang_report = rs_settings.hang_report > 0 ? (uint64_t)rs_settings.hang_report : 0;
-  watch.timeout = rs_settings.timeout > 0 ? rs_max((uint64_t)rs_settings.timeout, LEAST_TIMEOUT) : 0;
-  watch.may_return = rs_attempt_catches(RS_CATCH_ALL);
-  watch.is_out_of_time = false;
-  watch.is_running = true;
-  rs_init_watch_step("finding the other PEs");
-  watch.thread = rs_thread_start("roc_shmem-init", -1, run, NULL);
+enum rs_status rs_init_watch_start(struct rs_job *job, bool may_return) {
+  if (!job->init_watch) RS_JOB_NEW(job, job->init_watch);
+  rs_condition_init(&job->init_watch->stop);
+  job->init_watch->call = rs_thread.call;
+  job->init_watch->hang_report = job->settings.hang_report > 0 ? (uint64_t)job->settings.hang_report : 0;
+  job->init_watch->timeout =
+      job->settings.timeout > 0 ? rs_max((uint64_t)job->settings.timeout, rs_is_default(job) ? LEAST_TIMEOUT : 0) : 0;
+  job->init_watch->may_return = may_return;
+  job->init_watch->is_out_of_time = false;
+  job->init_watch->is_running = true;
+  rs_init_watch_step(job, "finding the other PEs");
+  const enum rs_status status = rs_thread_start(job, "roc_shmem-init", -1, run, job, &job->init_watch->thread);
+  if (status) job->init_watch->is_running = false;
+  return status;
 }
 
-void rs_init_watch_stop(void) {
-  if (!watch.is_running) return;
-  pthread_mutex_lock(&watch.lock);
-  watch.is_running = false;
-  pthread_cond_signal(&watch.stop);
-  pthread_mutex_unlock(&watch.lock);
-  pthread_join(watch.thread, NULL);
-  pthread_cond_destroy(&watch.stop);
+void rs_init_watch_stop(struct rs_job *job) {
+  if (!job->init_watch || !job->init_watch->is_running) return;
+  pthread_mutex_lock(&job->init_watch->lock);
+  job->init_watch->is_running = false;
+  pthread_cond_signal(&job->init_watch->stop);
+  pthread_mutex_unlock(&job->init_watch->lock);
+  pthread_join(job->init_watch->thread, NULL);
+  pthread_cond_destroy(&job->init_watch->stop);
 }
 
-bool rs_init_watch_wants_roll_call(void) { return atomic_exchange(&watch.wants_roll_call, false); }
+bool rs_init_watch_wants_roll_call(struct rs_job *job) {
+  return atomic_exchange(&job->init_watch->wants_roll_call, false);
+}
 
-void rs_init_watch_note_roll_call(const bool *is_present, int size) {
+void rs_init_watch_note_roll_call(struct rs_job *job, const bool *is_present, int size) {
   enum { MOST_NAMED = 16 };
   struct rs_text absentees = {0};
   int count = 0;
@@ -126,7 +135,7 @@ void rs_init_watch_note_roll_call(const bool *is_present, int size) {
     if (!is_present[pe] && ++count <= MOST_NAMED)
       rs_text_add(&absentees, "%s PE %d", count > 1 ? "," : "; not arrived:", pe);
   if (count > MOST_NAMED) rs_text_add(&absentees, " and %d more", count - MOST_NAMED);
-  pthread_mutex_lock(&watch.lock);
-  watch.absentees = absentees;
-  pthread_mutex_unlock(&watch.lock);
+  pthread_mutex_lock(&job->init_watch->lock);
+  job->init_watch->absentees = absentees;
+  pthread_mutex_unlock(&job->init_watch->lock);
 }

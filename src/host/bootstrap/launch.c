@@ -10,6 +10,7 @@
 #include "host/bootstrap/init_watch.h"
 #include "host/bootstrap/launchers/launcher.h"
 
+/* A process has one launcher, from which only its default job starts. */
 static struct {
   enum rs_bootstrap_choice way;       /* auto until it is chosen */
   const struct rs_launcher *launcher; /* once it is open */
@@ -34,13 +35,14 @@ static enum rs_bootstrap_choice read_environment(void) {
 }
 
 /* A batch script has SLURM_NTASKS too, but only the tasks of a step have this. */
-static void refuse_lone_task(void) {
+static enum rs_status refuse_lone_task(void) {
   const int tasks = rs_launcher_number("SLURM_STEP_NUM_TASKS");
   if (tasks > 1)
-    rs_fatal(
+    return RS_FAILURE(
         "srun started this process as one of %d tasks, but with no PMI by which to find the others; use srun "
         "--mpi=pmix or --mpi=pmi2, or for jobs of one PE set ROC_SHMEM_BOOTSTRAP=none",
         tasks);
+  return rs_status();
 }
 
 static const struct rs_launcher *launcher_for(enum rs_bootstrap_choice way) {
@@ -48,7 +50,8 @@ static const struct rs_launcher *launcher_for(enum rs_bootstrap_choice way) {
 #ifdef RS_HAS_PMIX
   return &rs_pmix_launcher;
 #else
-  rs_fatal("the launcher speaks PMIx, which this build lacks; install libpmix-dev and build it again, or use oshrun");
+  RS_FAILURE("the launcher speaks PMIx, which this build lacks; install libpmix-dev and build it again, or use oshrun");
+  return NULL;
 #endif
 }
 
@@ -58,45 +61,49 @@ static void close_launcher(void) {
   if (launcher && launch.process == getpid()) launcher->close();
 }
 
-static void take_place(enum rs_bootstrap_choice way, bool wants_thread_multiple) {
+static enum rs_status take_place(struct rs_job *job, enum rs_bootstrap_choice way, bool wants_thread_multiple) {
   launch.rank = 0, launch.size = 1;
   if (way == RS_BOOTSTRAP_MPI) {
-    rs_mpi_start(wants_thread_multiple);
+    RS_TRY(rs_mpi_start(job, wants_thread_multiple));
     rs_mpi_world(&launch.rank, &launch.size);
   } else if (way == RS_BOOTSTRAP_TORCHRUN) {
-    rs_torchrun_place(&launch.rank, &launch.size);
+    return rs_torchrun_place(&launch.rank, &launch.size);
   } else if (way != RS_BOOTSTRAP_NONE && !launch.launcher) {
-    rs_init_watch_step("reaching the launcher");
-    launcher_for(way)->open(&launch.rank, &launch.size);
+    rs_init_watch_step(job, "reaching the launcher");
+    RS_TRY(launcher_for(way) ? launcher_for(way)->open(&launch.rank, &launch.size) : RS_ERROR_FAILED);
     if (launch.size == 1 && way == RS_BOOTSTRAP_LIBPMI2 && rs_launcher_number("PMI_SIZE") > 1)
-      rs_fatal("PMI_SIZE is above 1, but by libpmi2 this process came alone; is that the library of this launcher?");
+      return RS_FAILURE(
+          "PMI_SIZE is above 1, but by libpmi2 this process came alone; is that the library of this launcher?");
     launch.launcher = launcher_for(way);
     launch.process = getpid();
     rs_before_clean_exit = close_launcher;
   }
+  return RS_OK;
 }
 
-static void choose(bool wants_thread_multiple) {
+static enum rs_status choose(struct rs_job *job, bool wants_thread_multiple) {
   /* Variables can change between a process's jobs, but MPI and a launcher's connection last. */
-  if (launch.launcher || launch.way == RS_BOOTSTRAP_MPI) return;
-  enum rs_bootstrap_choice way = (enum rs_bootstrap_choice)rs_settings.bootstrap;
+  if (launch.launcher || launch.way == RS_BOOTSTRAP_MPI) return RS_OK;
+  enum rs_bootstrap_choice way = (enum rs_bootstrap_choice)job->settings.bootstrap;
   const bool is_auto = way == RS_BOOTSTRAP_AUTO;
   if (is_auto) way = read_environment();
   if (is_auto && rs_mpi_may_serve(way)) {
-    take_place(RS_BOOTSTRAP_MPI, wants_thread_multiple);
+    RS_TRY(take_place(job, RS_BOOTSTRAP_MPI, wants_thread_multiple));
     if (launch.size > 1 || rs_launcher_number("OMPI_COMM_WORLD_SIZE") == 1) way = RS_BOOTSTRAP_MPI;
   }
-  if (is_auto && way == RS_BOOTSTRAP_NONE) refuse_lone_task();
-  take_place(way, wants_thread_multiple);
+  if (is_auto && way == RS_BOOTSTRAP_NONE) RS_TRY(refuse_lone_task());
+  RS_TRY(take_place(job, way, wants_thread_multiple));
   if (way != RS_BOOTSTRAP_MPI && launch.size > 1 && launch.rank == 0 && rs_mpi_is_alone())
     rs_warn("the job has %d PEs, but this launcher is not MPI's own, so each is alone in its MPI_COMM_WORLD",
             launch.size);
   launch.way = way;
+  return RS_OK;
 }
 
-void rs_launch_place(bool wants_thread_multiple, int *rank, int *size) {
-  choose(wants_thread_multiple);
-  *rank = launch.rank, *size = launch.size;
+enum rs_status rs_launch_place(struct rs_job *job) {
+  RS_TRY(choose(job, false));
+  job->pe = launch.rank, job->n_pes = launch.size;
+  return RS_OK;
 }
 
 const char *rs_launch_name(void) {
@@ -109,67 +116,64 @@ void rs_launch_end(void) {
   rs_mpi_end();
 }
 
-static void gather_alone(const void *mine, void *all, size_t bytes) { memcpy(all, mine, bytes); }
-static void do_nothing(void) {}
-
-static struct rs_job_id make_id(int rank) {
-  struct rs_job_id id = {0};
-  if (rank == 0 && !rs_hub_start(&id)) rs_fatal("the other PEs have no way to reach this one");
-  return id;
+static enum rs_status gather_alone(struct rs_job *job, const void *mine, void *all, size_t bytes) {
+  (void)job;
+  memcpy(all, mine, bytes);
+  return RS_OK;
 }
 
-static void bootstrap_through_launcher(void) {
-  struct rs_job_id id = make_id(launch.rank);
+static enum rs_status make_id(struct rs_job *job, struct rs_job_id *id) {
+  return job->pe == 0 ? rs_hub_start(job->settings.bootstrap_interface, id) : RS_OK;
+}
+
+static enum rs_status bootstrap_through_launcher(struct rs_job *job) {
+  struct rs_job_id id = {0};
+  RS_TRY(make_id(job, &id));
   unsigned char *bytes = (unsigned char *)&id;
   struct rs_text key = {0}, text = {0};
   rs_text_add(&key, "roc_shmem-id-%u", ++launch.broadcasts);
   for (size_t i = 0; launch.rank == 0 && i < sizeof id; i++) rs_text_add(&text, "%02x", bytes[i]);
-  rs_init_watch_step("meeting the other processes of the launch");
-  launch.launcher->broadcast(key.chars, launch.rank, &text);
+  rs_init_watch_step(job, "meeting the other processes of the launch");
+  RS_TRY(launch.launcher->broadcast(key.chars, launch.rank, &text));
   for (size_t i = 0; i < sizeof id; i++)
     bytes[i] = (unsigned char)strtol((const char[]){text.chars[2 * i], text.chars[2 * i + 1], '\0'}, NULL, 16);
-  if (memcmp(id.mark, RS_JOB_ID_MARK, sizeof id.mark) != 0) rs_fatal("rank 0 has another version of this library");
-  rs_bootstrap_with_id(&id, launch.rank, launch.size);
+  if (memcmp(id.mark, RS_JOB_ID_MARK, sizeof id.mark) != 0)
+    return RS_FAILURE("rank 0 has another version of this library");
+  return rs_bootstrap_with_id(job, &id, launch.rank, launch.size);
 }
 
 /* MPI cannot tell of a lost process, so a job that is to outlive one goes over to a hub. Rank 0's setting decides. */
-static void bootstrap_through_mpi(const void *comm) {
-  rs_bootstrap_with_mpi(comm);
-  rs_init_watch_step("finding the PEs' hosts and GPUs");
-  bool *need_hub = rs_bootstrap_gather(&(bool){rs_failures_return()}, sizeof(bool));
-  const bool needs_hub = need_hub[0] && rs_bootstrap.size > 1;
-  free(need_hub);
-  if (!needs_hub) return;
-  struct rs_job_id id = make_id(rs_bootstrap.rank), *ids = rs_bootstrap_gather(&id, sizeof id);
-  id = ids[0];
-  free(ids);
-  rs_bootstrap.end_of_init();
-  rs_bootstrap_with_id(&id, rs_bootstrap.rank, rs_bootstrap.size);
+static enum rs_status bootstrap_through_mpi(struct rs_job *job, const void *comm) {
+  RS_TRY(rs_bootstrap_with_mpi(job, comm));
+  rs_init_watch_step(job, "finding the PEs' hosts and GPUs");
+  RS_GATHER(rs_bootstrap_group(job), bool, need_hub, &(bool){rs_failures_return(job)});
+  if (!need_hub[0] || job->n_pes == 1) return RS_OK;
+  struct rs_job_id id = {0};
+  RS_TRY(make_id(job, &id));
+  RS_GATHER(rs_bootstrap_group(job), struct rs_job_id, ids, &id);
+  RS_TRY(job->bootstrap->end_of_init(job));
+  return rs_bootstrap_with_id(job, &ids[0], job->pe, job->n_pes);
 }
 
-bool rs_bootstrap_from_launch(const void *comm, bool wants_thread_multiple) {
+enum rs_status rs_bootstrap_from_launch(struct rs_job *job, const void *comm, bool wants_thread_multiple,
+                                        bool *uses_mpi) {
   launch.starting_variables = 0;
-  if (comm) rs_mpi_start(wants_thread_multiple);
-  if (!comm || (rs_mpi_is_world(comm) && rs_mpi_is_alone())) choose(wants_thread_multiple);
+  if (comm) RS_TRY(rs_mpi_start(job, wants_thread_multiple));
+  if (!comm || (rs_mpi_is_world(comm) && rs_mpi_is_alone())) RS_TRY(choose(job, wants_thread_multiple));
   if (comm && rs_mpi_is_world(comm) && rs_mpi_is_alone() && launch.size > 1)
-    rs_fatal(
+    return RS_FAILURE(
         "the launcher (%s) started %d processes, but each is alone in its MPI_COMM_WORLD; use MPI's own launcher, "
         "or name no communicator",
         rs_launch_name(), launch.size);
-  const bool uses_mpi = comm || launch.way == RS_BOOTSTRAP_MPI;
-  if (uses_mpi) {
-    bootstrap_through_mpi(comm);
-    return true;
-  }
-  rs_job.pe = launch.rank, rs_job.n_pes = launch.size;
-  if (launch.size == 1)
-    rs_bootstrap =
-        (struct rs_bootstrap){.size = 1, .allgather = gather_alone, .end_of_init = do_nothing, .abort = rs_exit_now};
-  else if (launch.launcher)
-    bootstrap_through_launcher();
-  else
-    launch.starting_variables = rs_bootstrap_with_torchrun(launch.last_job);
-  return false;
+  if ((*uses_mpi = comm || launch.way == RS_BOOTSTRAP_MPI)) return bootstrap_through_mpi(job, comm);
+  job->pe = launch.rank, job->n_pes = launch.size;
+  if (launch.size > 1)
+    return launch.launcher ? bootstrap_through_launcher(job)
+                           : rs_bootstrap_with_torchrun(job, launch.last_job, &launch.starting_variables);
+  rs_bootstrap_use(job, 0, 1, (struct rs_bootstrap){.allgather = gather_alone});
+  return RS_OK;
 }
 
-void rs_launch_note_start(void) { launch.last_job = (struct rs_torchrun_job){launch.starting_variables, rs_job.key}; }
+void rs_launch_note_start(struct rs_job *job) {
+  launch.last_job = (struct rs_torchrun_job){launch.starting_variables, job->key};
+}

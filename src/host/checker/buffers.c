@@ -32,11 +32,11 @@ static uint64_t digest_of(struct rs_span source) {
   const size_t count = source.bytes > sizeof sample ? PIECES : 1, bytes = rs_min(source.bytes, sizeof sample);
   for (size_t i = 0; count > 1 && i < count; i++)
     pieces[i] = (struct iovec){source.base + (source.bytes - PIECE_BYTES) * i / (PIECES - 1), PIECE_BYTES};
-  if (!rs_span_holds(rs_segments[RS_HEAP], source.base, source.bytes))
+  if (!rs_span_holds(job->heap, source.base, source.bytes))
     return process_vm_readv(getpid(), &(struct iovec){sample, bytes}, 1, pieces, count, 0) == (ssize_t)bytes
                ? rs_digest(sample, bytes)
                : 0;
-  if (rs_gpu.hides_heap) return 0;
+  if (job->gpu->hides_heap) return 0;
   for (size_t i = 0; i < count; i++) rs_move(sample + i * PIECE_BYTES, pieces[i].iov_base, pieces[i].iov_len);
   return rs_digest(sample, bytes);
 }
@@ -89,7 +89,8 @@ void rs_buffers_note_quiet(const struct rs_checked_call *quiet) {
     if (is_left || !rs_call_covers(quiet, &buffer->call)) continue;
     if (buffer->digest && buffer->digest != digest_of(span_of(buffer))) {
       struct rs_text text = rs_describe_caller(&buffer->call);
-      rs_text_add(&text, ": its source, %s, was changed or freed", rs_describe_address(span_of(buffer).base).chars);
+      rs_text_add(&text, ": its source, %s, was changed or freed",
+                  rs_describe_address(job, span_of(buffer).base).chars);
       find_misuse(buffer, text);
     }
     drop(i);

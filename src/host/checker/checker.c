@@ -5,11 +5,10 @@
 #include "host/call.h"
 #include "host/checker/buffers.h"
 #include "host/checker/domains.h"
+#include "host/checker/fresh.h"
 #include "host/checker/readers.h"
 #include "host/checker/senders.h"
 #include "transport/proxy/proxy.h"
-
-atomic_bool rs_checker_is_running;
 
 static struct {
   pthread_mutex_t lock;
@@ -22,18 +21,18 @@ static struct {
 static void lock(void) { pthread_mutex_lock(&checker.lock); }
 static void unlock(void) { pthread_mutex_unlock(&checker.lock); }
 /* After a failure any data may be wrong, and the program has been told so. */
-static bool is_active(void) { return rs_checker_is_on() && !rs_has_failed(); }
+static bool is_active(void) { return rs_checker_is_on(job) && !rs_has_failed(job); }
 
 static void update(void) {
-  rs_checker_is_running = checker.is_open && (rs_settings.check || checker.has_checked_code);
-  rs_call_needs(RS_TELL_CHECKER, rs_checker_is_running);
+  job->is_followed_by_checker = checker.is_open && (job->settings.check || checker.has_checked_code);
+  rs_fast_path_update();
 }
 
-void rs_checker_note_code(struct rs_checked_code code) {
+void rs_checker_note_code(enum rs_unit_kind kind) {
   lock();
-  checker.has_checked_code |= code.has_checked;
-  checker.is_watched |= code.is_watched;
-  rs_has_unchecked_code |= code.has_unchecked;
+  checker.has_checked_code |= kind != RS_UNCHECKED_UNIT;
+  checker.is_watched |= kind == RS_WATCHED_UNIT;
+  rs_has_unchecked_code |= kind == RS_UNCHECKED_UNIT;
   update();
   unlock();
 }
@@ -64,6 +63,7 @@ void rs_checker_close(void) {
   lock();
   checker.is_open = false;
   update();
+  rs_fresh_forget();
   rs_buffers_forget();
   rs_senders_forget();
   rs_readers_forget();
@@ -72,9 +72,17 @@ void rs_checker_close(void) {
   unlock();
 }
 
+bool rs_checker_mark_fresh(struct rs_span block) {
+  lock();
+  const bool is_marked = rs_fresh_mark(block);
+  unlock();
+  return is_marked;
+}
+
 static void judge_operation(const struct rs_checked_call *call) {
   const struct rs_check_event *event = &call->event;
   const bool is_put = event->kind == RS_CHECK_PUT, is_whole = event->bytes && !(event->flags & RS_CHECK_SCATTERED);
+  if (event->kind != RS_CHECK_GET && is_whole) rs_fresh_note_write(call);
   if (event->local && is_whole) {
     judge_access(&(struct rs_access){.span = {(char *)event->local, event->bytes}, .is_store = !is_put, .call = call});
     if (event->flags & RS_CHECK_NONBLOCKING) rs_buffers_add(call);
@@ -110,10 +118,12 @@ static void judge(const struct rs_checked_call *call) {
     case RS_CHECK_FENCE:
     case RS_CHECK_QUIET: judge_fence(call); break;
     case RS_CHECK_COLLECTIVE:
+      rs_fresh_forget();
       rs_domains_note_collective(call->event.flags & RS_CHECK_WHOLE_JOB);
       rs_senders_note_flag(call, 0, 0, checker.is_watched);
       break;
     case RS_CHECK_WAIT:
+      rs_fresh_forget();
       rs_buffers_note_wait();
       if (checker.is_watched) rs_readers_note_wait(call);
   }
@@ -127,8 +137,8 @@ static void take(const char *name, const struct rs_check_event *event) {
   if (!is_active()) return;
   struct rs_checked_call call = {.event = *event};
   memcpy(call.name, name, strnlen(name, sizeof call.name - 1));
-  if (event->caller.side == RS_CHECK_KERNEL && event->kind != RS_CHECK_WAIT && !is_fence(event) && rs_is_observed())
-    rs_observe_kernel_call(call.name, event->pe, event->unproxied);
+  if (event->caller.side == RS_CHECK_KERNEL && event->kind != RS_CHECK_WAIT && !is_fence(event) && rs_is_observed(job))
+    rs_observe_kernel_call(job, call.name, event->pe, event->unproxied);
   if (is_fence(event)) pthread_mutex_lock(&checker.fence_lock);
   lock();
   call.serial = ++checker.serial;
@@ -143,13 +153,9 @@ void rs_check_on_host(struct rs_check_event event) {
   if (!thread) thread = ++threads;
   event.caller = (struct rs_check_caller){RS_CHECK_HOST, thread, 0, 1};
   /* It covers what kernels did, of which the last events may still be in their ring. */
-  if (is_fence(&event) && checker.has_checked_code && rs_proxy_rings())
-    rs_rings_quiet(rs_proxy_rings(), RS_LIBRARY_CONTEXT, RS_ALL_PES);
-  /* A wait may be interrupted, and must not be left with the lock held. */
-  struct rs_attempt *attempt = rs_attempt;
-  rs_attempt = NULL;
-  take(rs_call ? rs_call : "", &event);
-  rs_attempt = attempt;
+  if (is_fence(&event) && checker.has_checked_code && rs_proxy_rings(job))
+    rs_rings_quiet(rs_proxy_rings(job), RS_LIBRARY_CONTEXT, RS_ALL_PES);
+  take(rs_thread.call ? rs_thread.call : "", &event);
 }
 
 void roc_shmem_host_check_event(const char *call, const struct rs_check_event *event) {

@@ -8,26 +8,23 @@
 
 #include "common/job.h"
 
-/* The program's device code, by how it was built. */
-struct rs_checked_code {
-  bool has_checked, has_unchecked;
-  bool is_watched; /* the platform sees the loads and stores of some */
-};
-/* What has been seen once stays so. Either checked code or ROC_SHMEM_CHECK turns the checker on. */
-void rs_checker_note_code(struct rs_checked_code code);
-bool rs_checker_misses_kernels(void);
-
+/* It follows only the default job. Either checked code or ROC_SHMEM_CHECK turns it on. */
 void rs_checker_open(void);
 void rs_checker_close(void);
-
-extern atomic_bool rs_checker_is_running;
-static inline bool rs_checker_is_on(void) {
-  return RS_UNLIKELY(atomic_load_explicit(&rs_checker_is_running, memory_order_relaxed));
+static inline bool rs_checker_is_on(const struct rs_job *job) {
+  return RS_UNLIKELY(atomic_load_explicit(&job->is_followed_by_checker, memory_order_relaxed));
 }
+
+/* The program has device code of this kind. */
+void rs_checker_note_code(enum rs_unit_kind kind);
+bool rs_checker_misses_kernels(void);
+
+/* For a block that has just been allocated. If this returns true, all PEs must meet before any goes on. */
+bool rs_checker_mark_fresh(struct rs_span block);
 
 /* For the call that this thread is in. The event needs no caller. */
 void rs_check_on_host(struct rs_check_event event);
-#define RS_CHECK(...) (rs_checker_is_on() ? rs_check_on_host((struct rs_check_event){__VA_ARGS__}) : (void)0)
+#define RS_CHECK(...) (rs_checker_is_on(job) ? rs_check_on_host((struct rs_check_event){__VA_ARGS__}) : (void)0)
 /* For the proxy. */
 void rs_check_posted(const struct rs_posted_event *posted);
 

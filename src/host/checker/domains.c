@@ -2,7 +2,7 @@
  * later of any two sees the earlier. */
 #include "host/checker/domains.h"
 
-#include "common/settings.h"
+#include "common/job.h"
 #include "host/checker/records.h"
 
 /* Each costs a round trip, and a program that mixes domains does so with its first words too. */
@@ -33,7 +33,7 @@ static bool is_new(struct update update) {
 }
 
 static void warn(const struct rs_checked_call *call, bool is_local, const struct rs_record *other) {
-  const bool is_direct = rs_settings.atomics == RS_ATOMICS_DIRECT;
+  const bool is_direct = job->settings.atomics == RS_ATOMICS_DIRECT;
   const char *const ways[2][2] = {{"on a context of the whole job", "on a context of TEAM_SHARED"},
                                   {"from another node", "from inside its node"}};
   struct rs_text text = rs_describe_caller(call);
@@ -47,8 +47,8 @@ static void warn(const struct rs_checked_call *call, bool is_local, const struct
 
 void rs_domains_note_update(const struct rs_checked_call *call, rs_address word) {
   const int pe = call->event.pe;
-  const bool is_local =
-      call->event.flags & RS_CHECK_SHARED_DOMAIN || (rs_settings.atomics == RS_ATOMICS_DIRECT && rs_is_mapped(pe));
+  const bool is_local = call->event.flags & RS_CHECK_SHARED_DOMAIN ||
+                        (job->settings.atomics == RS_ATOMICS_DIRECT && rs_is_mapped(job, pe));
   if (rs_segment_of(word) != RS_HEAP || domains.count == WORDS_PER_EPOCH ||
       !is_new((struct update){word, pe, is_local}))
     return;

@@ -39,18 +39,11 @@ struct rs_text rs_describe_caller(const struct rs_checked_call *call) {
 }
 
 struct rs_text rs_describe_remote(rs_address address) {
-  return rs_describe_address(rs_resolve_peer(rs_job.pe, address));
-}
-
-/* Fowler, Noll and Vo's hash. It is never zero. */
-uint64_t rs_digest(const void *data, size_t bytes) {
-  uint64_t digest = 0xcbf29ce484222325u;
-  for (size_t i = 0; i < bytes; i++) digest = (digest ^ ((const unsigned char *)data)[i]) * 0x100000001b3u;
-  return digest ? digest : 1;
+  return rs_describe_address(job, rs_resolve_peer(job, job->pe, address));
 }
 
 unsigned rs_count_finding(enum rs_finding kind, const char *first, const char *second) {
-  const uint64_t key = rs_digest(first, strlen(first)) * 3 + rs_digest(second, strlen(second)) + kind;
+  const uint64_t key = rs_hash(rs_hash(kind, first, strlen(first)), second, strlen(second));
   for (size_t i = 0; i < tallies.count; i++)
     if (tallies.items[i].key == key) return tallies.items[i].count++;
   tallies.items = rs_grow(tallies.items, &tallies.capacity, tallies.count + 1, sizeof *tallies.items);
@@ -65,13 +58,13 @@ void rs_findings_forget(void) {
 
 void rs_find(enum rs_certainty certainty, enum rs_finding kind, const char *first, const char *second,
              const struct rs_text *text) {
-  const char *call = rs_call;
-  rs_call = NULL;
+  const char *call = rs_thread.call;
+  rs_thread.call = NULL;
   if (certainty == RS_SURE) rs_fatal("%s", text->chars);
   if (!rs_count_finding(kind, first, second))
     rs_warn("%s%s", text->chars,
             certainty == RS_PARTLY_SEEN
                 ? " (unless a kernel that is built without -DROC_SHMEM_CHECK does; build every file with it)"
                 : "");
-  rs_call = call;
+  rs_thread.call = call;
 }

@@ -6,8 +6,11 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "common/message.h"
+#include "common/hash.h"
 #include "transport/local/segments.h"
+
+/* The one that the checker follows. */
+static struct rs_job *const job = &rs_default_job;
 
 struct rs_checked_call {
   struct rs_check_event event;
@@ -31,7 +34,15 @@ struct rs_text rs_describe_remote(rs_address address);
 const char *rs_ordering_advice(bool have_different_contexts);
 
 /* Counts a meeting of two calls, by their names and `kind`, and returns how many came before. */
-enum rs_finding { RS_MAY_OVERTAKE, RS_MISLED, RS_SOURCE_CHANGED, RS_READ_EARLY, RS_TWO_DOMAINS, RS_HELD };
+enum rs_finding {
+  RS_MAY_OVERTAKE,
+  RS_MISLED,
+  RS_SOURCE_CHANGED,
+  RS_READ_EARLY,
+  RS_TWO_DOMAINS,
+  RS_FILLED_LATE,
+  RS_HELD
+};
 unsigned rs_count_finding(enum rs_finding kind, const char *first, const char *second);
 void rs_findings_forget(void);
 
@@ -40,6 +51,7 @@ enum rs_certainty { RS_SURE, RS_UNSURE, RS_PARTLY_SEEN };
 void rs_find(enum rs_certainty certainty, enum rs_finding kind, const char *first, const char *second,
              const struct rs_text *text);
 
-uint64_t rs_digest(const void *data, size_t bytes);
+/* It is never zero. */
+static inline uint64_t rs_digest(const void *data, size_t bytes) { return rs_hash(0, data, bytes) | (uint64_t)1 << 63; }
 
 #endif

@@ -18,7 +18,7 @@ static struct {
 } readers;
 
 static struct rs_span span_of(const struct rs_record *put) {
-  return (struct rs_span){rs_resolve_peer(rs_job.pe, put->address), put->bytes};
+  return (struct rs_span){rs_resolve_peer(job, job->pe, put->address), put->bytes};
 }
 
 static bool *is_awaited(const char *word) { return &readers.awaited[(uintptr_t)word / WORD_BYTES % KEPT_AWAITED]; }
@@ -67,11 +67,11 @@ static void watch_puts(struct rs_records_of_sender *sender, const struct rs_chec
 
 void rs_readers_note_wait(const struct rs_checked_call *wait) {
   if (!readers.awaited) readers.awaited = rs_allocate(KEPT_AWAITED, sizeof *readers.awaited);
-  const char *variables = wait->event.bytes ? rs_resolve_peer(rs_job.pe, wait->event.remote) : NULL;
+  const char *variables = wait->event.bytes ? rs_resolve_peer(job, job->pe, wait->event.remote) : NULL;
   for (size_t i = 0; variables && i < wait->event.bytes; i += WORD_BYTES) *is_awaited(variables + i) = true;
   for (size_t i = readers.count; i-- > 0;)
     if (!stands(&readers.watches[i])) drop(i);
-  for (int pe = 0; pe < rs_job.n_pes; pe++) watch_puts(&rs_own_records()->senders[pe], wait);
+  for (int pe = 0; pe < job->n_pes; pe++) watch_puts(&rs_own_records()->senders[pe], wait);
 }
 
 static void find_misled(const struct rs_access *load, const struct watch *watch) {

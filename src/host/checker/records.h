@@ -4,7 +4,7 @@
 #define RS_RECORDS_H
 
 #include "host/checker/findings.h"
-#include "host/memory/slots.h"
+#include "host/memory/control.h"
 
 struct rs_record {
   uint64_t digest;
@@ -30,7 +30,7 @@ _Static_assert(sizeof(struct rs_records) <= RS_RECORDS_BYTES &&
                "the control segment has room for them");
 
 static inline struct rs_records *rs_own_records(void) {
-  return (struct rs_records *)(rs_segments[RS_CONTROL].base + rs_slots.records);
+  return (struct rs_records *)((char *)job->control->header + job->control->records);
 }
 
 struct rs_record rs_record_of(const struct rs_checked_call *call, rs_address address, size_t bytes);
@@ -41,5 +41,7 @@ void rs_record_write(int pe, const struct rs_record *place, struct rs_record rec
 void rs_record_erase(int pe, const struct rs_record *place);
 void rs_records_complete(int pe);
 void rs_records_read(int pe, const void *place, void *copy, size_t bytes);
+/* Reads any of a PE's shared memory. */
+void rs_checker_fetch(int pe, rs_address address, void *copy, size_t bytes);
 
 #endif

@@ -23,7 +23,7 @@ static struct {
   } * recorded; /* by target */
 } senders;
 
-static struct rs_records_of_sender *own_part(void) { return &rs_own_records()->senders[rs_job.pe]; }
+static struct rs_records_of_sender *own_part(void) { return &rs_own_records()->senders[job->pe]; }
 
 static void drop(size_t index) {
   struct put *put = &senders.puts[index];
@@ -86,8 +86,8 @@ static bool overtake(int pe, const struct rs_checked_call *flag, bool tells_read
 
 void rs_senders_note_flag(const struct rs_checked_call *flag, rs_address address, size_t bytes, bool tells_readers) {
   if (!senders.count || !(tells_readers || flag->event.flags & RS_CHECK_SIGNALS)) return;
-  if (!senders.recorded) senders.recorded = rs_allocate((size_t)rs_job.n_pes, sizeof *senders.recorded);
-  const int first = bytes ? flag->event.pe : 0, end = bytes ? first + 1 : rs_job.n_pes;
+  if (!senders.recorded) senders.recorded = rs_allocate((size_t)job->n_pes, sizeof *senders.recorded);
+  const int first = bytes ? flag->event.pe : 0, end = bytes ? first + 1 : job->n_pes;
   for (int pe = first; pe < end; pe++)
     if (overtake(pe, flag, tells_readers) && tells_readers) record_flag(pe, rs_record_of(flag, address, bytes));
 }

@@ -18,7 +18,8 @@ struct rs_text rs_describe_access(const struct rs_access *access) {
   if (access->code && dladdr(access->code, &module))
     rs_text_add(&text, " (at %s+%#tx)", basename(module.dli_fname),
                 (const char *)access->code - 1 - (const char *)module.dli_fbase);
-  rs_text_add(&text, " %s %s", access->is_store ? "writes" : "reads", rs_describe_address(access->span.base).chars);
+  rs_text_add(&text, " %s %s", access->is_store ? "writes" : "reads",
+              rs_describe_address(job, access->span.base).chars);
   return text;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/hash.h"
 #include "host/collectives/collective.h"
 #include "host/collectives/election.h"
 #include "host/rma/transfer.h"
@@ -25,43 +26,43 @@ static void note(struct rs_pe_list *list, int pe) {
 }
 
 static struct rs_absentees call_roll(const struct rs_team *team, bool in_kernels, uint32_t epoch) {
+  struct rs_job *job = team->job;
   struct answer *answers = rs_allocate((size_t)team->shape.size, sizeof *answers);
   for (int rank = 0; rank < team->shape.size; rank++) {
     const struct rs_member *member = &team->members[rank];
-    const rs_address address = in_kernels ? rs_device_slot_address(member->slot, offsetof(struct rs_device_team, epoch))
-                                          : rs_host_slot_address(member->slot, offsetof(struct rs_host_slot, epoch));
-    rs_transfer_get(&rs_urgent_route, RS_CONTIGUOUS(member->pe, address, &answers[rank].epoch, sizeof epoch),
+    const rs_address address =
+        in_kernels ? rs_team_entry_address(job, member->index, offsetof(struct rs_device_team, last.epoch))
+                   : rs_host_scratch_address(job, member->index, offsetof(struct rs_host_scratch, epoch));
+    rs_transfer_get(job->urgent_route, RS_CONTIGUOUS(member->pe, address, &answers[rank].epoch, sizeof epoch),
                     &answers[rank].pending);
   }
   const uint64_t start = rs_now();
   for (int rank = 0; rank < team->shape.size; rank++)
-    while (answers[rank].pending && rs_pause_for_answer(start, RS_ANSWER_TIME)) continue;
+    while (answers[rank].pending && rs_pause_for_answer(job, start, RS_ANSWER_TIME)) continue;
   struct rs_absentees absentees = {0};
   for (int rank = 0; rank < team->shape.size; rank++)
     if (answers[rank].pending)
       note(&absentees.silent, team->members[rank].pe);
     else if ((int32_t)(answers[rank].epoch - epoch) < 0)
       note(&absentees.late, team->members[rank].pe);
-  /* A late answer needs somewhere to land. */
+  /* Leaked on purpose: a pending reply may still write to `answers`. */
   if (!absentees.silent.count) free(answers);
   return absentees;
 }
 
-/* A reader may find an earlier result, half of one, or a mixture of two winners'. This is FNV-1a, seeded with the key.
- */
+/* A reader may find an earlier result, half of one, or a mixture of two winners'. */
 static uint64_t checksum(const struct rs_absentees *absentees, uint64_t key) {
-  uint64_t sum = key;
-  for (size_t i = 0; i < offsetof(struct rs_absentees, checksum); i++)
-    sum = (sum ^ ((const unsigned char *)absentees)[i]) * 0x100000001b3u;
-  return sum;
+  return rs_hash(key, absentees, offsetof(struct rs_absentees, checksum));
 }
 
 static void tell_members(const struct rs_team *team, size_t offset, struct rs_absentees *absentees) {
+  struct rs_job *job = team->job;
   for (const struct rs_member *member = team->members; member < team->members + team->shape.size; member++)
-    rs_route_put(&rs_urgent_route,
-                 RS_CONTIGUOUS(member->pe, rs_host_slot_address(member->slot, offset), absentees, sizeof *absentees),
-                 NULL);
-  rs_net_flush(rs_host_net());
+    rs_route_put(
+        job->urgent_route,
+        RS_CONTIGUOUS(member->pe, rs_host_scratch_address(job, member->index, offset), absentees, sizeof *absentees),
+        NULL);
+  rs_net_flush(rs_host_net(job));
 }
 
 struct inquiry {

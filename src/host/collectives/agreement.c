@@ -12,7 +12,7 @@ static struct rs_text describe_call(const struct rs_signature *signature, bool s
   struct rs_text text = {0};
   rs_text_add(&text, "%.*s", (int)sizeof signature->name, signature->name);
   if (!text.length && (size_t)signature->kind < RS_LENGTH(kinds))
-    rs_text_add(&text, "a stream-ordered %s", kinds[signature->kind]);
+    rs_text_add(&text, "a kernel's or a stream's %s", kinds[signature->kind]);
   if (signature->count || shows_count) rs_text_add(&text, " of %llu elements", (unsigned long long)signature->count);
   if (signature->kind == RS_BROADCAST || signature->kind == RS_BROADCAST_TO_OTHERS)
     rs_text_add(&text, " from root %d", signature->detail);
@@ -33,7 +33,8 @@ static void describe_elements(const struct rs_signature *signature, struct rs_te
   rs_text_add(text, has_operator ? ", %s)" : ")%.0s", operators[has_operator ? signature->detail : 0]);
 }
 
-struct rs_text rs_describe_disagreement(const struct rs_signature *ours, const struct rs_signature *theirs, int pe) {
+struct rs_text rs_describe_disagreement(struct rs_job *job, const struct rs_signature *ours,
+                                        const struct rs_signature *theirs, int pe) {
   const char *difference = theirs->kind != ours->kind                                 ? "kind"
                            : theirs->type != ours->type || theirs->size != ours->size ? "type"
                            : theirs->count != ours->count                             ? "count"
@@ -49,35 +50,37 @@ struct rs_text rs_describe_disagreement(const struct rs_signature *ours, const s
     describe_elements(theirs, &their_call);
   }
   rs_text_add(&text, "the PEs disagree on the %s of a collective: PE %d calls %s, but PE %d calls %s", difference,
-              rs_job.pe, our_call.chars, pe, their_call.chars);
+              job->pe, our_call.chars, pe, their_call.chars);
   return text;
 }
 
-static void compare(const struct rs_signature *ours, const struct rs_signature *theirs, int pe) {
-  const struct rs_text disagreement = rs_describe_disagreement(ours, theirs, pe);
-  if (disagreement.length) rs_fatal("%s", disagreement.chars);
+static void compare(struct rs_job *job, const struct rs_signature *ours, const struct rs_signature *theirs, int pe) {
+  const struct rs_text disagreement = rs_describe_disagreement(job, ours, theirs, pe);
+  if (disagreement.length) rs_fail(job, RS_NO_PE, "%s", disagreement.chars);
 }
 
 void rs_check_agreement(struct rs_team *team, int kind, size_t count, size_t size, enum rs_type type, int detail) {
-  if (RS_LIKELY(!rs_settings.check)) return;
+  struct rs_job *job = team->job;
+  if (RS_LIKELY(!job->settings.check)) return;
   struct rs_signature ours = {.count = count, .size = size, .kind = kind, .type = type, .detail = detail};
-  snprintf(ours.name, sizeof ours.name, "%s", rs_call);
+  snprintf(ours.name, sizeof ours.name, "%s", rs_thread.call);
   struct rs_signature *all = rs_team_allgather(team, &ours, sizeof ours);
-  for (int rank = 0; rank < team->shape.size && !rs_has_failed(); rank++)
-    compare(&ours, &all[rank], team->members[rank].pe);
+  for (int rank = 0; rank < team->shape.size && !rs_has_failed(job); rank++)
+    compare(job, &ours, &all[rank], team->members[rank].pe);
   free(all);
 }
 
-static struct rs_signature announced_by(const struct rs_member *member) {
+static struct rs_signature announced_by(struct rs_job *job, const struct rs_member *member) {
   struct rs_signature signature;
-  const rs_address address = rs_device_slot_address(member->slot, offsetof(struct rs_device_team, call));
-  rs_fetch(&signature, member->pe, address, sizeof signature);
+  const rs_address address = rs_team_entry_address(job, member->index, offsetof(struct rs_device_team, call));
+  rs_fetch(job, &signature, member->pe, address, sizeof signature);
   return signature;
 }
 
 void rs_end_for_disagreement(const struct rs_team *team, int rank) {
-  const struct rs_signature ours = announced_by(&team->members[team->shape.rank]);
-  const struct rs_signature theirs = announced_by(&team->members[rank]);
-  compare(&ours, &theirs, team->members[rank].pe);
-  rs_fatal("PE %d is in a different collective", team->members[rank].pe);
+  struct rs_job *job = team->job;
+  const struct rs_signature ours = announced_by(job, &team->members[team->shape.rank]);
+  const struct rs_signature theirs = announced_by(job, &team->members[rank]);
+  compare(job, &ours, &theirs, team->members[rank].pe);
+  rs_fail(job, RS_NO_PE, "PE %d is in a different collective", team->members[rank].pe);
 }

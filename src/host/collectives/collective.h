@@ -2,6 +2,7 @@
 #ifndef RS_COLLECTIVE_H
 #define RS_COLLECTIVE_H
 
+#include "common/group.h"
 #include "host/collectives/reductions/fold.h"
 #include "host/collectives/teams/team.h"
 
@@ -18,6 +19,8 @@ void rs_subteam_sync(struct rs_team *team, enum rs_subteam subteam);
 void rs_team_maximum(struct rs_team *team, uint64_t *values, size_t count);
 /* Returns every member's `bytes`, by rank, in a new array. */
 void *rs_team_allgather(struct rs_team *team, const void *mine, size_t bytes);
+/* The team as a group. `pes` must have room for its members. */
+struct rs_group rs_team_group(struct rs_team *team, int32_t *pes);
 
 void rs_reduce(struct rs_team *team, const struct rs_fold *fold, char *dest, const char *source, size_t bytes);
 void rs_reduce_scatter(struct rs_team *team, const struct rs_fold *fold, char *dest, const char *source, size_t block);
@@ -41,14 +44,15 @@ static inline struct rs_signature rs_signature_of(const struct rs_collective *ca
                                .detail = kind == RS_BROADCAST || kind >= RS_REDUCE ? call->detail : 0};
 }
 /* Empty if this PE's call and that of `pe` agree. */
-struct rs_text rs_describe_disagreement(const struct rs_signature *ours, const struct rs_signature *theirs, int pe);
-/* In check mode, collective: ends the job unless all members are in the same kind of call with the same arguments. */
+struct rs_text rs_describe_disagreement(struct rs_job *job, const struct rs_signature *ours,
+                                        const struct rs_signature *theirs, int pe);
+/* In check mode, collective: fails the job unless all members are in the same kind of call with the same arguments. */
 void rs_check_agreement(struct rs_team *team, int kind, size_t count, size_t size, enum rs_type type, int detail);
 /* For a kernel that has found that member's kernel in a different call. */
-_Noreturn void rs_end_for_disagreement(const struct rs_team *team, int rank);
+void rs_end_for_disagreement(const struct rs_team *team, int rank);
 
-/* The bytes of its two buffers that a collective touches on this PE; for a collect, just this PE's part of dest. Ends
- * the job if the arguments make no sense. */
+/* The bytes of its two buffers that a collective touches on this PE; for a collect, just this PE's part of dest. It
+ * sets the error if the arguments make no sense. */
 struct rs_footprint {
   size_t dest, source;
 };

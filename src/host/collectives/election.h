@@ -12,7 +12,7 @@ enum { RS_ELECTION_ROUNDS = 2 };
 
 struct rs_election {
   const struct rs_team *team;
-  size_t ballot; /* the offset of an rs_ballot in the members' host slots */
+  size_t ballot; /* the offset of an rs_ballot in the members' scratch */
   uint64_t key;  /* not zero, and not that of the ballot's last election */
   /* Whether the result of a winner's work has reached this PE. */
   bool (*is_done)(void *subject);
@@ -28,6 +28,6 @@ static inline bool rs_is_too_small_to_elect(const struct rs_team *team) { return
 enum rs_election_result rs_elect(const struct rs_election *election);
 
 /* Call between looks for an answer. Returns false once `limit` has passed since `start`. */
-bool rs_pause_for_answer(uint64_t start, uint64_t limit);
+bool rs_pause_for_answer(struct rs_job *job, uint64_t start, uint64_t limit);
 
 #endif

@@ -47,27 +47,29 @@ static uint32_t short_terms(const struct exchange *exchange) {
 static bool is_heap_call(uint32_t header) { return (header & ~MISMATCH) >> TAG_SHIFT >= RS_TAG_ALLOCATE; }
 
 static size_t line_offset(enum rs_subteam subteam, int inbox, uint64_t epoch) {
-  return offsetof(struct rs_host_slot, lines) +
+  return offsetof(struct rs_host_scratch, lines) +
          (((size_t)subteam * RS_MAX_INBOXES + (size_t)inbox) * 2 + epoch % 2) * sizeof(struct rs_line);
 }
 
-static size_t data_offset(enum rs_subteam subteam, int inbox, uint64_t epoch, size_t bytes) {
+static size_t data_offset(struct rs_job *job, enum rs_subteam subteam, int inbox, uint64_t epoch, size_t bytes) {
   if (bytes <= sizeof((struct rs_line){0}.data))
     return line_offset(subteam, inbox, epoch) + offsetof(struct rs_line, data);
-  return offsetof(struct rs_host_slot, inboxes) +
-         ((subteam * rs_slots.inboxes + (size_t)inbox) * 2 + epoch % 2) * rs_slots.inbox_bytes;
+  return offsetof(struct rs_host_scratch, inboxes) +
+         ((subteam * job->control->inboxes + (size_t)inbox) * 2 + epoch % 2) * job->control->inbox_bytes;
 }
 
-static void put_to(int pe, rs_address address, const void *data, size_t bytes, rs_counter *counter) {
-  rs_route_put(&rs_library_route, RS_CONTIGUOUS(pe, address, data, bytes), counter);
+static void put_to(struct rs_job *job, int pe, rs_address address, const void *data, size_t bytes,
+                   rs_counter *counter) {
+  rs_route_put(job->library_route, RS_CONTIGUOUS(pe, address, data, bytes), counter);
 }
 
 static void send(const struct exchange *exchange, const struct rs_target *target, const uint64_t *header,
                  rs_counter *counter) {
-  const rs_address slot = rs_host_slot_address(target->slot, 0);
+  struct rs_job *job = exchange->team->job;
+  const rs_address scratch = rs_host_scratch_address(job, target->index, 0);
   const size_t bytes = *header & SIZE_MASK, line = line_offset(exchange->subteam, target->inbox, exchange->epoch),
-               data = data_offset(exchange->subteam, target->inbox, exchange->epoch, bytes);
-  char *mapped = rs_resolve_peer(target->pe, slot);
+               data = data_offset(job, exchange->subteam, target->inbox, exchange->epoch, bytes);
+  char *mapped = rs_resolve_peer(job, target->pe, scratch);
   if (mapped) {
     struct rs_line *flag = (struct rs_line *)(mapped + line);
     if (bytes) rs_move(mapped + data, exchange->value.base, bytes);
@@ -76,9 +78,9 @@ static void send(const struct exchange *exchange, const struct rs_target *target
     __atomic_store_n(&flag->epoch, exchange->epoch, __ATOMIC_RELEASE);
     return;
   }
-  if (bytes) put_to(target->pe, slot + data, exchange->value.base, bytes, counter);
-  put_to(target->pe, slot + line + offsetof(struct rs_line, bytes), header, sizeof *header, counter);
-  put_to(target->pe, slot + line, &exchange->epoch, sizeof exchange->epoch, counter);
+  if (bytes) put_to(job, target->pe, scratch + data, exchange->value.base, bytes, counter);
+  put_to(job, target->pe, scratch + line + offsetof(struct rs_line, bytes), header, sizeof *header, counter);
+  put_to(job, target->pe, scratch + line, &exchange->epoch, sizeof exchange->epoch, counter);
 }
 
 static void describe(const void *subject, struct rs_text *text) {
@@ -103,35 +105,39 @@ static bool has_arrived(const struct rs_line *line, uint64_t epoch) {
 /* Finalize meets on a team of its own, which has the world's schedule. So a message in the same inbox of the other team
  * comes from the awaited member, after any that it had for this one. */
 static bool has_sender_gone_elsewhere(const struct exchange *exchange, int inbox) {
-  const bool is_closing = exchange->team->slot == RS_CLOSING_SLOT;
+  struct rs_job *job = exchange->team->job;
+  const bool is_closing = exchange->team->index == RS_CLOSING_INDEX;
   if (exchange->subteam != RS_WHOLE_TEAM || !(is_closing || is_heap_call((uint32_t)exchange->terms))) return false;
-  const struct rs_team *other = rs_team_in_slot(is_closing ? RS_WORLD_SLOT : RS_CLOSING_SLOT);
+  const struct rs_team *other = rs_team_at(job, is_closing ? RS_WORLD_INDEX : RS_CLOSING_INDEX);
   const uint64_t next = __atomic_load_n(&other->scratch->epoch[RS_WHOLE_TEAM], __ATOMIC_RELAXED) + 1;
   const struct rs_line *line = line_of(other, RS_WHOLE_TEAM, inbox, next);
   return has_arrived(line, next) && (!is_closing || is_heap_call((uint32_t)line->bytes));
 }
 
 static struct rs_span receive(struct exchange *exchange, int inbox) {
+  struct rs_job *job = exchange->team->job;
   const struct rs_team *team = exchange->team;
   const struct rs_line *line = line_of(team, exchange->subteam, inbox, exchange->epoch);
-  struct rs_wait wait = {.describe = describe, .subject = team};
+  struct rs_wait wait = {.job = job, .describe = describe, .subject = team};
   while (!has_arrived(line, exchange->epoch)) {
-    if (has_sender_gone_elsewhere(exchange, inbox) && !has_arrived(line, exchange->epoch) && !rs_has_failed())
-      rs_end_for_unmatched_heap_call(team->slot == RS_CLOSING_SLOT);
+    if (has_sender_gone_elsewhere(exchange, inbox) && !has_arrived(line, exchange->epoch) && !rs_has_failed(job))
+      rs_end_for_unmatched_heap_call(job, team->index == RS_CLOSING_INDEX);
     if (pause_in(team, &wait)) continue;
     exchange->is_mismatched = true;
     return exchange->value;
   }
   compare(exchange, line->bytes);
   const size_t bytes = line->bytes & SIZE_MASK;
-  return (struct rs_span){(char *)team->scratch + data_offset(exchange->subteam, inbox, exchange->epoch, bytes), bytes};
+  return (struct rs_span){(char *)team->scratch + data_offset(job, exchange->subteam, inbox, exchange->epoch, bytes),
+                          bytes};
 }
 
 static void join(struct exchange *exchange, const struct rs_step *step) {
+  struct rs_job *job = exchange->team->job;
   struct rs_span *value = &exchange->value;
   for (int i = 0; i < step->inputs; i++) {
     const struct rs_span input = receive(exchange, step->first_inbox + i);
-    if (input.bytes > rs_slots.inbox_bytes - value->bytes) exchange->is_mismatched = true;
+    if (input.bytes > job->control->inbox_bytes - value->bytes) exchange->is_mismatched = true;
     if (exchange->is_mismatched) continue;
     memcpy(value->base + value->bytes, input.base, input.bytes);
     value->bytes += input.bytes;
@@ -169,11 +175,12 @@ static void post(const struct exchange *exchange) {
 }
 
 static void read_flags(struct exchange *exchange) {
+  struct rs_job *job = exchange->team->job;
   const struct rs_team *team = exchange->team;
   const unsigned turn = exchange->epoch % 2;
   uint64_t copies[RS_RADIX];
   const char *operands[RS_RADIX];
-  struct rs_wait wait = {.describe = describe, .subject = team};
+  struct rs_wait wait = {.job = job, .describe = describe, .subject = team};
   for (int rank = 0; rank < team->shape.size; rank++) {
     const struct rs_member_flag *flag = &team->flags[rank];
     while (__atomic_load_n(&flag->epoch[turn], __ATOMIC_ACQUIRE) != (uint32_t)exchange->epoch) {
@@ -190,6 +197,7 @@ static void read_flags(struct exchange *exchange) {
 
 /* A team with a flag array has a schedule of one step. */
 static void follow_schedule(struct exchange *exchange, bool has_flags) {
+  struct rs_job *job = exchange->team->job;
   const struct rs_schedule *schedule = &exchange->team->shape.schedule[exchange->subteam];
   for (const struct rs_step *step = schedule->step; step < schedule->step + schedule->steps; step++) {
     const uint64_t header = header_of(exchange);
@@ -197,11 +205,11 @@ static void follow_schedule(struct exchange *exchange, bool has_flags) {
     for (int i = 0; i < step->targets; i++)
       send(exchange, &schedule->target[step->first_target + i], &header, &counter);
     if (exchange->team->shape.nodes > 1) {
-      rs_net_flush(rs_host_net());
-      rs_await(&counter, RS_ALL_PES);
+      rs_net_flush(rs_host_net(job));
+      rs_await(job, &counter, RS_ALL_PES);
     }
     if (has_flags) read_flags(exchange);
-    if (exchange->is_mismatched && (has_flags || rs_has_failed())) return;
+    if (exchange->is_mismatched && (has_flags || rs_has_failed(job))) return;
     if (step->own < 0)
       exchange->value = receive(exchange, step->first_inbox);
     else if (step->inputs)
@@ -211,17 +219,19 @@ static void follow_schedule(struct exchange *exchange, bool has_flags) {
 
 static struct rs_span run(struct rs_team *team, enum rs_subteam subteam, enum rs_exchange_tag tag, struct rs_span value,
                           const struct rs_fold *fold, char *room) {
+  struct rs_job *job = team->job;
   if (subteam == RS_WHOLE_TEAM) rs_settle_collective(team, RS_ON_HOST);
-  if (rs_has_failed()) {
+  if (rs_has_failed(job)) {
     /* Nothing is sent: a member that has not yet heard of the failure may be in another call, and would report that. */
-    for (struct rs_wait wait = {.describe = describe, .subject = team}; !rs_waits_are_void();) rs_wait_pause(&wait);
+    for (struct rs_wait wait = {.job = job, .describe = describe, .subject = team}; !rs_waits_are_void(job);)
+      rs_wait_pause(&wait);
     return fold ? value : (struct rs_span){0};
   }
   const uint64_t terms = (uint64_t)team->digest << DIGEST_SHIFT | (uint64_t)tag << TAG_SHIFT | (fold ? value.bytes : 0);
   struct exchange exchange = {team, subteam, team->scratch->epoch[subteam] + 1, fold, room, terms, false, value};
   /* Other members read it only to report who is missing. */
   __atomic_store_n(&team->scratch->epoch[subteam], exchange.epoch, __ATOMIC_RELAXED);
-  rs_flush_writes();
+  rs_flush_writes(job);
   RS_MONITOR(SIGNAL, "a collective's arrival", 0);
   const bool has_flags = team->flags && subteam == RS_WHOLE_TEAM;
   if (has_flags) post(&exchange);
@@ -231,7 +241,7 @@ static struct rs_span run(struct rs_team *team, enum rs_subteam subteam, enum rs
     follow_schedule(&exchange, has_flags);
   if (RS_LIKELY(!exchange.is_mismatched)) return exchange.value;
   /* Every call begins with an exchange of the whole team, so a subteam meets no mismatch. */
-  if (!rs_has_failed()) rs_hooks.end_for_mismatch(team, terms, "");
+  if (!rs_has_failed(job)) job->hooks->end_for_mismatch(team, terms, "");
   return fold ? value : (struct rs_span){0};
 }
 
@@ -257,6 +267,6 @@ void rs_team_maximum(struct rs_team *team, uint64_t *values, size_t count) {
   find_maxima(team, RS_TAG_FOLD, values, count);
 }
 
-void rs_exchange_for_heap(enum rs_exchange_tag tag, uint64_t *values, size_t count) {
-  find_maxima(rs_world(), tag, values, count);
+void rs_exchange_for_heap(struct rs_job *job, enum rs_exchange_tag tag, uint64_t *values, size_t count) {
+  find_maxima(rs_world(job), tag, values, count);
 }

@@ -8,6 +8,6 @@
 enum rs_exchange_tag { RS_TAG_FOLD, RS_TAG_JOIN, RS_TAG_ALLOCATE, RS_TAG_ALLOCATE_ZEROED, RS_TAG_RESIZE };
 
 /* As rs_team_maximum on the world, for a heap call. */
-void rs_exchange_for_heap(enum rs_exchange_tag tag, uint64_t *values, size_t count);
+void rs_exchange_for_heap(struct rs_job *job, enum rs_exchange_tag tag, uint64_t *values, size_t count);
 
 #endif

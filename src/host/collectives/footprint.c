@@ -2,23 +2,32 @@
 #include "host/collectives/collective.h"
 #include "host/memory/checks.h"
 
-static size_t strided_bytes(size_t count, ptrdiff_t stride, size_t size) {
-  if (stride < 1) rs_misuse(RS_REFUSED_ARGUMENT, "a stride is %td; it must be at least 1", stride);
-  return count ? rs_checked_product(rs_checked_product(count - 1, (size_t)stride) + 1, size) : 0;
+/* After an error, these return nothing to speak of. */
+static size_t product(size_t count, size_t size) {
+  size_t bytes;
+  return rs_check_product(count, size, &bytes) ? 0 : bytes;
 }
 
-static size_t displaced_bytes(const size_t *counts, const size_t *starts, int members, size_t size) {
+static size_t strided_bytes(size_t count, ptrdiff_t stride, size_t size) {
+  if (stride < 1) rs_set_error(RS_ERROR_ARGUMENT, "a stride is %td; it must be at least 1", stride);
+  return count ? product(product(count - 1, (size_t)stride) + 1, size) : 0;
+}
+
+static size_t displaced_bytes(struct rs_job *job, const size_t *counts, const size_t *starts, int members,
+                              size_t size) {
   size_t end = 0;
-  rs_check_buffer(counts, (size_t)members * sizeof *counts);
-  rs_check_buffer(starts, (size_t)members * sizeof *starts);
+  if (rs_check_buffer(job, counts, (size_t)members * sizeof *counts) ||
+      rs_check_buffer(job, starts, (size_t)members * sizeof *starts))
+    return 0;
   for (int i = 0; i < members; i++)
-    if (counts[i]) end = rs_max(end, rs_checked_product(starts[i], size) + rs_checked_product(counts[i], size));
+    if (counts[i]) end = rs_max(end, product(starts[i], size) + product(counts[i], size));
   return end;
 }
 
 struct rs_footprint rs_footprint_of(const struct rs_team *team, const struct rs_collective *call) {
+  struct rs_job *job = team->job;
   const int members = team->shape.size;
-  const size_t bytes = rs_checked_product(call->count, call->size);
+  const size_t bytes = product(call->count, call->size);
   const struct rs_displacements *displacements = &call->displacements;
   switch (call->kind) {
     case RS_BROADCAST:
@@ -27,17 +36,17 @@ struct rs_footprint rs_footprint_of(const struct rs_team *team, const struct rs_
       const bool is_root = call->detail == team->shape.rank;
       return (struct rs_footprint){is_root && call->kind != RS_BROADCAST ? 0 : bytes, is_root ? bytes : 0};
     }
-    case RS_FCOLLECT: return (struct rs_footprint){rs_checked_product(bytes, (size_t)members), bytes};
-    case RS_REDUCE_SCATTER: return (struct rs_footprint){bytes, rs_checked_product(bytes, (size_t)members)};
+    case RS_FCOLLECT: return (struct rs_footprint){product(bytes, (size_t)members), bytes};
+    case RS_REDUCE_SCATTER: return (struct rs_footprint){bytes, product(bytes, (size_t)members)};
     case RS_ALLTOALL: {
-      const size_t count = rs_checked_product(call->count, (size_t)members);
+      const size_t count = product(call->count, (size_t)members);
       return (struct rs_footprint){strided_bytes(count, call->dest_stride, call->size),
                                    strided_bytes(count, call->source_stride, call->size)};
     }
     case RS_ALLTOALLV:
       return (struct rs_footprint){
-          displaced_bytes(displacements->dest_counts, displacements->dest_starts, members, call->size),
-          displaced_bytes(displacements->source_counts, displacements->source_starts, members, call->size)};
+          displaced_bytes(job, displacements->dest_counts, displacements->dest_starts, members, call->size),
+          displaced_bytes(job, displacements->source_counts, displacements->source_starts, members, call->size)};
     default: return (struct rs_footprint){bytes, bytes};
   }
 }

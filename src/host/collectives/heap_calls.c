@@ -5,8 +5,9 @@
 #include "host/collectives/exchange.h"
 #include "host/collectives/mismatch.h"
 #include "host/collectives/zero_sizes.h"
-#include "host/memory/heap/grace.h"
+#include "host/hooks.h"
 #include "host/memory/heap/heap.h"
+#include "host/memory/memory.h"
 #include "host/rma/context.h"
 #include "host/rma/debts.h"
 #include "transport/copy.h"
@@ -15,22 +16,22 @@
 
 struct request {
   size_t bytes, alignment;
-  const void *block; /* to resize, or null */
-  bool must_free;    /* as against a reallocation to zero bytes, which can return a block */
+  const struct rs_block *block; /* to resize, or null */
+  bool must_free;               /* as against a reallocation to zero bytes, which can return a block */
 };
 
-static void end_for_requests(const struct request *request) {
+static void end_for_requests(struct rs_job *job, const struct request *request) {
   struct rs_text arguments = {0};
-  rs_text_add(&arguments, " of allocation %llu", (unsigned long long)rs_heap_allocation_at(request->block).number);
+  rs_text_add(&arguments, " of allocation %llu", (unsigned long long)request->block->number);
   if (!request->must_free) rs_text_add(&arguments, " for %zu bytes", request->bytes);
   /* Offsets are even. */
-  rs_end_for_mismatch(rs_world(), rs_heap_allocation_at(request->block).offset + (request->bytes > 0), arguments.chars);
+  rs_end_for_mismatch(rs_world(job), request->block->offset + (request->bytes > 0), arguments.chars);
 }
 
 /* The barrier that every heap call needs. It settles on the largest size and alignment that any PE asked for, so that
  * unequal requests leave the heap symmetric, and ends the job if no one change would serve them all.
  * Returns false if the job has failed. */
-static bool agree(enum rs_exchange_tag tag, struct request *request) {
+static bool agree(struct rs_job *job, enum rs_exchange_tag tag, struct request *request) {
   /* A resizing has no alignment, and sharing the word keeps these beside their flag; see rs_line. */
   enum {
     BYTES,
@@ -41,74 +42,89 @@ static bool agree(enum rs_exchange_tag tag, struct request *request) {
     ZERO_SIZES,
     WORDS = ZERO_SIZES + RS_ZERO_SIZE_WORDS
   };
-  const size_t offset = request->block ? rs_heap_allocation_at(request->block).offset : 0;
+  const size_t offset = request->block ? request->block->offset : 0;
   uint64_t words[WORDS] = {request->bytes, request->block ? request->must_free : request->alignment, offset, ~offset};
-  rs_zero_sizes_offer(&words[ZERO_SIZES]);
-  rs_quiet_default_context();
+  rs_zero_sizes_offer(job, &words[ZERO_SIZES]);
+  rs_quiet_default_context(job);
   RS_CHECK(.kind = RS_CHECK_COLLECTIVE, .flags = RS_CHECK_WHOLE_JOB, .pe = RS_ALL_PES);
-  rs_exchange_for_heap(tag, words, WORDS);
-  if (rs_has_failed()) return false;
+  rs_exchange_for_heap(job, tag, words, WORDS);
+  if (rs_has_failed(job)) return false;
   if (request->block && (words[OFFSET] != ~words[NOT_OFFSET] || (words[MUST_FREE] && words[BYTES]))) {
-    end_for_requests(request);
+    end_for_requests(job, request);
     return false;
   }
-  rs_zero_sizes_compare(&words[ZERO_SIZES]);
+  rs_zero_sizes_compare(job, &words[ZERO_SIZES]);
   request->bytes = words[BYTES];
   if (!request->block) request->alignment = words[ALIGNMENT];
   return true;
 }
 
-void *roc_shmem_host_allocate(const char *call, size_t count, size_t size, size_t alignment, bool zeroed) {
-  RS_ENTER(call);
+/* Collective. A failure of the job is not this call's error. */
+static bool add_heap(struct rs_job *job) {
+  RS_CATCH(outcome);
+  RS_AUTO_FREE int32_t *pes = rs_allocate((size_t)job->n_pes, sizeof *pes);
+  const struct rs_group group = rs_team_group(rs_world(job), pes);
+  if (rs_memory_add_heap(&group) && !job->hooks->publish_heap(job)) return true;
+  if (outcome.status) rs_fail(job, RS_NO_PE, "%s", outcome.text);
+  return false;
+}
+
+void *roc_shmem_host_allocate(const char *call, rs_job_handle handle, size_t count, size_t size, size_t alignment,
+                              bool zeroed) {
+  RS_ENTER_JOB(call, handle, NULL);
   struct request request = {.alignment = alignment};
   if (__builtin_mul_overflow(count, size, &request.bytes)) request.bytes = SIZE_MAX;
   if (!request.bytes) {
-    rs_zero_sizes_count();
+    rs_zero_sizes_count(job);
     return NULL;
   }
   if (!alignment || alignment & (alignment - 1) || alignment % sizeof(void *)) {
     rs_warn("the alignment is %zu; it must be a power of two and a multiple of %zu", alignment, sizeof(void *));
     request.alignment = INVALID_ALIGNMENT;
   }
-  if (!agree(zeroed ? RS_TAG_ALLOCATE_ZEROED : RS_TAG_ALLOCATE, &request) || request.alignment == INVALID_ALIGNMENT)
+  if (!agree(job, zeroed ? RS_TAG_ALLOCATE_ZEROED : RS_TAG_ALLOCATE, &request) ||
+      request.alignment == INVALID_ALIGNMENT)
     return NULL;
-  char *block = rs_heap_take(request.bytes, request.alignment);
-  if (block && zeroed) {
-    rs_zero(block, request.bytes);
-    rs_team_sync(rs_world());
-  } else if (block) {
-    rs_grace_begin();
-  }
+  char *block = job->heap.base || add_heap(job) ? rs_heap_take(job, request.bytes, request.alignment) : NULL;
+  if (block && zeroed) rs_zero(job, block, request.bytes);
+  if (block && (zeroed || (job->settings.check && rs_is_default(job) &&
+                           rs_checker_mark_fresh((struct rs_span){block, request.bytes}))))
+    rs_team_sync(rs_world(job));
   return block;
 }
 
-void roc_shmem_host_free(const char *call, void *block) {
-  if (!block || rs_has_exited()) return;
-  RS_ENTER(call);
-  rs_may_owe_collective(rs_world(), RS_ON_HOST);
-  const size_t offset = rs_heap_allocation_at(block).offset;
-  agree(RS_TAG_RESIZE, &(struct request){.block = block, .must_free = true});
-  rs_heap_give_back(offset);
+static enum rs_status find_allocation(struct rs_job *job, const void *pointer, struct rs_block *block) {
+  if (rs_heap_find_allocation(job, pointer, block)) rs_owe_collective(rs_world(job), RS_ON_HOST);
+  return rs_status();
 }
 
-void *roc_shmem_host_reallocate(const char *call, void *block, size_t bytes) {
-  if (!block) return roc_shmem_host_allocate(call, 1, bytes, sizeof(void *), false);
-  if (!bytes && rs_has_exited()) return NULL;
-  RS_ENTER(call);
-  rs_may_owe_collective(rs_world(), RS_ON_HOST);
-  const struct rs_block old = rs_heap_allocation_at(block);
-  struct request request = {.bytes = bytes, .block = block};
-  if (!agree(RS_TAG_RESIZE, &request)) return NULL;
+void roc_shmem_host_free(const char *call, rs_job_handle handle, void *block) {
+  if (!block || (handle && rs_has_exited(handle))) return;
+  RS_ENTER_JOB(call, handle);
+  struct rs_block old;
+  if (find_allocation(job, block, &old)) return;
+  agree(job, RS_TAG_RESIZE, &(struct request){.block = &old, .must_free = true});
+  rs_heap_give_back(job, old.offset);
+}
+
+void *roc_shmem_host_reallocate(const char *call, rs_job_handle handle, void *block, size_t bytes) {
+  if (!block) return roc_shmem_host_allocate(call, handle, 1, bytes, sizeof(void *), false);
+  if (!bytes && rs_has_exited(handle)) return NULL;
+  RS_ENTER_JOB(call, handle, NULL);
+  struct rs_block old;
+  if (find_allocation(job, block, &old)) return NULL;
+  struct request request = {.bytes = bytes, .block = &old};
+  if (!agree(job, RS_TAG_RESIZE, &request)) return NULL;
   if (!request.bytes) {
-    rs_heap_give_back(old.offset);
+    rs_heap_give_back(job, old.offset);
     return NULL;
   }
-  const bool stays = rs_heap_resize(old.offset, request.bytes);
-  char *moved = stays ? block : rs_heap_take(request.bytes, sizeof(void *));
+  const bool stays = rs_heap_resize(job, old.offset, request.bytes);
+  char *moved = stays ? block : rs_heap_take(job, request.bytes, sizeof(void *));
   if (moved && !stays) {
-    rs_copy(moved, block, old.bytes);
-    rs_heap_give_back(old.offset);
-    rs_team_sync(rs_world());
+    rs_copy(job, moved, block, old.bytes);
+    rs_heap_give_back(job, old.offset);
+    rs_team_sync(rs_world(job));
   }
   return moved;
 }

@@ -2,7 +2,7 @@
 #ifndef RS_ZERO_SIZES_H
 #define RS_ZERO_SIZES_H
 
-#include "common/message.h"
+#include "common/job.h"
 
 /* Names are copied, since a caller's may be in a library that is then unloaded. */
 struct rs_call_name {
@@ -16,17 +16,17 @@ struct rs_zero_sizes {
 };
 
 struct rs_call_name rs_current_call(void);
-struct rs_zero_sizes rs_zero_sizes_own(void);
+struct rs_zero_sizes rs_zero_sizes_own(struct rs_job *job);
 void rs_zero_sizes_blame(int pe, const struct rs_call_name *call, struct rs_text *text);
 /* For a PE that has found by itself that one PE is in a heap call and another is finalizing. */
-_Noreturn void rs_end_for_unmatched_heap_call(bool is_finalizing);
+void rs_end_for_unmatched_heap_call(struct rs_job *job, bool is_finalizing);
 
-void rs_zero_sizes_forget(void);
+void rs_zero_sizes_open(struct rs_job *job);
 /* Counts the current call, which has asked for no bytes. */
-void rs_zero_sizes_count(void);
+void rs_zero_sizes_count(struct rs_job *job);
 /* At each collective heap call, the first fills these words, and the second takes their maxima over the PEs. */
 enum { RS_ZERO_SIZE_WORDS = 2 };
-void rs_zero_sizes_offer(uint64_t *words);
-void rs_zero_sizes_compare(const uint64_t *maxima);
+void rs_zero_sizes_offer(struct rs_job *job, uint64_t *words);
+void rs_zero_sizes_compare(struct rs_job *job, const uint64_t *maxima);
 
 #endif

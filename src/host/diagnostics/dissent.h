@@ -4,8 +4,7 @@
 
 #include "host/rma/team_table.h"
 
-/* For each report of such a wait. It ends the job if so, by this call or by a later one: it waits for no other PE. */
+/* For each report of such a wait. It fails the job if so, by this call or by a later one: it waits for no other PE. */
 void rs_look_for_dissent(const struct rs_team *team, uint32_t epoch);
-void rs_dissent_forget(void);
 
 #endif

@@ -11,9 +11,9 @@
 enum { RS_NOTICE_EXIT = 1 << 8, RS_NOTICE_TIMEOUT = 2 << 8 };
 /* Of the PEs that call it together, one sends the notice. The others return when they have it, or after a bounded time.
  */
-void rs_notify_all(uint64_t notice);
+void rs_notify_all(struct rs_job *job, uint64_t notice);
 
 /* Has every PE flush its files, and gives the launcher the status. */
-_Noreturn void rs_end_job(int status);
+_Noreturn void rs_end_job(struct rs_job *job, int status);
 
 #endif

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/settings.h"
+#include "common/job.h"
 #include "host/bootstrap/bootstrap.h"
 #include "host/call.h"
 #include "host/collectives/collective.h"
@@ -12,121 +12,121 @@
 #include "host/diagnostics/stats.h"
 #include "host/diagnostics/trace.h"
 
-static struct plan {
+struct plan {
   uint64_t origin; /* of the trace's time, on this host's clock */
   uint64_t event_room;
   bool has_stats;
-} plan;
-static struct rs_trace trace; /* on PE 0 */
+};
 
-static void start_trace(void) {
+struct rs_inspection {
+  struct plan plan;
+  struct rs_trace trace; /* on PE 0 */
+};
+
+static enum rs_status start_trace(struct rs_job *job) {
   struct whereabouts {
     uint64_t id;
     char path[PATH_MAX];
   } mine = {0};
-  if (rs_job.pe == 0) {
+  if (job->pe == 0) {
     rs_bootstrap_secret(&mine.id, sizeof mine.id);
-    trace = rs_trace_create(rs_settings.trace, mine.id);
+    if (!(job->inspection->trace = rs_trace_create(job->settings.trace, mine.id)).file) return rs_status();
     /* A pipe takes only the whole job's trace. */
-    if (ftello(trace.file) < 0 || !realpath(rs_settings.trace, mine.path)) mine.path[0] = '\0';
+    if (ftello(job->inspection->trace.file) < 0 || !realpath(job->settings.trace, mine.path)) mine.path[0] = '\0';
   }
   /* Hosts' clocks are unrelated, but all PEs leave a gather at about the same moment. */
-  struct whereabouts *all = rs_bootstrap_gather(&mine, sizeof mine);
-  uint64_t *now = rs_bootstrap_gather(&(uint64_t){rs_now()}, sizeof *now);
-  plan.origin = now[rs_peers[rs_job.pe].host];
-  rs_observer_start(plan.event_room);
-  if (*all->path) rs_postmortem_start(all->path, all->id, plan.origin);
-  free(now);
-  free(all);
+  RS_GATHER(rs_bootstrap_group(job), struct whereabouts, all, &mine);
+  RS_GATHER(rs_bootstrap_group(job), uint64_t, now, &(uint64_t){rs_now()});
+  job->inspection->plan.origin = now[job->peers[job->pe].host];
+  RS_TRY(rs_observer_start(job, job->inspection->plan.event_room));
+  if (*all->path) rs_postmortem_start(all->path, all->id, job->inspection->plan.origin);
+  return RS_OK;
 }
 
-void rs_inspection_start(void) {
-  memset(&plan, 0, sizeof plan);
-  plan.event_room = *rs_settings.trace ? (uint64_t)rs_settings.trace_events : 0;
-  plan.has_stats = rs_settings.stats;
-  struct plan *plans = rs_bootstrap_gather(&plan, sizeof plan);
-  plan = plans[0];
-  free(plans);
-  if (plan.event_room)
-    start_trace();
-  else if (plan.has_stats)
-    rs_observer_start(0);
+enum rs_status rs_inspection_start(struct rs_job *job) {
+  RS_JOB_NEW(job, job->inspection);
+  /* The setting names one file, which is the default job's. */
+  job->inspection->plan.event_room =
+      *job->settings.trace && rs_is_default(job) ? (uint64_t)job->settings.trace_events : 0;
+  job->inspection->plan.has_stats = job->settings.stats;
+  RS_GATHER(rs_bootstrap_group(job), struct plan, plans, &job->inspection->plan);
+  job->inspection->plan = plans[0];
+  return job->inspection->plan.event_room  ? start_trace(job)
+         : job->inspection->plan.has_stats ? rs_observer_start(job, 0)
+                                           : RS_OK;
 }
 
 /* Collective. Returns the array of PE `from` on PE 0, and an empty one elsewhere. */
-static void *bring(int from, const void *mine, size_t bytes) {
-  size_t *sizes = rs_allocate((size_t)rs_job.n_pes, sizeof *sizes);
-  char *array = rs_allocate(1, rs_job.pe == 0 ? bytes : 0);
+static void *bring(struct rs_job *job, int from, const void *mine, size_t bytes) {
+  size_t *sizes = rs_allocate((size_t)job->n_pes, sizeof *sizes);
+  char *array = rs_allocate(1, job->pe == 0 ? bytes : 0);
   sizes[from] = bytes;
-  if (bytes) rs_gather(rs_team_in_slot(RS_CLOSING_SLOT), rs_job.pe == 0 ? array : NULL, mine, sizes);
+  if (bytes) rs_gather(rs_team_at(job, RS_CLOSING_INDEX), job->pe == 0 ? array : NULL, mine, sizes);
   free(sizes);
   return array;
 }
 
-void rs_inspection_finish(void) {
-  if (!rs_is_observed()) return;
-  if (rs_has_failed()) {
-    rs_inspection_abandon();
-    return;
-  }
-  rs_postmortem_stop();
-  rs_observer_stop();
-  const struct rs_observations seen = rs_observer_read();
-  struct rs_timeline mine = {.origin = plan.origin};
-  struct rs_event *events = rs_observer_close(&mine.count, &mine.dropped);
-  struct rs_team *team = rs_team_in_slot(RS_CLOSING_SLOT);
+void rs_inspection_finish(struct rs_job *job) {
+  if (!rs_is_observed(job) || rs_has_failed(job)) return;
+  rs_postmortem_stop(job);
+  rs_observer_stop(job);
+  const struct rs_observations seen = rs_observer_read(job);
+  struct rs_timeline mine = {.origin = job->inspection->plan.origin};
+  struct rs_event *events = rs_observer_close(job, &mine.count, &mine.dropped);
+  struct rs_team *team = rs_team_at(job, RS_CLOSING_INDEX);
   struct rs_timeline *timelines = rs_team_allgather(team, &mine, sizeof mine);
   size_t *tally_counts = rs_team_allgather(team, &seen.tally_count, sizeof seen.tally_count);
 
   /* One PE at a time, so that PE 0 never holds more than one other's events. */
   struct rs_stats stats = {0};
-  if (trace.file) rs_trace_rewind(&trace);
-  for (int pe = 0; pe < rs_job.n_pes && !rs_has_failed(); pe++) {
-    const struct rs_observations theirs = {bring(pe, seen.tallies, tally_counts[pe] * sizeof *seen.tallies),
+  if (job->inspection->trace.file) rs_trace_rewind(&job->inspection->trace);
+  for (int pe = 0; pe < job->n_pes && !rs_has_failed(job); pe++) {
+    const struct rs_observations theirs = {bring(job, pe, seen.tallies, tally_counts[pe] * sizeof *seen.tallies),
                                            tally_counts[pe],
-                                           bring(pe, seen.traffic, (size_t)rs_job.n_pes * sizeof *seen.traffic)};
-    struct rs_event *their_events = bring(pe, events, timelines[pe].count * sizeof *events);
-    const bool is_wanted = rs_job.pe == 0 && !rs_has_failed();
-    if (is_wanted && plan.has_stats) rs_stats_add(&stats, pe, &theirs);
-    if (is_wanted && plan.event_room) rs_trace_add(&trace, pe, &timelines[pe], their_events, theirs.tallies);
+                                           bring(job, pe, seen.traffic, (size_t)job->n_pes * sizeof *seen.traffic)};
+    struct rs_event *their_events = bring(job, pe, events, timelines[pe].count * sizeof *events);
+    const bool is_wanted = job->pe == 0 && !rs_has_failed(job);
+    if (is_wanted && job->inspection->plan.has_stats) rs_stats_add(job, &stats, pe, &theirs);
+    if (is_wanted && job->inspection->plan.event_room)
+      rs_trace_add(job, &job->inspection->trace, pe, &timelines[pe], their_events, theirs.tallies);
     free(their_events);
     rs_observations_free(&theirs);
   }
-  if (rs_job.pe == 0 && plan.has_stats) rs_stats_finish(&stats, "all PEs");
-  if (trace.file) rs_trace_close(&trace);
-  trace.file = NULL;
+  if (job->pe == 0 && job->inspection->plan.has_stats) rs_stats_finish(job, &stats, "all PEs");
+  if (job->inspection->trace.file) rs_trace_close(&job->inspection->trace);
+  job->inspection->trace.file = NULL;
   free(tally_counts);
   free(timelines);
   free(events);
   rs_observations_free(&seen);
 }
 
-void rs_inspection_abandon(void) {
-  if (!rs_is_observed()) return;
-  rs_postmortem_write();
-  rs_postmortem_stop();
-  rs_observer_stop();
-  free(rs_observer_close(&(size_t){0}, &(uint64_t){0}));
-  if (trace.file) fclose(trace.file);
-  trace.file = NULL;
+void rs_inspection_abandon(struct rs_job *job) {
+  if (rs_is_observed(job)) {
+    rs_postmortem_write(job);
+    rs_postmortem_stop(job);
+    rs_observer_stop(job);
+    free(rs_observer_close(job, &(size_t){0}, &(uint64_t){0}));
+  }
+  if (job->inspection && job->inspection->trace.file) fclose(job->inspection->trace.file);
 }
 
 void roc_shmem_host_dump_stats(const char *call) {
-  RS_ENTER(call);
-  if (!rs_is_observed()) {
+  RS_ENTER(call, RS_JOB_DEFAULT);
+  if (!rs_is_observed(job)) {
     rs_warn("nothing has been counted; set ROC_SHMEM_STATS=1");
     return;
   }
-  const struct rs_observations seen = rs_observer_read();
+  const struct rs_observations seen = rs_observer_read(job);
   struct rs_stats stats = {0};
   struct rs_text whose = {0};
-  rs_text_add(&whose, "PE %d", rs_job.pe);
-  rs_stats_add(&stats, rs_job.pe, &seen);
-  rs_stats_finish(&stats, whose.chars);
+  rs_text_add(&whose, "PE %d", job->pe);
+  rs_stats_add(job, &stats, job->pe, &seen);
+  rs_stats_finish(job, &stats, whose.chars);
   rs_observations_free(&seen);
 }
 
 void roc_shmem_host_reset_stats(const char *call) {
-  RS_ENTER(call);
-  if (rs_is_observed()) rs_observer_reset();
+  RS_ENTER(call, RS_JOB_DEFAULT);
+  if (rs_is_observed(job)) rs_observer_reset(job);
 }

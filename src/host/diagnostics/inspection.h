@@ -2,11 +2,13 @@
 #ifndef RS_INSPECTION_H
 #define RS_INSPECTION_H
 
+#include "common/job.h"
+
 /* Collective, during init. PE 0's settings decide. */
-void rs_inspection_start(void);
+enum rs_status rs_inspection_start(struct rs_job *job);
 /* Collective, while the network is still open. */
-void rs_inspection_finish(void);
-/* In place of that, for a job that could not start or has failed. */
-void rs_inspection_abandon(void);
+void rs_inspection_finish(struct rs_job *job);
+/* Ends what that has not, in a job that could not start or has failed. */
+void rs_inspection_abandon(struct rs_job *job);
 
 #endif

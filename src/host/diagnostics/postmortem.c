@@ -28,14 +28,15 @@ static struct {
 static atomic_int caught_signal;
 
 static void write_news(void) {
+  struct rs_job *job = &rs_default_job;
   struct rs_timeline timeline = {.origin = postmortem.origin};
-  struct rs_event *events = rs_observer_new_events(&timeline.count, &timeline.dropped);
-  const struct rs_observations seen = rs_observer_read();
+  struct rs_event *events = rs_observer_new_events(job, &timeline.count, &timeline.dropped);
+  const struct rs_observations seen = rs_observer_read(job);
   struct rs_trace trace = rs_trace_reopen(postmortem.path, postmortem.id);
   if (trace.file) {
-    rs_trace_add(&trace, rs_job.pe, &timeline, events, seen.tallies);
+    rs_trace_add(job, &trace, job->pe, &timeline, events, seen.tallies);
     for (size_t i = 0; i < postmortem.message_count; i++)
-      rs_trace_mark(&trace, postmortem.messages[i].time - postmortem.origin, postmortem.messages[i].text);
+      rs_trace_mark(job, &trace, postmortem.messages[i].time - postmortem.origin, postmortem.messages[i].text);
     rs_trace_close(&trace);
   }
   postmortem.message_count = 0;
@@ -43,9 +44,10 @@ static void write_news(void) {
   free(events);
 }
 
-void rs_postmortem_write(void) {
+void rs_postmortem_write(struct rs_job *job) {
+  if (!rs_is_default(job)) return;
   pthread_mutex_lock(&lock);
-  if (postmortem.path && !postmortem.is_writing && !rs_is_forked_child()) {
+  if (postmortem.path && !postmortem.is_writing && !rs_is_forked_child(job)) {
     postmortem.is_writing = true;
     write_news();
     postmortem.is_writing = false;
@@ -62,7 +64,7 @@ static void note_message(enum rs_log_level level, const char *text) {
   message->time = rs_now();
   snprintf(message->text, sizeof message->text, "%s", text);
   pthread_mutex_unlock(&lock);
-  if (level == RS_LOG_ERROR) rs_postmortem_write();
+  if (level == RS_LOG_ERROR) rs_postmortem_write(&rs_default_job);
 }
 
 static void replace_handlers(void (*old)(int), void (*new)(int)) {
@@ -75,7 +77,7 @@ static void replace_handlers(void (*old)(int), void (*new)(int)) {
 
 /* A forked child has no watchdog. */
 static void note_signal(int signal) {
-  if (rs_is_forked_child()) raise(signal);
+  if (rs_is_forked_child(&rs_default_job)) raise(signal);
   caught_signal = signal;
 }
 
@@ -91,15 +93,17 @@ void rs_postmortem_start(const char *path, uint64_t id, uint64_t origin) {
   replace_handlers(SIG_DFL, note_signal);
 }
 
-void rs_postmortem_poll(void) {
+void rs_postmortem_poll(struct rs_job *job) {
+  if (!rs_is_default(job)) return;
   const int signal = caught_signal;
-  if (atomic_exchange(&rs_has_stalled, false) || signal) rs_postmortem_write();
+  if (atomic_exchange(&job->stall.has_stalled, false) || signal) rs_postmortem_write(job);
   if (signal) kill(getpid(), signal);
 }
 
-void rs_postmortem_stop(void) {
+void rs_postmortem_stop(struct rs_job *job) {
+  if (!rs_is_default(job)) return;
   replace_handlers(note_signal, SIG_DFL);
-  if (caught_signal) rs_postmortem_poll();
+  if (caught_signal) rs_postmortem_poll(job);
   rs_after_message = NULL;
   pthread_mutex_lock(&lock);
   free(postmortem.path);

@@ -4,11 +4,13 @@
 #ifndef RS_QUARANTINE_H
 #define RS_QUARANTINE_H
 
+#include "common/job.h"
+
 /* Init and finalize call these, while the control segments are mapped. */
-void rs_quarantine_prepare(void);
-void rs_quarantine_forget(void);
+void rs_quarantine_prepare(struct rs_job *job);
+void rs_quarantine_forget(struct rs_job *job);
 
 /* For the watchdog, once the job has failed. It makes the waits of the host and of kernels void. */
-void rs_quarantine(void);
+void rs_quarantine(struct rs_job *job);
 
 #endif

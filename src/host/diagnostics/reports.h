@@ -2,8 +2,9 @@
 #ifndef RS_REPORTS_H
 #define RS_REPORTS_H
 
-/* For the watchdog. A fault or a global_exit does not return. */
-void rs_reports_read(void);
-void rs_reports_forget(void);
+#include "common/job.h"
+
+/* For the watchdog. It may end the process. */
+void rs_reports_read(struct rs_job *job);
 
 #endif

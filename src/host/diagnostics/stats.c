@@ -15,7 +15,7 @@ struct rs_stats_row {
   uint64_t waited, traffic[MOST_COLUMNS];
 };
 
-static int pes_per_column(void) { return (rs_job.n_pes + MOST_COLUMNS - 1) / MOST_COLUMNS; }
+static int pes_per_column(struct rs_job *job) { return (job->n_pes + MOST_COLUMNS - 1) / MOST_COLUMNS; }
 static double milliseconds(uint64_t time) { return (double)time / (double)RS_MILLISECOND; }
 
 static void add_tally(struct rs_stats *stats, const struct rs_tally *tally) {
@@ -32,13 +32,14 @@ static void add_tally(struct rs_stats *stats, const struct rs_tally *tally) {
   stats->tallies[stats->tally_count++] = *tally;
 }
 
-void rs_stats_add(struct rs_stats *stats, int pe, const struct rs_observations *seen) {
+void rs_stats_add(struct rs_job *job, struct rs_stats *stats, int pe, const struct rs_observations *seen) {
   struct rs_stats_row row = {.pe = pe};
   for (size_t i = 0; i < seen->tally_count; i++) {
     if (seen->tallies[i].calls) add_tally(stats, &seen->tallies[i]);
     row.waited += seen->tallies[i].waited;
   }
-  for (int target = 0; target < rs_job.n_pes; target++) row.traffic[target / pes_per_column()] += seen->traffic[target];
+  for (int target = 0; target < job->n_pes; target++)
+    row.traffic[target / pes_per_column(job)] += seen->traffic[target];
   stats->rows = rs_grow(stats->rows, &stats->row_room, stats->row_count + 1, sizeof row);
   stats->rows[stats->row_count++] = row;
 }
@@ -60,11 +61,11 @@ static void print_calls(FILE *stream, struct rs_stats *stats) {
   }
 }
 
-static void print_traffic(FILE *stream, const struct rs_stats *stats) {
-  const int width = pes_per_column(), columns = (rs_job.n_pes + width - 1) / width;
+static void print_traffic(struct rs_job *job, FILE *stream, const struct rs_stats *stats) {
+  const int width = pes_per_column(job), columns = (job->n_pes + width - 1) / width;
   fprintf(stream, "  bytes of puts, gets and atomics, by caller (row) and target (column)\n  %8s", "");
   for (int column = 0; column < columns; column++) {
-    const int first = column * width, last = (int)rs_min((size_t)first + (size_t)width, (size_t)rs_job.n_pes) - 1;
+    const int first = column * width, last = (int)rs_min((size_t)first + (size_t)width, (size_t)job->n_pes) - 1;
     struct rs_text title = {0};
     rs_text_add(&title, "PE %d", first);
     if (last > first) rs_text_add(&title, "-%d", last);
@@ -79,7 +80,7 @@ static void print_traffic(FILE *stream, const struct rs_stats *stats) {
   }
 }
 
-void rs_stats_finish(struct rs_stats *stats, const char *whose) {
+void rs_stats_finish(struct rs_job *job, struct rs_stats *stats, const char *whose) {
   char *text = NULL;
   size_t bytes = 0;
   /* One write, so that the tables of different PEs do not mix. */
@@ -87,7 +88,7 @@ void rs_stats_finish(struct rs_stats *stats, const char *whose) {
   if (!stream) rs_fatal("out of host memory");
   fprintf(stream, "roc_shmem: statistics of %s\n", whose);
   print_calls(stream, stats);
-  print_traffic(stream, stats);
+  print_traffic(job, stream, stats);
   if (rs_checker_misses_kernels())
     fputs(
         "  kernels' own traffic to PEs of their node is not seen here; build them with -DROC_SHMEM_CHECK to count it\n",

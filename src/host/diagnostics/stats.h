@@ -12,8 +12,8 @@ struct rs_stats {
   size_t row_count, row_room;
 };
 
-void rs_stats_add(struct rs_stats *stats, int pe, const struct rs_observations *seen);
+void rs_stats_add(struct rs_job *job, struct rs_stats *stats, int pe, const struct rs_observations *seen);
 /* Prints the tables to stderr, and frees them. */
-void rs_stats_finish(struct rs_stats *stats, const char *whose);
+void rs_stats_finish(struct rs_job *job, struct rs_stats *stats, const char *whose);
 
 #endif

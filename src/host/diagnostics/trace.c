@@ -28,9 +28,9 @@ void rs_trace_rewind(struct rs_trace *trace) {
 struct rs_trace rs_trace_create(const char *path, uint64_t id) {
   struct rs_trace trace = {fopen(path, "we"), id, false, false};
   if (!trace.file)
-    rs_fatal("cannot write \"%s\", which ROC_SHMEM_TRACE names: %s; %s", path, strerror(errno),
-             rs_advice("name another file"));
-  if (ftello(trace.file) < 0) return trace;
+    RS_FAILURE("cannot write \"%s\", which ROC_SHMEM_TRACE names: %s; %s", path, strerror(errno),
+               rs_advice("name another file"));
+  if (!trace.file || ftello(trace.file) < 0) return trace;
   fprintf(trace.file, "%s%s", opening_of(&trace).chars, ending);
   fflush(trace.file);
   return trace;
@@ -92,10 +92,10 @@ static void write_title(struct rs_trace *trace, const char *kind, int pe, int th
   fputs("}}", trace->file);
 }
 
-void rs_trace_add(struct rs_trace *trace, int pe, const struct rs_timeline *timeline, const struct rs_event *events,
-                  const struct rs_tally *tallies) {
+void rs_trace_add(struct rs_job *job, struct rs_trace *trace, int pe, const struct rs_timeline *timeline,
+                  const struct rs_event *events, const struct rs_tally *tallies) {
   struct rs_text title = {0};
-  rs_text_add(&title, "PE %d on %s", pe, rs_topology.places[pe].host_name);
+  rs_text_add(&title, "PE %d on %s", pe, job->topology->places[pe].host_name);
   write_title(trace, "process", pe, 0, title.chars);
   int proxy = 0;
   for (size_t i = 0; i < timeline->count && begin_record(trace, "X", pe, events[i].thread); i++) {
@@ -108,8 +108,8 @@ void rs_trace_add(struct rs_trace *trace, int pe, const struct rs_timeline *time
             pe);
 }
 
-void rs_trace_mark(struct rs_trace *trace, uint64_t time, const char *text) {
-  if (!begin_record(trace, "i", rs_job.pe, 0)) return;
+void rs_trace_mark(struct rs_job *job, struct rs_trace *trace, uint64_t time, const char *text) {
+  if (!begin_record(trace, "i", job->pe, 0)) return;
   fputs(",\"s\":\"p\",", trace->file);
   write_name(trace->file, text);
   write_microseconds(trace->file, "ts", time);

@@ -18,7 +18,7 @@ struct rs_trace {
   bool has_events, is_full;
 };
 
-/* For PE 0, at init: leaves a trace with no events. A file that cannot be made ends the job. */
+/* For PE 0, at init: leaves a trace with no events. If `file` is null, the error is set. */
 struct rs_trace rs_trace_create(const char *path, uint64_t id);
 /* Empties that one, for the whole job's events. */
 void rs_trace_rewind(struct rs_trace *trace);
@@ -26,10 +26,10 @@ void rs_trace_rewind(struct rs_trace *trace);
 struct rs_trace rs_trace_reopen(const char *path, uint64_t id);
 
 /* The tallies give the events their names. */
-void rs_trace_add(struct rs_trace *trace, int pe, const struct rs_timeline *timeline, const struct rs_event *events,
-                  const struct rs_tally *tallies);
+void rs_trace_add(struct rs_job *job, struct rs_trace *trace, int pe, const struct rs_timeline *timeline,
+                  const struct rs_event *events, const struct rs_tally *tallies);
 /* Marks a moment on this PE's track. */
-void rs_trace_mark(struct rs_trace *trace, uint64_t time, const char *text);
+void rs_trace_mark(struct rs_job *job, struct rs_trace *trace, uint64_t time, const char *text);
 void rs_trace_close(struct rs_trace *trace);
 
 #endif

@@ -2,7 +2,9 @@
 #ifndef RS_WATCHDOG_H
 #define RS_WATCHDOG_H
 
-void rs_watchdog_start(void);
-void rs_watchdog_stop(void);
+#include "common/job.h"
+
+enum rs_status rs_watchdog_start(struct rs_job *job);
+void rs_watchdog_stop(struct rs_job *job);
 
 #endif

@@ -1,35 +1,23 @@
 #include "host/gpu/context_address.h"
 
-#include <pthread.h>
-
-#include "common/job.h"
+#include "host/gpu/device.h"
 #include "host/rma/context.h"
 #include "transport/copy.h"
-#include "transport/local/gpu.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static char *memory, *address;
-
-void *rs_context_address(const struct rs_device_state *state) {
-  pthread_mutex_lock(&lock);
-  if (!address) {
-    const struct rs_module_link link = {.layout_version = RS_LAYOUT_VERSION, .state = *state};
+void *rs_context_address(struct rs_job *job) {
+  struct rs_device *device = job->device;
+  RS_ON_GPU(job);
+  pthread_mutex_lock(&device->linking);
+  if (!device->link &&
+      !RS_HIP_STATUS(hipMalloc((void **)&device->link_memory, RS_HANDLE_GENERATION + sizeof(struct rs_module_link)))) {
+    const struct rs_module_link link = {.layout_version = RS_LAYOUT_VERSION, .state = *device->state};
     const void *const context[] = {RS_CONTEXT_DEFAULT, RS_TEAM_WORLD};
-    const struct rs_gpu_visit visit = rs_gpu_enter();
-    RS_HIP(hipMalloc((void **)&memory, RS_HANDLE_GENERATION + sizeof link));
-    char *const aligned = (char *)rs_round_up((uintptr_t)memory, RS_HANDLE_GENERATION);
-    address = aligned + (uintptr_t)RS_CONTEXT_DEFAULT;
-    rs_copy_with_hip(aligned, &link, sizeof link);
-    rs_copy_with_hip(address, context, sizeof context);
-    rs_gpu_leave(visit);
-    rs_default_context_alias = (rs_context_handle)address;
+    char *const aligned = (char *)rs_round_up((uintptr_t)device->link_memory, RS_HANDLE_GENERATION);
+    device->link = aligned + (uintptr_t)RS_CONTEXT_DEFAULT;
+    rs_copy_with_hip(job, aligned, &link, sizeof link);
+    rs_copy_with_hip(job, device->link, context, sizeof context);
+    rs_default_context_alias(job, (rs_context_handle)device->link);
   }
-  pthread_mutex_unlock(&lock);
-  return address;
-}
-
-void rs_context_address_free(void) {
-  rs_default_context_alias = NULL;
-  if (memory) RS_HIP(hipFree(memory));
-  memory = address = NULL;
+  pthread_mutex_unlock(&device->linking);
+  return device->link;
 }

@@ -2,10 +2,9 @@
 #ifndef RS_CONTEXT_ADDRESS_H
 #define RS_CONTEXT_ADDRESS_H
 
-#include <roc_shmem/device/abi/state.h>
+#include "common/job.h"
 
-/* The first call of a job makes it. */
-void *rs_context_address(const struct rs_device_state *state);
-void rs_context_address_free(void);
+/* The first call makes it. The job must have its device. */
+void *rs_context_address(struct rs_job *job);
 
 #endif

@@ -1,43 +1,33 @@
-/* Readies the GPU for kernels that call the library. */
+/* Readies the GPU for a job's kernels. */
 #ifndef RS_HOST_DEVICE_H
 #define RS_HOST_DEVICE_H
 
+#include "host/gpu/errands.h"
 #include "host/rma/team_table.h"
-#include "transport/local/access.h"
+#include "transport/local/trail.h"
 
-/* Returns the state for every unit, making it on the first call; null if there is no GPU. For rs_units_attach. */
-const struct rs_device_state *rs_device_start(void);
-/* Once the library's own units have that state. A kernel's first launch may allocate, which later could wait behind a
- * user's kernel that waits for it. */
-void rs_device_warm_up(void);
-bool rs_device_is_started(void);
-int rs_device_compute_units(void);
-/* This PE's share of them, where several use one GPU. */
-int rs_device_own_compute_units(void);
-/* No kernel may be running. The first unregisters the heaps; the second needs the proxy stopped. */
-void rs_device_release_heaps(void);
-void rs_device_stop(void);
-
-/* Writes a team's description into its device slot, if the GPU is in use. */
-void rs_device_publish_team(const struct rs_team *team);
-/* Whether the team's stream calls have all finished. It may be told to wait for that. */
-bool rs_device_is_done_with_team(const struct rs_team *team, bool waits);
-/* Marks its handle there as stale. */
-void rs_device_withdraw_team(const struct rs_team *team);
-
-/* What stream calls need of a published team. */
-struct rs_stream_team {
-  struct rs_team_plan plan;
-  struct rs_call_order *order;
-  atomic_bool has_warned;
+struct rs_device {
+  /* Replaced when the job gets its heap, since another thread may be launching a kernel with it. */
+  const struct rs_device_state *_Atomic state;
+  struct rs_mailbox *mailbox; /* at the host's address */
+  int compute_units;
+  int own_compute_units; /* this PE's share of them, where several use one GPU */
+  struct rs_errands errands;
+  struct rs_stream_team *teams; /* by index */
+  struct rs_trail transfers;    /* the stream calls that have no team; not kept for the default job */
+  pthread_mutex_t linking;      /* and the next two: see context_address.h */
+  char *link_memory, *link;
 };
-struct rs_stream_team *rs_device_team(const struct rs_team *team);
+
+/* Sets job->device, unless it is set or there is no GPU. One thread at a time may call it. */
+enum rs_status rs_device_start(struct rs_job *job);
+/* The proxy must have stopped. Running kernels may go on using what this lets go. */
+void rs_device_stop(struct rs_job *job);
+/* Shows kernels a heap that the job has just got. */
+enum rs_status rs_device_publish_heap(struct rs_job *job);
 
 /* Performs an atomic on a mapped heap through the GPU, and returns the old value. */
-uint64_t rs_device_atomic(const struct rs_atomic *atomic);
-
-/* Where kernels leave reports; null until the GPU is in use. */
-const struct rs_mailbox *rs_device_mailbox(void);
-void rs_device_tell_kernels(enum rs_job_news news);
+uint64_t rs_device_atomic(struct rs_job *job, const struct rs_atomic *atomic);
+void rs_device_tell_kernels(struct rs_job *job, enum rs_job_news news);
 
 #endif

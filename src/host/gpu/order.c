@@ -3,23 +3,7 @@
  * themselves and with other calls. */
 #include "host/gpu/order.h"
 
-#include <pthread.h>
-#include <stdlib.h>
-
-#include "common/settings.h"
-#include "transport/local/gpu.h"
-
-enum origin { EAGER, CAPTURED, ORIGINS };
-
-struct rs_call_order {
-  pthread_mutex_t lock;
-  /* Each is null until its first use. One event would not do: HIP takes an event for complete once the stream of its
-   * last eager record has been destroyed, even if a graph has recorded it since. */
-  hipEvent_t events[ORIGINS];
-  /* The end of the last call that was captured. Within one graph, an edge from it takes the place of the wait. */
-  hipGraphNode_t last_node;
-  unsigned long long last_capture;
-};
+#include "transport/local/trail.h"
 
 struct capture {
   hipStreamCaptureStatus status;
@@ -36,56 +20,40 @@ static struct capture capture_of(hipStream_t stream) {
   return capture;
 }
 
-struct rs_call_order *rs_order_create(void) {
-  struct rs_call_order *order = rs_allocate(1, sizeof *order);
-  pthread_mutex_init(&order->lock, NULL);
-  return order;
-}
-
-void rs_order_destroy(struct rs_call_order *order) {
-  for (int i = 0; i < ORIGINS; i++)
+void rs_order_clear(struct rs_call_order *order) {
+  for (int i = 0; i < RS_ORIGINS; i++)
     if (order->events[i]) RS_HIP(hipEventDestroy(order->events[i]));
-  pthread_mutex_destroy(&order->lock);
-  free(order);
+  *order = (struct rs_call_order){0};
 }
 
-static hipEvent_t event_of(struct rs_call_order *order, int origin) {
+static hipEvent_t event_of(struct rs_job *job, struct rs_call_order *order, int origin) {
   if (!order->events[origin]) {
-    const struct rs_gpu_visit visit = rs_gpu_enter();
+    RS_ON_GPU(job);
     RS_HIP(hipEventCreateWithFlags(&order->events[origin], hipEventDisableTiming));
-    rs_gpu_leave(visit);
   }
   return order->events[origin];
 }
 
-static bool has_happened(hipEvent_t event, bool waits) {
-  if (!event) return true;
-  const struct rs_gpu_visit visit = rs_gpu_enter();
-  const hipError_t state = rs_hip_tried(waits ? hipEventSynchronize(event) : hipEventQuery(event));
-  rs_gpu_leave(visit);
-  if (state != hipErrorNotReady) rs_hip_check(state, "a stream call");
-  return state == hipSuccess;
-}
-
-bool rs_order_is_idle(struct rs_call_order *order, bool waits) {
-  return has_happened(order->events[EAGER], waits) && has_happened(order->events[CAPTURED], waits);
+bool rs_order_is_idle(struct rs_call_order *order) {
+  return rs_has_happened(order->events[RS_EAGER]) && rs_has_happened(order->events[RS_CAPTURED]);
 }
 
 /* HIP refuses to wait for an event while the stream that recorded it is being captured. */
 static bool wait_on_stream(hipEvent_t event, hipStream_t stream) {
   const hipError_t error = event ? rs_hip_tried(hipStreamWaitEvent(stream, event, 0)) : hipSuccess;
-  if (error == hipErrorStreamCaptureIsolation) return has_happened(event, false);
+  if (error == hipErrorStreamCaptureIsolation) return rs_has_happened(event);
   rs_hip_check(error, "hipStreamWaitEvent");
   return true;
 }
 
-static void wait_in_graph(struct rs_call_order *order, hipStream_t stream, const struct capture *capture) {
+static void wait_in_graph(struct rs_job *job, struct rs_call_order *order, hipStream_t stream,
+                          const struct capture *capture) {
   if (!order->last_node || order->last_capture != capture->id) {
-    hipGraphNode_t waits[ORIGINS];
-    for (int i = 0; i < ORIGINS; i++)
+    hipGraphNode_t waits[RS_ORIGINS];
+    for (int i = 0; i < RS_ORIGINS; i++)
       RS_HIP(hipGraphAddEventWaitNode(&waits[i], capture->graph, i ? &waits[i - 1] : capture->leaves,
-                                      i ? 1 : capture->leaf_count, event_of(order, i)));
-    RS_HIP(hipStreamUpdateCaptureDependencies(stream, &waits[ORIGINS - 1], 1, hipStreamSetCaptureDependencies));
+                                      i ? 1 : capture->leaf_count, event_of(job, order, i)));
+    RS_HIP(hipStreamUpdateCaptureDependencies(stream, &waits[RS_ORIGINS - 1], 1, hipStreamSetCaptureDependencies));
     return;
   }
   for (size_t i = 0; i < capture->leaf_count; i++)
@@ -93,26 +61,26 @@ static void wait_in_graph(struct rs_call_order *order, hipStream_t stream, const
   RS_HIP(hipStreamUpdateCaptureDependencies(stream, &order->last_node, 1, hipStreamAddCaptureDependencies));
 }
 
-bool rs_order_enter(struct rs_call_order *order, hipStream_t stream) {
-  if (!rs_settings.stream_order) return true;
+bool rs_order_enter(struct rs_job *job, struct rs_call_order *order, hipStream_t stream) {
+  if (!job->settings.stream_order) return true;
   pthread_mutex_lock(&order->lock);
   const struct capture capture = capture_of(stream);
-  if (capture.status == hipStreamCaptureStatusActive) wait_in_graph(order, stream, &capture);
+  if (capture.status == hipStreamCaptureStatusActive) wait_in_graph(job, order, stream, &capture);
   if (capture.status != hipStreamCaptureStatusNone ||
-      (wait_on_stream(order->events[EAGER], stream) && wait_on_stream(order->events[CAPTURED], stream)))
+      (wait_on_stream(order->events[RS_EAGER], stream) && wait_on_stream(order->events[RS_CAPTURED], stream)))
     return true;
   pthread_mutex_unlock(&order->lock);
   return false;
 }
 
-void rs_order_leave(struct rs_call_order *order, hipStream_t stream) {
-  if (!rs_settings.stream_order) return;
+void rs_order_leave(struct rs_job *job, struct rs_call_order *order, hipStream_t stream) {
+  if (!job->settings.stream_order) return;
   const struct capture capture = capture_of(stream);
   if (capture.status == hipStreamCaptureStatusNone) {
-    RS_HIP(hipEventRecord(event_of(order, EAGER), stream));
+    RS_HIP(hipEventRecord(event_of(job, order, RS_EAGER), stream));
   } else if (capture.status == hipStreamCaptureStatusActive) {
     RS_HIP(hipGraphAddEventRecordNode(&order->last_node, capture.graph, capture.leaves, capture.leaf_count,
-                                      event_of(order, CAPTURED)));
+                                      event_of(job, order, RS_CAPTURED)));
     RS_HIP(hipStreamUpdateCaptureDependencies(stream, &order->last_node, 1, hipStreamSetCaptureDependencies));
     order->last_capture = capture.id;
   }

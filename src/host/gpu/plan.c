@@ -1,6 +1,6 @@
 #include "host/gpu/plan.h"
 
-#include "common/settings.h"
+#include "common/job.h"
 #include "host/collectives/teams/team.h"
 
 /* A step costs its latency, and the bytes of its busiest link over the bandwidth. A node has a link for each pair, and
@@ -19,12 +19,6 @@
 enum { MOST_ONE_SHOT_PIECES = 8 };
 
 static size_t setting_or(int64_t setting, size_t fallback) { return setting < 0 ? fallback : (size_t)setting; }
-
-bool rs_team_is_staged(const struct rs_team *team) {
-  for (int rank = 0; rank < team->shape.size; rank++)
-    if (!rs_has_large_stage(team->members[rank].slot)) return false;
-  return true;
-}
 
 /* Where one shot, with its fewer steps and more bytes, takes as long as a reduce-scatter and an all-gather. */
 static double one_shot_crossover(const struct rs_team_shape *shape, bool has_levels) {
@@ -46,26 +40,28 @@ static size_t boxes_of(const struct rs_mesh *mesh, bool is_mapped) {
 }
 
 /* Meshes that a call uses together have the same channels and boxes. Only the last may leave the node. */
-static void divide_room(struct rs_mesh *meshes, int count, bool leaves_node, rs_address start, size_t room) {
-  const size_t least = setting_or(rs_settings.piece_size, leaves_node ? NETWORK_PIECE : LINK_PIECE);
-  size_t boxes = 0, channels = (size_t)rs_settings.channels;
+static void divide_room(struct rs_job *job, struct rs_mesh *meshes, int count, bool leaves_node, size_t start,
+                        size_t room) {
+  const size_t least = setting_or(job->settings.piece_size, leaves_node ? NETWORK_PIECE : LINK_PIECE);
+  size_t boxes = 0, channels = (size_t)job->settings.channels;
   for (int i = 0; i < count; i++) {
     boxes += boxes_of(&meshes[i], !leaves_node || i < count - 1);
-    channels = rs_min(channels, rs_slots.flag_room / (size_t)meshes[i].size);
+    channels = rs_min(channels, job->control->flag_room / (size_t)meshes[i].size);
   }
-  channels = rs_max(rs_min(channels, room / boxes / setting_or(rs_settings.piece_size, rs_max(least, LEAST_BOX))), 1);
+  channels = rs_max(rs_min(channels, room / boxes / setting_or(job->settings.piece_size, rs_max(least, LEAST_BOX))), 1);
   const size_t box_bytes = room / boxes / channels / 128 * 128;
   for (int i = 0; i < count; i++) {
     meshes[i].channels = (uint32_t)channels;
     meshes[i].channel_bytes = (uint32_t)(boxes_of(&meshes[i], !leaves_node || i < count - 1) * box_bytes);
     meshes[i].box_bytes = (uint32_t)box_bytes;
     meshes[i].least_piece = (uint32_t)rs_min(least / 128 * 128, box_bytes);
-    meshes[i].boxes = start;
+    meshes[i].boxes = (uint32_t)start;
     start += channels * meshes[i].channel_bytes;
   }
 }
 
 static void plan_meshes(const struct rs_team *team, struct rs_team_plan *plan) {
+  struct rs_job *job = team->job;
   const struct rs_team_shape *shape = &team->shape;
   struct rs_mesh *mesh = plan->mesh;
   mesh[RS_TEAM_MESH] = (struct rs_mesh){.size = shape->size, .position = shape->rank};
@@ -73,18 +69,18 @@ static void plan_meshes(const struct rs_team *team, struct rs_team_plan *plan) {
     mesh[RS_NODE_MESH] = (struct rs_mesh){.size = shape->locals, .position = shape->local_rank};
     mesh[RS_COUNTERPART_MESH] = (struct rs_mesh){.size = shape->nodes, .position = shape->node};
   }
-  for (size_t i = 0, links = rs_slots.links; i < RS_MESHES; links += (size_t)mesh[i++].size * sizeof(struct rs_link)) {
+  for (size_t i = 0, links = job->control->links; i < RS_MESHES;
+       links += (size_t)mesh[i++].size * sizeof(struct rs_link)) {
     mesh[i].links = (uint32_t)links;
-    mesh[i].flags = (uint32_t)(rs_slots.flags + i * rs_slots.flag_room * 2 * sizeof(uint64_t));
+    mesh[i].flags = (uint32_t)(job->control->flags + i * job->control->flag_room * 2 * sizeof(uint64_t));
   }
-  const bool is_staged = rs_team_is_staged(team);
-  const rs_address stage = rs_stage_address(team->slot, is_staged);
-  const size_t room = (is_staged ? rs_slots.large_stage_bytes : rs_slots.small_stage_bytes) >> plan->has_levels;
-  divide_room(&mesh[RS_TEAM_MESH], 1, shape->nodes > 1, stage, room);
-  if (plan->has_levels) divide_room(&mesh[RS_NODE_MESH], 2, true, stage + room, room);
+  const size_t stage = job->control->stage, room = team->stage_bytes >> plan->has_levels;
+  divide_room(job, &mesh[RS_TEAM_MESH], 1, shape->nodes > 1, stage, room);
+  if (plan->has_levels) divide_room(job, &mesh[RS_NODE_MESH], 2, true, stage + room, room);
 }
 
 struct rs_team_plan rs_plan_for(const struct rs_team *team) {
+  struct rs_job *job = team->job;
   const struct rs_team_shape *shape = &team->shape;
   struct rs_team_plan plan = {
       .is_one_step = shape->nodes == 1 && shape->size <= RS_RADIX,
@@ -93,18 +89,18 @@ struct rs_team_plan rs_plan_for(const struct rs_team *team) {
   for (int i = 0; i < shape->size; i++) plan.is_by_node &= team->by_node[i] == i;
 
   const size_t inboxes = rs_max((size_t)shape->schedule[RS_WHOLE_TEAM].inboxes, 1);
-  plan.inbox_bytes = (uint32_t)(rs_slots.device_inbox_bytes / (2 * inboxes) / 128 * 128);
+  plan.inbox_bytes = (uint32_t)(job->control->device_inbox_bytes / (2 * inboxes) / 128 * 128);
   plan.line_words = plan.is_one_step ? RS_LONG_LINE_WORDS : RS_SHORT_LINE_WORDS;
   /* A lone member has no step in which to fold. */
   const size_t fits = shape->size == 1   ? 0
                       : plan.is_one_step ? sizeof(uint32_t) * plan.line_words
                                          : rs_min(plan.inbox_bytes, RS_WORK_BYTES);
-  plan.exchange_bytes = (uint32_t)rs_min(setting_or(rs_settings.exchange_size, fits), fits);
+  plan.exchange_bytes = (uint32_t)rs_min(setting_or(job->settings.exchange_size, fits), fits);
 
   plan_meshes(team, &plan);
   const size_t least_piece = plan.mesh[plan.has_levels ? RS_COUNTERPART_MESH : RS_TEAM_MESH].least_piece;
   plan.single_piece = (uint32_t)rs_min(least_piece, plan.mesh[RS_TEAM_MESH].least_piece);
-  plan.one_shot_bytes = setting_or(rs_settings.one_shot_size, one_shot_bytes(shape, plan.has_levels, least_piece));
+  plan.one_shot_bytes = setting_or(job->settings.one_shot_size, one_shot_bytes(shape, plan.has_levels, least_piece));
   return plan;
 }
 
@@ -115,26 +111,19 @@ static int rank_in(const struct rs_team *team, enum rs_mesh_kind kind, int membe
 }
 
 struct rs_link *rs_plan_links(const struct rs_team *team, const struct rs_team_plan *plan,
-                              const int64_t *mapped_offsets, size_t *count) {
+                              const struct rs_member *members, size_t *count) {
   *count = 0;
   for (int kind = 0; kind < RS_MESHES; kind++) *count += (size_t)plan->mesh[kind].size;
   struct rs_link *links = rs_allocate(*count, sizeof *links), *link = links;
-  const bool is_staged = rs_team_is_staged(team);
   for (int kind = 0; kind < RS_MESHES; kind++) {
     const struct rs_mesh *mesh = &plan->mesh[kind];
     const int64_t box = mesh->box_bytes, set = mesh->size * box;
     for (int i = 0; i < mesh->size; i++) {
       const int rank = rank_in(team, (enum rs_mesh_kind)kind, i);
-      const struct rs_member *member = &team->members[rank];
-      const rs_address boxes =
-          mesh->boxes - rs_stage_address(team->slot, is_staged) + rs_stage_address(member->slot, is_staged);
-      const int64_t inbox = (int64_t)boxes + mesh->position * box, outbox = (int64_t)mesh->boxes + 2 * set + i * box;
-      const int64_t flag =
-          (int64_t)rs_device_slot_address(member->slot, mesh->flags + (size_t)mesh->position * sizeof(uint64_t));
-      const int64_t offset = mapped_offsets[member->pe];
-      *link++ = offset == RS_UNMAPPED
-                    ? (struct rs_link){{outbox, outbox}, inbox, flag, member->pe, rank}
-                    : (struct rs_link){{offset + inbox, offset + inbox + set}, 0, offset + flag, member->pe, rank};
+      const int64_t inbox = members[rank].offset + mesh->boxes + mesh->position * box,
+                    outbox = mesh->boxes + 2 * set + i * box;
+      const bool is_mapped = members[rank].offset != RS_UNMAPPED;
+      *link++ = (struct rs_link){{is_mapped ? inbox : outbox, is_mapped ? inbox + set : outbox}, members[rank], rank};
     }
   }
   return links;

@@ -1,160 +1,110 @@
 #include "host/gpu/streams.h"
 
-#include "common/settings.h"
-#include "device/kernels/kernels.h"
 #include "host/call.h"
-#include "host/checker/checker.h"
-#include "host/collectives/collective.h"
-#include "host/gpu/device.h"
-#include "host/gpu/errands.h"
-#include "host/gpu/order.h"
-#include "host/gpu/plan.h"
-#include "host/gpu/units.h"
-#include "host/layout/layout.h"
-#include "host/memory/checks.h"
-#include "host/topology/topology.h"
-#include "transport/local/bar.h"
+#include "host/gpu/launches.h"
+#include "host/gpu/teams.h"
+#include "host/rma/debts.h"
+#include "transport/net/wait.h"
 
-/* By default HIP has four for each of its three priorities. */
-enum { HARDWARE_QUEUES = 12 };
-
-static void require_gpu(void) {
-  if (!rs_device_is_started()) rs_units_attach(true);
-  if (!rs_device_is_started()) rs_misuse(RS_REFUSED_STATE, "this call needs a GPU, and HIP finds none");
-  /* The kernel must see what this thread has stored in the heap. */
-  rs_flush_writes();
-}
-
-/* The library's kernels have their state on this PE's GPU alone. */
-static void require_stream(hipStream_t stream) {
-  require_gpu();
-  const int device = hipGetStreamDeviceId(stream);
-  if (device < 0) rs_misuse(RS_REFUSED_ARGUMENT, "%p is not a stream, or has been destroyed", (void *)stream);
-  if (device != rs_gpu.device)
-    rs_misuse(RS_REFUSED_ARGUMENT,
-              "the stream is on GPU %d, but this PE uses GPU %d; call hipSetDevice before init, or set ROC_SHMEM_GPU",
-              device, rs_gpu.device);
-}
-
-/* A capture that the program has spoiled takes no launches, and tells the program so when it ends. */
-static bool launched(hipError_t error) {
-  if (rs_hip_tried(error) != hipErrorStreamCaptureInvalidated) rs_hip_check(error, "the launch");
-  return error == hipSuccess;
-}
-
-static unsigned groups_for(size_t bytes) {
+static unsigned groups_for(struct rs_job *job, size_t bytes) {
   const size_t wanted = bytes / (64 * RS_KIB);
-  return wanted < 2 ? 1 : (unsigned)rs_min(wanted, (size_t)rs_device_compute_units());
+  return wanted < 2 ? 1 : (unsigned)rs_min(wanted, (size_t)job->device->compute_units);
 }
 
-/* The checker must hear of a call when the stream gets to it, so a kernel of its own tells it. */
-static void tell_checker(struct rs_check_event event, hipStream_t stream) {
-  event.caller = (struct rs_check_caller){RS_CHECK_STREAM, (uint32_t)((uintptr_t)stream >> 4), 0, 1};
-  if (rs_checker_is_on()) launched(rs_enqueue_event(rs_call, &event, stream));
+static bool follow(struct rs_job *job, hipError_t launch, struct rs_launch on) {
+  const bool is_launched = rs_was_launched(launch);
+  if (is_launched && !rs_is_default(job)) rs_trail_extend(&job->device->transfers, on.stream);
+  return is_launched;
 }
 
-static uint64_t heap_offset(const void *pointer) { return (uintptr_t)pointer - (uintptr_t)rs_memory.heap.base; }
-
-static void tell_of_quiet(hipStream_t stream) {
-  tell_checker((struct rs_check_event){.kind = RS_CHECK_QUIET, .context = RS_DEFAULT_CONTEXT, .pe = RS_ALL_PES},
-               stream);
+static void describe_transfers(const void *unused, struct rs_text *text) {
+  (void)unused;
+  rs_text_add(text, "this job's stream calls to finish");
 }
 
-static void tell_of_transfer(const struct rs_stream_transfer *transfer, hipStream_t stream) {
-  const char *local = transfer->is_put ? transfer->source : transfer->dest;
+void rs_await_stream_calls(struct rs_job *job) {
+  if (!job->device) return;
+  for (struct rs_wait wait = {.job = job, .describe = describe_transfers};
+       !rs_trail_has_ended(&job->device->transfers);)
+    rs_wait_pause(&wait);
+  for (int index = 0; index < job->control->first_set; index++)
+    if (rs_team_at(job, index)) rs_device_is_done_with_team(rs_team_at(job, index), true);
+}
+
+static uint64_t heap_offset(struct rs_job *job, const void *pointer) {
+  return (uintptr_t)pointer - (uintptr_t)job->heap.base;
+}
+
+static const char *local_side(const struct rs_stream_transfer *transfer) {
+  return transfer->is_put ? transfer->source : transfer->dest;
+}
+static const char *remote_side(const struct rs_stream_transfer *transfer) {
+  return transfer->is_put ? transfer->dest : transfer->source;
+}
+
+static struct rs_check_event event_of(struct rs_job *job, const struct rs_stream_transfer *transfer) {
   const uint32_t signal_flag = transfer->op == RS_SIGNAL_ADD ? RS_CHECK_ADDS_SIGNAL : RS_CHECK_SETS_SIGNAL;
-  tell_checker((struct rs_check_event){.kind = transfer->is_put ? RS_CHECK_PUT : RS_CHECK_GET,
-                                       .flags = (transfer->completion == RS_NONBLOCKING ? RS_CHECK_NONBLOCKING : 0) |
-                                                (transfer->signal ? signal_flag : 0),
-                                       .pe = transfer->pe,
-                                       .remote = heap_offset(transfer->is_put ? transfer->dest : transfer->source),
-                                       .bytes = transfer->bytes,
-                                       .local = rs_span_holds(rs_memory.heap, local, 1) ? (uintptr_t)local : 0,
-                                       .signal = heap_offset(transfer->signal)},
-               stream);
+  return (struct rs_check_event){
+      .kind = transfer->is_put ? RS_CHECK_PUT : RS_CHECK_GET,
+      .flags =
+          (transfer->completion == RS_NONBLOCKING ? RS_CHECK_NONBLOCKING : 0) | (transfer->signal ? signal_flag : 0),
+      .pe = transfer->pe,
+      .remote = heap_offset(job, remote_side(transfer)),
+      .bytes = transfer->bytes,
+      .local = rs_heap_holding(job, local_side(transfer)) ? (uintptr_t)local_side(transfer) : 0,
+      .signal = heap_offset(job, transfer->signal)};
 }
 
-static void check_byte_for_gpu(const char *byte) {
-  if (!rs_gpu.reads_pageable && !rs_span_holds(rs_memory.heap, byte, 1) &&
-      rs_memory_kind_of(byte) == RS_PAGEABLE_MEMORY)
-    rs_misuse(
-        RS_REFUSED_ARGUMENT,
-        "%p is pageable host memory, which the GPU cannot reach; use hipMalloc, hipHostMalloc or the symmetric heap",
-        (const void *)byte);
-}
-
-static void check_gpu_can_reach(const char *pointer, size_t bytes) {
-  if (bytes > RS_MOST_GPU_BYTES)
-    rs_misuse(RS_REFUSED_OVERFLOW, "the size is %s, more than any GPU has", rs_text_of_size(bytes).chars);
-  rs_check_buffer(pointer, bytes);
-  if (!bytes) return;
-  check_byte_for_gpu(pointer);
-  check_byte_for_gpu(pointer + bytes - 1);
-}
-
-static void check_signal(const uint64_t *signal) {
-  rs_check_in_heap(signal, sizeof *signal);
-  rs_checked_word(signal, sizeof *signal);
+static enum rs_status check_word(struct rs_job *job, const void *word, size_t width) {
+  RS_TRY(rs_check_in_heap(job, word, width));
+  return rs_check_word(job, word, width, &(rs_address){0});
 }
 
 /* Only a single workgroup can order its reads before its writes. */
-static bool overlaps_itself(const struct rs_stream_transfer *transfer) {
-  if (!rs_is_mapped(transfer->pe)) return false;
-  const uintptr_t offset = (uintptr_t)rs_peers[transfer->pe].heap_for_hip - (uintptr_t)rs_memory.heap.base;
-  const uintptr_t distance =
-      (uintptr_t)transfer->dest - (uintptr_t)transfer->source + (transfer->is_put ? offset : -offset);
-  return rs_min(distance, -distance) < transfer->bytes;
+static bool overlaps_itself(struct rs_job *job, const struct rs_stream_transfer *transfer) {
+  const char *mapped =
+      transfer->bytes ? rs_resolve_for_hip(job, transfer->pe, heap_offset(job, remote_side(transfer))) : NULL;
+  return mapped && rs_ranges_overlap(mapped, transfer->bytes, local_side(transfer), transfer->bytes);
 }
 
-static void enqueue_transfer(const struct rs_stream_transfer *transfer, hipStream_t stream) {
-  require_stream(stream);
-  rs_check_pe(transfer->pe, rs_job.n_pes);
-  rs_check_in_heap(transfer->is_put ? transfer->dest : transfer->source, transfer->bytes);
-  check_gpu_can_reach(transfer->is_put ? transfer->source : transfer->dest, transfer->bytes);
+static enum rs_status enqueue_transfer(struct rs_job *job, struct rs_stream_transfer transfer, size_t count,
+                                       size_t size, hipStream_t stream) {
+  struct rs_launch on;
+  RS_TRY(rs_check_product(count, size, &transfer.bytes));
+  RS_TRY(rs_check_signal_op(transfer.op));
+  if (transfer.signal) RS_TRY(check_word(job, transfer.signal, sizeof *transfer.signal));
+  RS_TRY(rs_require_stream(job, stream, &on));
+  RS_TRY(rs_check_pe(transfer.pe, job->n_pes));
+  RS_TRY(rs_check_in_heap(job, remote_side(&transfer), transfer.bytes));
+  RS_TRY(rs_check_for_gpu(job, local_side(&transfer), transfer.bytes));
+  if (transfer.signal) rs_settle_signal(job, transfer.signal, transfer.pe);
+  /* Only the default job has a quiet on a stream. */
+  if (!rs_is_default(job)) transfer.completion = RS_BLOCKING;
   /* The proxy counts what passes through it. */
-  if (rs_is_mapped(transfer->pe)) rs_observe_bytes(transfer->pe, transfer->bytes);
-  const char *local = transfer->is_put ? transfer->source : transfer->dest;
+  if (rs_is_mapped(job, transfer.pe)) rs_observe_bytes(job, transfer.pe, transfer.bytes);
   /* It is one request to the proxy then. */
-  const bool is_delegated = !rs_is_mapped(transfer->pe) && rs_span_holds(rs_memory.heap, local, transfer->bytes);
-  tell_of_transfer(transfer, stream);
-  launched(rs_enqueue_transfer(transfer, is_delegated || overlaps_itself(transfer) ? 1 : groups_for(transfer->bytes),
-                               stream));
-}
-
-static void put(void *dest, const void *source, size_t bytes, uint64_t *signal, uint64_t value, int op, int pe,
-                enum rs_completion completion, hipStream_t stream) {
-  rs_check_signal_op(op);
-  if (signal) check_signal(signal);
-  enqueue_transfer(&(struct rs_stream_transfer){true, completion, dest, source, bytes, signal, value, op, pe}, stream);
-}
-
-static void get(void *dest, const void *source, size_t bytes, int pe, enum rs_completion completion,
-                hipStream_t stream) {
-  enqueue_transfer(&(struct rs_stream_transfer){false, completion, dest, source, bytes, NULL, 0, 0, pe}, stream);
+  const bool is_delegated = !rs_is_mapped(job, transfer.pe) && rs_heap_holding(job, local_side(&transfer));
+  rs_tell_checker_on(job, on, event_of(job, &transfer));
+  follow(job,
+         rs_enqueue_transfer(&transfer,
+                             is_delegated || overlaps_itself(job, &transfer) ? 1 : groups_for(job, transfer.bytes), on),
+         on);
+  return rs_status();
 }
 
 void roc_shmem_host_stream_put(const char *call, void *dest, const void *source, size_t count, size_t size,
-                               uint64_t *signal, uint64_t value, int op, int pe, void *stream) {
-  RS_ENTER(call);
-  put(dest, source, rs_checked_product(count, size), signal, value, op, pe, RS_BLOCKING, stream);
-}
-
-void roc_shmem_host_stream_put_nbi(const char *call, void *dest, const void *source, size_t count, size_t size,
-                                   uint64_t *signal, uint64_t value, int op, int pe, void *stream) {
-  RS_ENTER(call);
-  put(dest, source, rs_checked_product(count, size), signal, value, op, pe, RS_NONBLOCKING, stream);
+                               uint64_t *signal, uint64_t value, int op, int pe, enum rs_completion completion,
+                               void *stream) {
+  RS_ENTER(call, rs_jobs_find_heap(signal ? signal : dest));
+  const struct rs_stream_transfer transfer = {true, completion, dest, source, 0, signal, value, op, pe};
+  if (enqueue_transfer(job, transfer, count, size, stream) && signal) rs_owe_signal(job, rs_handle_of(job), signal, pe);
 }
 
 void roc_shmem_host_stream_get(const char *call, void *dest, const void *source, size_t count, size_t size, int pe,
-                               void *stream) {
-  RS_ENTER(call);
-  get(dest, source, rs_checked_product(count, size), pe, RS_BLOCKING, stream);
-}
-
-void roc_shmem_host_stream_get_nbi(const char *call, void *dest, const void *source, size_t count, size_t size, int pe,
-                                   void *stream) {
-  RS_ENTER(call);
-  get(dest, source, rs_checked_product(count, size), pe, RS_NONBLOCKING, stream);
+                               enum rs_completion completion, void *stream) {
+  RS_ENTER(call, rs_jobs_find_heap(source));
+  enqueue_transfer(job, (struct rs_stream_transfer){false, completion, dest, source, 0, NULL, 0, 0, pe}, count, size,
+                   stream);
 }
 
 struct layout_launch {
@@ -162,163 +112,78 @@ struct layout_launch {
   unsigned groups;
 };
 
-static struct layout_launch layout_launch_for(const struct rs_layout_transfer *transfer,
+static struct layout_launch layout_launch_for(struct rs_job *job, const struct rs_layout_transfer *transfer,
                                               const struct rs_layout_plan *plan) {
-  struct layout_launch launch = {*transfer, groups_for(rs_node_size(&plan->remote.top))};
+  struct layout_launch launch = {*transfer, groups_for(job, rs_node_size(&plan->remote.top))};
   launch.transfer.pe = plan->pe;
   return launch;
 }
 
-static hipError_t launch_layout_helper(uint32_t errand, const void *argument, hipStream_t stream) {
+static hipError_t launch_layout_helper(uint32_t errand, const void *argument, struct rs_launch on) {
   const struct layout_launch *launch = argument;
-  return rs_enqueue_layout_transfer(&errand, &launch->transfer, launch->groups, stream);
+  return rs_enqueue_layout_transfer(&errand, &launch->transfer, launch->groups, on);
 }
 
-bool rs_layout_move_by_gpu(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan) {
-  if (!rs_device_is_started()) return false;
-  const struct layout_launch launch = layout_launch_for(transfer, plan);
-  return rs_errand_try(launch_layout_helper, &launch);
+bool rs_layout_move_by_gpu(struct rs_job *job, const struct rs_layout_transfer *transfer,
+                           const struct rs_layout_plan *plan) {
+  if (!job->device) return false;
+  const struct layout_launch launch = layout_launch_for(job, transfer, plan);
+  return rs_errand_try(job, launch_layout_helper, &launch);
+}
+
+static enum rs_status enqueue_layout_data(struct rs_job *job, const struct rs_layout_transfer *transfer,
+                                          const struct rs_layout_plan *plan, struct rs_launch on) {
+  RS_TRY(rs_check_in_heap(job, (void *)(transfer->remote + (uint64_t)rs_node_low(&plan->remote.top)), 1));
+  RS_TRY(rs_check_for_gpu(job, (void *)((uintptr_t)transfer->local + (uint64_t)rs_node_low(&plan->local.top)), 1));
+  RS_TRY(rs_check_for_gpu(job, (void *)((uintptr_t)transfer->local + (uint64_t)rs_node_high(&plan->local.top) - 1), 1));
+  if (rs_layout_sides_overlap(transfer, plan))
+    return (enum rs_status)rs_refuse(rs_verdict_of(RS_CAUSE_BOTH_SIDES, 0, 0));
+  if (plan->mapped) rs_observe_bytes(job, plan->pe, rs_node_size(&plan->remote.top));
+  const struct layout_launch launch = layout_launch_for(job, transfer, plan);
+  if (!follow(job, rs_enqueue_layout_transfer(NULL, &launch.transfer, launch.groups, on), on)) return RS_ERROR_STATE;
+  rs_layout_note_use(transfer->remote_items.layout, on.stream);
+  rs_layout_note_use(transfer->local_items.layout, on.stream);
+  return RS_OK;
+}
+
+static enum rs_status enqueue_layout_transfer(struct rs_job *job, const struct rs_layout_transfer *transfer,
+                                              hipStream_t stream) {
+  struct rs_launch on;
+  struct rs_layout_plan plan;
+  RS_TRY(rs_require_stream(job, stream, &on));
+  RS_TRY((enum rs_status)rs_refuse(rs_layout_plan(rs_default_context(job), transfer, &plan)));
+  if (transfer->signals) RS_TRY(check_word(job, transfer->signal, sizeof(uint64_t)));
+  if (rs_node_size(&plan.remote.top)) RS_TRY(enqueue_layout_data(job, transfer, &plan, on));
+  const struct rs_stream_transfer signal = {true,         RS_BLOCKING, NULL, NULL, 0, transfer->signal, transfer->value,
+                                            transfer->op, transfer->pe};
+  return transfer->signals ? enqueue_transfer(job, signal, 0, 1, stream) : RS_OK;
 }
 
 int roc_shmem_host_stream_layout_transfer(const char *call, const struct rs_layout_transfer *transfer, void *stream) {
-  RS_ENTER(call);
-  require_stream(stream);
-  struct rs_layout_plan plan;
-  const struct rs_verdict verdict = rs_layout_plan(rs_context_of(RS_CONTEXT_DEFAULT), transfer, &plan);
-  if (verdict.cause) return rs_refuse(verdict);
-  if (transfer->signals) check_signal(transfer->signal);
-  const size_t bytes = rs_node_size(&plan.remote.top);
-  if (bytes) {
-    rs_check_in_heap((void *)(transfer->remote + (uint64_t)rs_node_low(&plan.remote.top)), 1);
-    check_gpu_can_reach((void *)((uintptr_t)transfer->local + (uint64_t)rs_node_low(&plan.local.top)), 1);
-    check_gpu_can_reach((void *)((uintptr_t)transfer->local + (uint64_t)rs_node_high(&plan.local.top) - 1), 1);
-    if (plan.mapped) rs_observe_bytes(plan.pe, bytes);
-    const struct layout_launch launch = layout_launch_for(transfer, &plan);
-    if (!launched(rs_enqueue_layout_transfer(NULL, &launch.transfer, launch.groups, stream))) return RS_REFUSED_STATE;
-  }
-  if (transfer->signals)
-    roc_shmem_host_stream_put(call, NULL, NULL, 0, 1, transfer->signal, transfer->value, transfer->op, transfer->pe,
-                              stream);
-  return rs_job_status();
+  RS_ENTER(call, rs_jobs_find_heap(transfer->signals ? transfer->signal : (void *)transfer->remote), rs_status());
+  const enum rs_status status = enqueue_layout_transfer(job, transfer, stream);
+  if (status && transfer->signals) rs_owe_signal(job, rs_handle_of(job), transfer->signal, transfer->pe);
+  return status ? status : rs_job_status(job);
 }
 
-void roc_shmem_host_stream_wait_until(const char *call, const void *variable, enum rs_type type, size_t size,
-                                      int comparison, const void *value, void *stream) {
-  RS_ENTER(call);
-  require_stream(stream);
-  rs_check_in_heap(variable, size);
-  rs_checked_word(variable, size);
-  rs_check_comparison(comparison);
+void roc_shmem_host_stream_wait(const char *call, const void *variable, enum rs_type type, size_t size, int comparison,
+                                const void *value, void *stream) {
+  RS_ENTER(call, rs_jobs_find_heap(variable));
+  struct rs_launch on;
+  if (rs_require_stream(job, stream, &on) || check_word(job, variable, size) || rs_check_comparison(comparison)) return;
   uint64_t bits = 0;
   memcpy(&bits, value, size);
-  launched(rs_enqueue_wait(call, variable, type, comparison, bits, stream));
-  tell_checker((struct rs_check_event){.kind = RS_CHECK_WAIT, .remote = heap_offset(variable), .bytes = size}, stream);
-}
-
-void roc_shmem_host_stream_wait(const char *call, uint64_t *signal, int comparison, uint64_t value, void *stream) {
-  roc_shmem_host_stream_wait_until(call, signal, RS_UINT64, sizeof value, comparison, &value, stream);
+  follow(job, rs_enqueue_wait(call, variable, type, comparison, bits, on), on);
+  rs_tell_checker_on(
+      job, on, (struct rs_check_event){.kind = RS_CHECK_WAIT, .remote = heap_offset(job, variable), .bytes = size});
 }
 
 void roc_shmem_host_stream_quiet(const char *call, void *stream) {
-  RS_ENTER(call);
-  require_stream(stream);
-  tell_of_quiet(stream);
-  launched(rs_enqueue_quiet(stream));
-}
-
-/* Only the GPU knows the extents of an all-to-all with tables. */
-static void check_buffers(const struct rs_team *team, const struct rs_collective *call) {
-  if (call->kind == RS_ALLTOALLV) {
-    const struct rs_displacements *tables = &call->displacements;
-    const size_t *all[] = {tables->dest_counts, tables->dest_starts, tables->source_counts, tables->source_starts};
-    for (size_t i = 0; i < RS_LENGTH(all); i++)
-      check_gpu_can_reach((const char *)all[i], (size_t)team->shape.size * sizeof(size_t));
-    if (call->dest) check_byte_for_gpu(call->dest);
-    if (call->source) check_byte_for_gpu(call->source);
-    return;
-  }
-  const struct rs_footprint bytes = rs_footprint_of(team, call);
-  check_gpu_can_reach(call->dest, bytes.dest);
-  check_gpu_can_reach(call->source, bytes.source);
-}
-
-/* Members need not agree on this: it divides the channels, and changes no step. Calls of other teams, which other PEs
- * may run first, need room for one workgroup each, and HIP runs one kernel for each of its hardware queues. */
-static struct rs_groups groups_for_collective(const struct rs_team_plan *plan, const struct rs_collective *call) {
-  const bool is_flat = !plan->has_levels || call->kind == RS_ALLTOALL || call->kind == RS_ALLTOALLV;
-  const struct rs_mesh *mesh = &plan->mesh[is_flat ? RS_TEAM_MESH : RS_COUNTERPART_MESH];
-  size_t part = call->count * call->size;
-  if (call->kind == RS_COLLECT || call->kind == RS_ALLTOALLV)
-    part = INT64_MAX;
-  else if ((call->kind == RS_REDUCE || call->kind == RS_BROADCAST || call->kind == RS_BROADCAST_TO_OTHERS) &&
-           part > plan->one_shot_bytes)
-    part /= (size_t)plan->mesh[RS_TEAM_MESH].size;
-  const size_t channels = rs_min((part + mesh->least_piece - 1) / mesh->least_piece, mesh->channels);
-  const size_t units = (size_t)rs_device_own_compute_units();
-  const size_t most_extra = rs_min(units / 2, units - rs_min(units, HARDWARE_QUEUES));
-  return (struct rs_groups){
-      (unsigned)rs_max(rs_min(channels, rs_min(most_extra + 1, (size_t)rs_device_compute_units() / 4)), 1),
-      (unsigned)most_extra};
-}
-
-int roc_shmem_host_stream_collective(const char *call, const struct rs_collective *collective, void *stream) {
-  RS_ENTER(call);
-  const struct rs_team *team = rs_team_of(collective->team);
-  if (!team) return -1;
-  require_stream(stream);
-  if (collective->kind >= RS_REDUCE && collective->type == RS_LONG_DOUBLE)
-    rs_misuse(RS_REFUSED_ARGUMENT, "GPUs have no long double arithmetic");
-  check_buffers(team, collective);
-  if (rs_has_failed()) return RS_REFUSED_FAILED;
-  struct rs_stream_team *kept = rs_device_team(team);
-  if (collective->count * collective->size >= RS_MIB && rs_settings.staged_teams && !rs_team_is_staged(team) &&
-      !atomic_exchange(&kept->has_warned, true) && team->shape.rank == 0)
-    rs_warn(
-        "a member has no stage left for this team, so one workgroup does all the work; raise ROC_SHMEM_STAGED_TEAMS");
-  if (!rs_order_enter(kept->order, stream))
-    rs_misuse(
-        RS_REFUSED_STATE,
-        "the team's last call has yet to run, on a stream that is now being captured, and HIP cannot order this one "
-        "after it; synchronize a stream before capturing it");
-  if (collective->kind == RS_BARRIER) tell_of_quiet(stream);
-  tell_checker(
-      (struct rs_check_event){
-          .kind = RS_CHECK_COLLECTIVE, .flags = team == rs_world() ? RS_CHECK_WHOLE_JOB : 0, .pe = RS_ALL_PES},
-      stream);
-  const bool is_launched =
-      launched(rs_enqueue_collective(call, collective, groups_for_collective(&kept->plan, collective), stream));
-  tell_checker((struct rs_check_event){.kind = RS_CHECK_WAIT}, stream);
-  rs_order_leave(kept->order, stream);
-  return is_launched ? RS_ACCEPTED : RS_REFUSED_STATE;
-}
-
-int roc_shmem_host_resident_groups(const char *call, const void *kernel, size_t threads, size_t shared_bytes) {
-  RS_ENTER(call);
-  require_gpu();
-  int per_unit = 0;
-  if (!threads || threads > 1024 ||
-      rs_hip_tried(hipOccupancyMaxActiveBlocksPerMultiprocessor(&per_unit, kernel, (int)threads, shared_bytes)) !=
-          hipSuccess)
-    return 0;
-  /* HIP's figure has been seen an eighth too high. One more workgroup's room is left for the library's kernels. */
-  const int groups = (per_unit - per_unit / 8) * rs_device_compute_units() / rs_gpu_sharers() - 1;
-  return groups > 0 ? groups : 0;
-}
-
-bool roc_shmem_host_grids_fit(const char *call, size_t groups, int limit) {
-  RS_ENTER(call);
-  uint64_t is_refused = !groups || groups > (size_t)limit;
-  if (is_refused)
-    rs_warn(
-        "a grid of %zu workgroups cannot be resident; this kernel allows from 1 to %d, as "
-        "roc_shmem_collective_launch_query_gridsize reports",
-        groups, limit);
-  rs_check_agreement(rs_world(), RS_JOINT_LAUNCH, 0, 0, RS_BYTES, 0);
-  rs_team_maximum(rs_world(), &is_refused, 1);
-  return !is_refused && !rs_has_failed();
-}
-
-void roc_shmem_host_check_launch(const char *call, int error) {
-  RS_ENTER(call);
-  rs_hip_check((hipError_t)error, "the launch");
+  /* Other jobs' transfers are complete when their stream goes on. */
+  if (rs_default_job.phase != RS_RUNNING && rs_jobs_find(NULL, NULL) != RS_JOB_DEFAULT) return;
+  RS_ENTER(call, RS_JOB_DEFAULT);
+  struct rs_launch on;
+  if (rs_require_stream(job, stream, &on)) return;
+  rs_tell_checker_on(job, on, RS_QUIET_EVENT);
+  rs_was_launched(rs_enqueue_quiet(on));
 }

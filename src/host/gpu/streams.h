@@ -1,4 +1,4 @@
-/* Stream-ordered calls, and collective launch. */
+/* Stream-ordered transfers and waits. */
 #ifndef RS_STREAMS_H
 #define RS_STREAMS_H
 
@@ -6,6 +6,10 @@
 
 /* Has a kernel move a transfer's data to or from a mapped heap, and waits. False if the GPU is not in use, or is full.
  */
-bool rs_layout_move_by_gpu(const struct rs_layout_transfer *transfer, const struct rs_layout_plan *plan);
+bool rs_layout_move_by_gpu(struct rs_job *job, const struct rs_layout_transfer *transfer,
+                           const struct rs_layout_plan *plan);
+
+/* Waits until all of a job's stream calls have finished. Not for the default job, which waits for the whole device. */
+void rs_await_stream_calls(struct rs_job *job);
 
 #endif

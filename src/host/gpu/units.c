@@ -13,7 +13,7 @@
 struct unit {
   const void *symbol;
   unsigned version;
-  bool is_library, is_filled;
+  bool is_filled;
 };
 
 static struct {
@@ -22,7 +22,7 @@ static struct {
   size_t count, capacity;
   bool handles_abort;
   struct sigaction displaced;
-} units = {.lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
+} units = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* A kernel with no state has no way to speak, so it traps, and the HIP runtime aborts. */
 static void explain_abort(int signal) {
@@ -32,18 +32,16 @@ static void explain_abort(int signal) {
   static const char after[] =
       "roc_shmem: if a kernel trapped: its code was loaded after init; call roc_shmem_attach_units() before launching "
       "it\n";
-  const bool is_running = rs_phase == RS_RUNNING;
+  const bool is_running = rs_default_job.phase == RS_RUNNING;
   if (write(STDERR_FILENO, is_running ? after : before, (is_running ? sizeof after : sizeof before) - 1) < 0) _exit(1);
   sigaction(signal, &units.displaced, NULL);
   raise(signal);
 }
 
 static void note_change(void) {
-  bool are_waiting = false, library_is_waiting = false;
-  for (size_t i = 0; i < units.count; i++)
-    *(units.items[i].is_library ? &library_is_waiting : &are_waiting) |= !units.items[i].is_filled;
-  /* A static library's constructors come after the program's, one of which may have called init. */
-  rs_call_needs(RS_ATTACH_UNITS, are_waiting || (library_is_waiting && rs_device_is_started()));
+  bool are_waiting = false;
+  for (size_t i = 0; i < units.count; i++) are_waiting |= !units.items[i].is_filled;
+  rs_call_must_attach_units(are_waiting);
   if (are_waiting == units.handles_abort) return;
   struct sigaction current;
   sigaction(SIGABRT, NULL, &current);
@@ -55,22 +53,13 @@ static void note_change(void) {
 }
 
 /* This runs before HIP knows the unit's symbols, so the unit can only be queued. */
-static void add_unit(const void *symbol, unsigned layout_version, bool is_library) {
+void roc_shmem_host_register_unit(const void *symbol, unsigned layout_version, enum rs_unit_kind kind) {
   pthread_mutex_lock(&units.lock);
   units.items = rs_grow(units.items, &units.capacity, units.count + 1, sizeof *units.items);
-  units.items[units.count++] = (struct unit){symbol, layout_version, is_library, false};
+  units.items[units.count++] = (struct unit){symbol, layout_version, false};
   note_change();
   pthread_mutex_unlock(&units.lock);
-}
-
-void roc_shmem_host_register_unit(const void *symbol, unsigned layout_version, bool is_library) {
-  add_unit(symbol, layout_version, is_library);
-  rs_checker_note_code((struct rs_checked_code){.has_unchecked = !is_library});
-}
-
-void roc_shmem_host_register_checked_unit(const void *symbol, unsigned layout_version, bool is_watched) {
-  add_unit(symbol, layout_version, false);
-  rs_checker_note_code((struct rs_checked_code){.has_checked = true, .is_watched = is_watched});
+  rs_checker_note_code(kind);
 }
 
 void roc_shmem_host_unregister_unit(const void *symbol) {
@@ -82,70 +71,49 @@ void roc_shmem_host_unregister_unit(const void *symbol) {
 }
 
 bool rs_units_exist(void) {
-  bool exist = false;
   pthread_mutex_lock(&units.lock);
-  for (size_t i = 0; i < units.count; i++) exist |= !units.items[i].is_library;
+  const bool exist = units.count;
   pthread_mutex_unlock(&units.lock);
   return exist;
 }
 
 static hipError_t fill(const struct unit *unit, const struct rs_device_state *state) {
-  if (unit->version != RS_LAYOUT_VERSION)
-    rs_fatal(
-        "some device code was compiled for layout %u of the device state, and this library has layout %d; rebuild it",
-        unit->version, RS_LAYOUT_VERSION);
-  const struct rs_gpu_visit visit = rs_gpu_enter();
+  const struct rs_gpu *gpu = rs_default_job.gpu;
+  RS_ON_DEVICE(gpu->device);
   const hipError_t error =
-      rs_hip_tried(hipMemcpyToSymbolAsync(unit->symbol, state, sizeof *state, 0, hipMemcpyHostToDevice, rs_gpu.stream));
-  RS_HIP(hipStreamSynchronize(rs_gpu.stream));
-  rs_gpu_leave(visit);
+      rs_hip_tried(hipMemcpyToSymbolAsync(unit->symbol, state, sizeof *state, 0, hipMemcpyHostToDevice, gpu->stream));
+  RS_HIP(hipStreamSynchronize(gpu->stream));
   return error;
 }
 
-static _Noreturn void refuse(const struct unit *unit, hipError_t error) {
-  const char *whose = unit->is_library ? "library's" : "program's";
-#ifdef HIP_NAMES_ARCHITECTURES
-  hipDeviceProp_t properties;
-  if (hipGetDeviceProperties(&properties, rs_gpu.device) == hipSuccess) {
-    char *name = properties.gcnArchName;
-    name[strcspn(name, ":")] = 0;
-    rs_fatal("cannot load the %s device code: %s; was it built for this GPU, a %s? Rebuild it with GPU_TARGETS=%s",
-             whose, hipGetErrorString(error), name, name);
-  }
-#endif
-  rs_fatal("cannot load the %s device code: %s; was it built for this GPU? See GPU_TARGETS", whose,
-           hipGetErrorString(error));
+static enum rs_status attach(struct unit *unit, enum rs_tolerance tolerance) {
+  struct rs_job *job = &rs_default_job;
+  if (unit->version != RS_LAYOUT_VERSION)
+    return RS_FAILURE(
+        "some device code was compiled for layout %u of the device state, and this library has layout %d; rebuild it",
+        unit->version, RS_LAYOUT_VERSION);
+  /* With no GPU no kernel can run, so there is nothing to wait for. */
+  const hipError_t error = job->device ? fill(unit, job->device->state) : hipSuccess;
+  unit->is_filled = error == hipSuccess;
+  const bool may_wait = tolerance == RS_ANY_ERROR || (tolerance == RS_UNKNOWN_SYMBOL && error == hipErrorInvalidSymbol);
+  return may_wait ? RS_OK : rs_check_device_code(job->gpu->device, "program's", error);
 }
 
-enum tolerance { NO_ERROR, UNKNOWN_SYMBOL, ANY_ERROR };
-
-static void attach(enum tolerance tolerance) {
+enum rs_status rs_units_attach(enum rs_tolerance tolerance) {
   pthread_mutex_lock(&units.lock);
-  const struct rs_device_state *state = rs_device_start();
-  size_t library_units = 0;
-  for (struct unit *unit = units.items; unit < units.items + units.count; unit++) {
-    library_units += unit->is_library;
-    if (unit->is_filled) continue;
-    /* With no GPU no kernel can run, so there is nothing to wait for. */
-    const hipError_t error = state ? fill(unit, state) : hipSuccess;
-    unit->is_filled = error == hipSuccess;
-    const bool may_wait = tolerance == ANY_ERROR || (tolerance == UNKNOWN_SYMBOL && error == hipErrorInvalidSymbol);
-    if (!unit->is_filled && (!may_wait || unit->is_library)) refuse(unit, error);
-  }
-  if (state && library_units) rs_device_warm_up();
+  enum rs_status status = rs_device_start(&rs_default_job);
+  for (struct unit *unit = units.items; unit < units.items + units.count && !status; unit++)
+    if (!unit->is_filled) status = attach(unit, tolerance);
   note_change();
   pthread_mutex_unlock(&units.lock);
+  return status;
 }
 
-void rs_units_attach(bool insist) { attach(insist ? NO_ERROR : ANY_ERROR); }
-void rs_units_attach_at_init(void) { attach(UNKNOWN_SYMBOL); }
-
 void rs_units_detach(void) {
-  /* After an init that failed in `attach` this thread holds it already, which this kind of mutex allows for. */
   pthread_mutex_lock(&units.lock);
   for (struct unit *unit = units.items; unit < units.items + units.count; unit++) {
     const hipError_t error =
-        unit->is_filled && rs_device_is_started() ? fill(unit, &(struct rs_device_state){0}) : hipSuccess;
+        unit->is_filled && rs_default_job.device ? fill(unit, &(struct rs_device_state){0}) : hipSuccess;
     /* HIP forgets a unit's symbols before the unit's static destructors run, one of which may be finalizing. */
     if (error != hipErrorInvalidSymbol) rs_hip_check(error, "hipMemcpyToSymbolAsync");
     unit->is_filled = false;
@@ -155,6 +123,6 @@ void rs_units_detach(void) {
 }
 
 void roc_shmem_host_attach_units(const char *call) {
-  RS_ENTER(call);
-  rs_units_attach(true);
+  RS_ENTER(call, RS_JOB_DEFAULT);
+  rs_units_attach(RS_NO_ERROR);
 }

@@ -95,17 +95,17 @@ static int finish(struct builder *builder, struct tree tree, rs_layout_handle *l
     *layout = rs_layout_store(&head, builder->nodes);
   }
   free(builder->nodes);
-  return builder->has_overflowed ? RS_REFUSED_OVERFLOW : RS_ACCEPTED;
+  return builder->has_overflowed ? RS_ERROR_OVERFLOW : RS_OK;
 }
 
 static int refuse_null(void) {
   rs_warn("a layout, an array or the place for the result is null");
-  return RS_REFUSED_ARGUMENT;
+  return RS_ERROR_ARGUMENT;
 }
 
 static int vector(const char *call, size_t count, size_t length, ptrdiff_t stride, bool is_in_bytes,
                   rs_layout_handle item, rs_layout_handle *layout) {
-  RS_ENTER(call);
+  RS_BEGIN(call);
   if (!item || !layout) return refuse_null();
   struct builder builder = {0};
   const struct tree one = import(&builder, item);
@@ -154,7 +154,7 @@ struct parts {
 };
 
 static int list(const char *call, struct parts parts, rs_layout_handle *layout) {
-  RS_ENTER(call);
+  RS_BEGIN(call);
   if (!layout || (parts.count && (!parts.lengths || !parts.starts || !parts.items))) return refuse_null();
   for (size_t i = 0; i < parts.count; i++)
     if (!parts.items[i * parts.item_step]) return refuse_null();
@@ -222,16 +222,16 @@ int roc_shmem_host_layout_struct(const char *call, size_t count, const size_t *l
 
 int roc_shmem_host_layout_subarray(const char *call, int dimensions, const size_t *sizes, const size_t *lengths,
                                    const size_t *starts, int order, rs_layout_handle item, rs_layout_handle *layout) {
-  RS_ENTER(call);
+  RS_BEGIN(call);
   if (!sizes || !lengths || !starts || !item || !layout) return refuse_null();
   if (dimensions < 1 || (order != RS_ORDER_C && order != RS_ORDER_FORTRAN)) {
     rs_warn("%d dimensions in order %d; give at least one, and ORDER_C or ORDER_FORTRAN", dimensions, order);
-    return RS_REFUSED_ARGUMENT;
+    return RS_ERROR_ARGUMENT;
   }
   for (int d = 0; d < dimensions; d++) {
     if (starts[d] <= sizes[d] && lengths[d] <= sizes[d] - starts[d]) continue;
     rs_warn("in dimension %d, %zu items from %zu on do not fit the array's %zu", d, lengths[d], starts[d], sizes[d]);
-    return RS_REFUSED_RANGE;
+    return RS_ERROR_RANGE;
   }
   struct builder builder = {0};
   struct tree tree = import(&builder, item);
@@ -248,7 +248,7 @@ int roc_shmem_host_layout_subarray(const char *call, int dimensions, const size_
 
 int roc_shmem_host_layout_resized(const char *call, rs_layout_handle item, ptrdiff_t lower_bound, ptrdiff_t extent,
                                   rs_layout_handle *layout) {
-  RS_ENTER(call);
+  RS_BEGIN(call);
   if (!item || !layout) return refuse_null();
   struct builder builder = {0};
   struct tree tree = import(&builder, item);
@@ -261,18 +261,18 @@ int roc_shmem_host_layout_resized(const char *call, rs_layout_handle item, ptrdi
 
 int roc_shmem_host_layout_query(const char *call, rs_layout_handle layout, size_t *size, ptrdiff_t *lower_bound,
                                 ptrdiff_t *extent) {
-  RS_ENTER(call);
+  RS_BEGIN(call);
   if (!layout) return refuse_null();
   const struct rs_layout head = rs_layout_head(layout);
   if (size) *size = rs_node_size(&head.root);
   if (lower_bound) *lower_bound = head.lower_bound;
   if (extent) *extent = head.extent;
-  return RS_ACCEPTED;
+  return RS_OK;
 }
 
 /* Destructors may call this after finalize. */
 int roc_shmem_host_layout_destroy(const char *call, rs_layout_handle layout) {
   (void)call;
   rs_layout_release(layout);
-  return RS_ACCEPTED;
+  return RS_OK;
 }

@@ -10,6 +10,8 @@
 /* A copy of the head and its nodes, in memory that kernels can read if this machine has a GPU. */
 rs_layout_handle rs_layout_store(const struct rs_layout *head, const struct rs_node *nodes);
 void rs_layout_release(rs_layout_handle layout);
+/* Keeps it for the kernel that has just been launched on that stream, even if it is destroyed first. */
+void rs_layout_note_use(rs_layout_handle layout, void *stream);
 
 /* The value of `most_disjoint`, for a head that has the rest. */
 uint64_t rs_layout_most_disjoint(const struct rs_layout *head, const struct rs_node *nodes);

@@ -37,13 +37,13 @@ static int convert_predefined(MPI_Datatype type, rs_layout_handle *layout) {
   MPI_Type_size(type, &size);
   MPI_Type_get_true_extent(type, &start, &span);
   const size_t tail = span > size ? sizeof(int) : 0, alignment = alignment_of(type);
-  return roc_shmem_host_layout_hindexed(rs_call, 2, (size_t[]){(size_t)size - tail, tail},
+  return roc_shmem_host_layout_hindexed(rs_thread.call, 2, (size_t[]){(size_t)size - tail, tail},
                                         (ptrdiff_t[]){start, start + span - (ptrdiff_t)tail}, RS_ELEMENT(1, alignment),
                                         layout);
 }
 
 static int combine(const struct contents *c, rs_layout_handle *layout) {
-  const char *call = rs_call;
+  const char *call = rs_thread.call;
   const size_t *sizes = c->sizes, n = sizes[0];
   const ptrdiff_t *integers = c->distances, *addresses = integers + c->integer_count;
   const rs_layout_handle item = c->items[0];
@@ -67,7 +67,7 @@ static int combine(const struct contents *c, rs_layout_handle *layout) {
     default:
       rs_warn("the datatype was made by %s, which has no layout; describe it with subarrays or vectors",
               c->combiner == MPI_COMBINER_DARRAY ? "MPI_Type_create_darray" : "an unknown constructor");
-      return RS_REFUSED_ARGUMENT;
+      return RS_ERROR_ARGUMENT;
   }
 }
 
@@ -85,7 +85,7 @@ static int convert_derived(MPI_Datatype type, struct contents c, rs_layout_handl
   for (int i = 0; i < c.integer_count; i++) c.sizes[i] = (size_t)(c.distances[i] = integers[i]);
   for (int i = 0; i < c.address_count; i++) c.distances[c.integer_count + i] = addresses[i];
 
-  int status = RS_ACCEPTED;
+  int status = RS_OK;
   for (int i = 0; i < c.type_count && !status; i++) status = convert(types[i], &c.items[i]);
   if (!status) status = combine(&c, layout);
 
@@ -110,18 +110,18 @@ static int convert(MPI_Datatype type, rs_layout_handle *layout) {
   int status = is_derived ? convert_derived(type, contents, &data) : convert_predefined(type, &data);
   MPI_Aint lower_bound, extent;
   MPI_Type_get_extent(type, &lower_bound, &extent);
-  if (!status) status = roc_shmem_host_layout_resized(rs_call, data, lower_bound, extent, layout);
+  if (!status) status = roc_shmem_host_layout_resized(rs_thread.call, data, lower_bound, extent, layout);
   rs_layout_release(data);
   return status;
 }
 
 int roc_shmem_host_layout_from_mpi(const char *call, const void *datatype, rs_layout_handle *layout) {
-  RS_ENTER(call);
+  RS_BEGIN(call);
   const MPI_Datatype type = *(const MPI_Datatype *)datatype;
   int has_started, has_ended;
   MPI_Initialized(&has_started);
   MPI_Finalized(&has_ended);
   if (has_started && !has_ended && type != MPI_DATATYPE_NULL) return convert(type, layout);
   rs_warn(type == MPI_DATATYPE_NULL ? "the datatype is MPI_DATATYPE_NULL" : "MPI is not running");
-  return RS_REFUSED_ARGUMENT;
+  return RS_ERROR_ARGUMENT;
 }

@@ -1,10 +1,10 @@
 /* Where layouts are kept. Freeing pinned memory waits for running kernels, which may be waiting for this thread, so
- * pinned blocks are reused and never freed. */
+ * pinned blocks are reused and never freed. Layouts belong to no job. */
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "host/layout/layout.h"
-#include "transport/local/gpu.h"
+#include "transport/local/trail.h"
 
 enum { SLAB_ORDER = 16 };
 
@@ -12,35 +12,50 @@ enum { SLAB_ORDER = 16 };
 struct block {
   struct block *next; /* while it is free */
   unsigned order;     /* a pinned block has 2^order bytes; zero for a pageable one */
+  bool is_in_graph;
+  struct rs_trail users; /* the stream calls that read it */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct block *free_blocks[64];
+static struct {
+  pthread_mutex_t lock;
+  struct block *free_blocks[64];
+  struct block *retired; /* destroyed, but perhaps still to be read */
+} store;
 
 static struct block *block_of(rs_layout_handle layout) { return (struct block *)layout - 1; }
 
 static void push(struct block *block, unsigned order) {
-  block->order = order;
-  block->next = free_blocks[order];
-  free_blocks[order] = block;
+  *block = (struct block){.next = store.free_blocks[order], .order = order};
+  store.free_blocks[order] = block;
+}
+
+static void reclaim_retired(void) {
+  for (struct block **link = &store.retired, *block; (block = *link);) {
+    if (!rs_trail_has_ended(&block->users)) {
+      link = &block->next;
+      continue;
+    }
+    *link = block->next;
+    rs_trail_clear(&block->users);
+    push(block, block->order);
+  }
 }
 
 static struct block *take_pinned(size_t bytes) {
   const unsigned order = 64 - (unsigned)__builtin_clzll(bytes - 1);
-  pthread_mutex_lock(&lock);
-  if (!free_blocks[order]) {
+  pthread_mutex_lock(&store.lock);
+  reclaim_retired();
+  if (!store.free_blocks[order]) {
     const size_t slab_bytes = (size_t)1 << rs_max(order, SLAB_ORDER);
     char *slab;
     /* The program may not have chosen its GPU yet, so this selects none. Portable memory serves them all. */
-    hipStreamCaptureMode mode = hipStreamCaptureModeRelaxed;
-    RS_HIP(hipThreadExchangeStreamCaptureMode(&mode));
+    RS_ON_DEVICE(-1);
     RS_HIP(hipHostMalloc((void **)&slab, slab_bytes, hipHostMallocPortable | hipHostMallocMapped));
-    RS_HIP(hipThreadExchangeStreamCaptureMode(&mode));
     for (size_t used = 0; used < slab_bytes; used += (size_t)1 << order) push((struct block *)(slab + used), order);
   }
-  struct block *block = free_blocks[order];
-  free_blocks[order] = block->next;
-  pthread_mutex_unlock(&lock);
+  struct block *block = store.free_blocks[order];
+  store.free_blocks[order] = block->next;
+  pthread_mutex_unlock(&store.lock);
   return block;
 }
 
@@ -60,7 +75,15 @@ void rs_layout_release(rs_layout_handle layout) {
     free(block);
     return;
   }
-  pthread_mutex_lock(&lock);
-  push(block, block->order);
-  pthread_mutex_unlock(&lock);
+  /* A graph may be launched at any time. */
+  if (block->is_in_graph) return;
+  pthread_mutex_lock(&store.lock);
+  block->next = store.retired;
+  store.retired = block;
+  pthread_mutex_unlock(&store.lock);
+}
+
+void rs_layout_note_use(rs_layout_handle layout, void *stream) {
+  if (!rs_layout_is_element(layout) && !rs_trail_extend(&block_of(layout)->users, stream))
+    block_of(layout)->is_in_graph = true;
 }

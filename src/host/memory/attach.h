@@ -4,12 +4,15 @@
 
 #include <roc_shmem/device/abi/layout.h>
 
-/* Checks a handle as far as this PE can. */
-struct rs_verdict rs_attachment_check(const struct rs_attachment *attachment);
-/* The same, and finds where HIP reaches its memory: null if only its owner does. */
-struct rs_verdict rs_attachment_locate(const struct rs_attachment *attachment, char **mapped);
+#include "common/job.h"
 
-/* Detaches what is still attached, and unmaps other PEs' memory. */
-void rs_attachments_close(void);
+/* Checks a handle as far as this PE can. */
+struct rs_verdict rs_attachment_check(struct rs_job *job, const struct rs_attachment *attachment);
+/* The same, and finds where HIP reaches its memory: null if only its owner does. */
+struct rs_verdict rs_attachment_locate(struct rs_job *job, const struct rs_attachment *attachment, char **mapped);
+
+void rs_attachments_open(struct rs_job *job);
+/* Unmaps other PEs' memory. */
+void rs_attachments_close(struct rs_job *job);
 
 #endif

@@ -1,23 +1,21 @@
-/* Makes this PE's segments, and maps those of its node. */
+/* Makes the segments that every PE of a job has. */
 #ifndef RS_MEMORY_H
 #define RS_MEMORY_H
 
-#include "transport/local/segments.h"
+#include "host/memory/sharing.h"
 
 struct rs_memory {
-  struct rs_span heap;        /* the user's part; teams' device slots follow it */
-  struct rs_span globals;     /* as much as every PE has */
-  size_t heap_alignment;      /* of every PE's heap */
-  bool prefers_device_heap;   /* even if the CPU cannot address it */
-  struct rs_held_heaps *held; /* null unless the heaps are to outlive the job */
+  struct rs_sharing *fixed[RS_FIXED_SEGMENTS]; /* null for one that the job lacks */
+  size_t heap_alignment;                       /* of every PE's heap */
+  struct rs_text problem;                      /* why this PE became a node of its own, if it did */
 };
-extern struct rs_memory rs_memory;
 
-/* Collective. Fills rs_memory, rs_segments and rs_peers, and chooses the atomics rule. The sizes are from slots.h. */
-void rs_memory_open(size_t slot_bytes, size_t control_bytes);
-/* Every PE must have done the first before any does the second: HIP wants a handle closed before its memory is freed.
- */
-void rs_memory_unmap_heaps(void);
-void rs_memory_close(void);
+/* Collective, at init. It settles the nodes and the agents of atomics. Only the default job gets its heap now. */
+enum rs_status rs_memory_open(struct rs_job *job, bool is_for_binding);
+/* Collective, after that. Opens the network if some of that memory is out of a PE's reach. */
+enum rs_status rs_memory_open_network(struct rs_job *job);
+/* Collective over the whole job. Gives it its heap; or returns false on every PE, of which one has said why. */
+bool rs_memory_add_heap(const struct rs_group *group);
+void rs_memory_close(struct rs_job *job);
 
 #endif

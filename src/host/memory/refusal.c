@@ -25,6 +25,10 @@ int rs_refuse(struct rs_verdict verdict) {
     case RS_CAUSE_NO_ATTACHMENT: rs_warn("the handle is null, or did not come from an attach"); break;
     case RS_CAUSE_OUTSIDE: rs_warn("%llu bytes at offset %lld are outside the attached range", b, (long long)a); break;
     case RS_CAUSE_STALE: rs_warn("the handle is stale: PE %d has detached that memory", (int)a); break;
+    case RS_CAUSE_OTHER_JOB: rs_warn("the attachment belongs to %s", a ? "a job that has ended" : "another job"); break;
+    case RS_CAUSE_BOTH_SIDES:
+      rs_warn("dest and source overlap, which only a host call's layouts may; copy the source first");
+      break;
     case RS_CAUSE_HIDDEN:
       rs_warn(
           "the owner's CPU cannot reach that device memory (no large BAR), so it takes only puts and gets from its own "
@@ -37,5 +41,5 @@ int rs_refuse(struct rs_verdict verdict) {
       break;
     case RS_CAUSE_MISALIGNED: rs_warn("offset %llu is misaligned for an atomic of %llu bytes", a, b); break;
   }
-  return rs_refusal_for(verdict.cause);
+  return rs_status_for(verdict.cause);
 }

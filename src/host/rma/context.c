@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "common/settings.h"
+#include "common/job.h"
 #include "host/call.h"
 #include "host/checker/checker.h"
 #include "host/memory/checks.h"
@@ -12,40 +12,50 @@
 #include "transport/net/wait.h"
 #include "transport/proxy/proxy.h"
 
-/* Indexed as in kernels, so that a context made here works there too. */
-static struct rs_context *table;
-static size_t table_size;
-_Atomic rs_context_handle rs_default_context_alias;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+struct rs_contexts {
+  pthread_mutex_t lock;
+  _Atomic rs_context_handle alias;
+  size_t count;
+  struct rs_context table[]; /* indexed as in kernels, so that a context made here works there too */
+};
 
-void rs_contexts_open(void) {
-  table_size = RS_FIRST_USER_CONTEXT + (size_t)rs_settings.max_host_contexts;
-  table = rs_allocate(table_size, sizeof *table);
-  for (size_t i = 0; i < table_size; i++)
-    table[i] = (struct rs_context){
-        .handle = (rs_context_handle)(i + 1),
-        .route = {.router = rs_program_router(), .outstanding.net = rs_host_net(), .may_wait = true}};
-  table[RS_DEFAULT_CONTEXT].team = rs_world();
+void rs_contexts_open(struct rs_job *job) {
+  const size_t count = RS_FIRST_USER_CONTEXT + (size_t)job->settings.max_host_contexts;
+  job->contexts = rs_job_allocate(job, 1, sizeof *job->contexts + count * sizeof(struct rs_context));
+  job->contexts->count = count;
+  for (size_t i = 0; i < count; i++)
+    job->contexts->table[i] = (struct rs_context){
+        .handle = i == RS_DEFAULT_CONTEXT ? rs_handle_of(job) : (rs_context_handle)(job->name + i + 1),
+        .route = {.job = job, .router = rs_program_router(job), .outstanding.net = rs_host_net(job), .may_wait = true}};
+  rs_default_context(job)->team = rs_world(job);
 }
 
-void rs_contexts_close(void) {
-  for (size_t i = 0; i < table_size; i++) rs_outstanding_destroy(&table[i].route.outstanding);
-  free(table);
+void rs_contexts_close(struct rs_job *job) {
+  for (size_t i = 0; i < job->contexts->count; i++) rs_outstanding_destroy(&job->contexts->table[i].route.outstanding);
 }
 
-struct rs_context *rs_context_of(rs_context_handle handle) {
+void rs_default_context_alias(struct rs_job *job, rs_context_handle alias) { job->contexts->alias = alias; }
+
+struct rs_context *rs_default_context(struct rs_job *job) {
+  return &job->contexts->table[RS_DEFAULT_CONTEXT];
+}
+
+struct rs_context *rs_context_of(struct rs_job *job, rs_context_handle handle) {
+  struct rs_contexts *contexts = job->contexts;
   const uint32_t index = RS_HANDLE_INDEX(handle);
-  if (RS_UNLIKELY(index >= table_size || table[index].handle != handle || !table[index].team) &&
-      (!handle || handle != rs_default_context_alias))
-    rs_misuse(RS_REFUSED_STALE,
-              handle ? "the context handle %p is stale or was never valid" : "the context is the invalid one (%p)",
-              (void *)handle);
-  return &table[index];
+  if (RS_LIKELY(index < contexts->count && contexts->table[index].handle == handle && contexts->table[index].team) ||
+      (handle && handle == contexts->alias))
+    return &contexts->table[index];
+  if (handle)
+    rs_refuse_handle(job, "context", handle);
+  else
+    rs_set_error(RS_ERROR_STALE, "the context is the invalid one");
+  return NULL;
 }
 
-int rs_world_pe(const struct rs_context *context, int pe) {
-  rs_check_pe(pe, context->team->shape.size);
-  return context->team->members[pe].pe;
+static uint32_t index_of(const struct rs_context *context) {
+  struct rs_job *job = context->route.job;
+  return (uint32_t)(context - job->contexts->table);
 }
 
 static void describe_target(const void *pe, struct rs_text *text) {
@@ -55,123 +65,137 @@ static void describe_target(const void *pe, struct rs_text *text) {
     rs_text_add(text, "an answer from PE %d", *(const int *)pe);
 }
 
-void rs_await(const rs_counter *counter, int pe) {
-  if (atomic_load_explicit(counter, memory_order_acquire)) rs_wait_for_counter(counter, describe_target, &pe);
+void rs_await(struct rs_job *job, const rs_counter *counter, int pe) {
+  if (atomic_load_explicit(counter, memory_order_acquire)) rs_wait_for_counter(job, counter, describe_target, &pe);
 }
 
 /* Kernels that have ended may have left operations under way. Programs expect a host barrier to complete them all, so
  * the default context stands for every context. */
 static void quiet_kernels(const struct rs_context *context, int targets) {
-  if (rs_proxy_rings())
-    rs_rings_quiet(rs_proxy_rings(),
-                   context == &table[RS_DEFAULT_CONTEXT] ? RS_ALL_CONTEXTS : (uint32_t)(context - table), targets);
+  struct rs_job *job = context->route.job;
+  if (rs_proxy_rings(job))
+    rs_rings_quiet(rs_proxy_rings(job), index_of(context) == RS_DEFAULT_CONTEXT ? RS_ALL_CONTEXTS : index_of(context),
+                   targets);
 }
 
 static void quiet(struct rs_context *context) {
-  RS_CHECK(.kind = RS_CHECK_QUIET, .context = (uint32_t)(context - table), .pe = RS_ALL_PES);
+  struct rs_job *job = context->route.job;
+  RS_CHECK(.kind = RS_CHECK_QUIET, .context = index_of(context), .pe = RS_ALL_PES);
   rs_counter counter = 0;
   rs_route_quiet(&context->route, RS_ALL_PES, &counter);
-  rs_flush_writes();
-  rs_await(&counter, RS_ALL_PES);
+  rs_flush_writes(job);
+  rs_await(job, &counter, RS_ALL_PES);
   quiet_kernels(context, RS_ALL_PES);
   RS_MONITOR(SIGNAL, "the end of a quiet", 0);
 }
 
-void rs_quiet_default_context(void) { quiet(&table[RS_DEFAULT_CONTEXT]); }
+void rs_quiet_default_context(struct rs_job *job) { quiet(rs_default_context(job)); }
 
-void rs_quiet_all_contexts(void) {
-  for (size_t i = 0; i < table_size; i++)
-    if (table[i].team) quiet(&table[i]);
+void rs_quiet_all_contexts(struct rs_job *job) {
+  for (size_t i = 0; i < job->contexts->count; i++)
+    if (job->contexts->table[i].team) quiet(&job->contexts->table[i]);
 }
 
 void roc_shmem_host_fence(const char *call, rs_context_handle handle) {
-  RS_ENTER(call);
   if (!handle) return;
-  struct rs_context *context = rs_context_of(handle);
-  RS_CHECK(.kind = RS_CHECK_FENCE, .context = (uint32_t)(context - table), .pe = RS_ALL_PES);
+  RS_ENTER(call, handle);
+  struct rs_context *context = rs_context_of(job, handle);
+  if (!context) return;
+  RS_CHECK(.kind = RS_CHECK_FENCE, .context = index_of(context), .pe = RS_ALL_PES);
   rs_counter counter = 0;
   rs_route_fence(&context->route, &counter);
-  /* A kernel's next put on this context takes another lane, and perhaps another proxy's network. */
-  if (rs_proxy_rings() && !rs_outstanding_is_empty(&context->route.outstanding))
-    rs_net_quiet(&context->route.outstanding, rs_settings.proxy_threads > 1 ? RS_ALL_PES : RS_DELAYED_PES, &counter);
-  rs_flush_writes();
-  rs_await(&counter, RS_ALL_PES);
+  /* A host fence must also order later puts of kernels, which use another flow and perhaps another proxy's network. */
+  if (rs_proxy_rings(job) && !rs_outstanding_is_empty(&context->route.outstanding))
+    rs_net_quiet(&context->route.outstanding, job->settings.proxy_threads > 1 ? RS_ALL_PES : RS_DELAYED_PES, &counter);
+  rs_flush_writes(job);
+  rs_await(job, &counter, RS_ALL_PES);
   /* This thread's next put would overtake what is still in a ring. */
   quiet_kernels(context, RS_ALL_PES);
   RS_MONITOR(SIGNAL, "the end of a fence", 0);
 }
 
 void roc_shmem_host_quiet(const char *call, rs_context_handle handle) {
-  RS_ENTER(call);
   if (!handle) return;
-  quiet(rs_context_of(handle));
+  RS_ENTER(call, handle);
+  struct rs_context *context = rs_context_of(job, handle);
+  if (context) quiet(context);
   /* A quiet orders this PE's stores before its later loads too. */
   atomic_thread_fence(memory_order_seq_cst);
 }
 
 void roc_shmem_host_quiet_pes(const char *call, rs_context_handle handle, const int *pes, size_t count) {
-  RS_ENTER(call);
   if (!handle) return;
-  struct rs_context *context = rs_context_of(handle);
-  rs_check_buffer(pes, count);
+  RS_ENTER(call, handle);
+  struct rs_context *context = rs_context_of(job, handle);
+  if (!context || rs_check_buffer(job, pes, count)) return;
+  const struct rs_member *members = context->team->members;
+  for (size_t i = 0; i < count; i++)
+    if (rs_check_pe(pes[i], context->team->shape.size)) return;
   rs_counter counter = 0;
   for (size_t i = 0; i < count; i++) {
-    const int pe = rs_world_pe(context, pes[i]);
-    RS_CHECK(.kind = RS_CHECK_QUIET, .context = (uint32_t)(context - table), .pe = pe);
+    const int pe = members[pes[i]].pe;
+    RS_CHECK(.kind = RS_CHECK_QUIET, .context = index_of(context), .pe = pe);
     rs_route_quiet(&context->route, pe, &counter);
   }
-  rs_flush_writes();
-  rs_await(&counter, RS_ALL_PES);
-  for (size_t i = 0; i < count; i++) quiet_kernels(context, rs_world_pe(context, pes[i]));
+  rs_flush_writes(job);
+  rs_await(job, &counter, RS_ALL_PES);
+  for (size_t i = 0; i < count; i++) quiet_kernels(context, members[pes[i]].pe);
   RS_MONITOR(SIGNAL, "the end of a quiet", 0);
   atomic_thread_fence(memory_order_seq_cst);
 }
 
 int roc_shmem_host_context_create(const char *call, rs_team_handle team_handle, rs_context_handle *handle) {
-  RS_ENTER(call);
   *handle = NULL;
-  struct rs_team *team = rs_team_of(team_handle);
-  if (!team) return -1;
-  if (rs_has_failed()) return RS_REFUSED_FAILED;
-  pthread_mutex_lock(&lock);
-  for (size_t i = RS_FIRST_USER_CONTEXT; i < table_size && !*handle; i++) {
-    if (table[i].team) continue;
-    table[i].team = team;
-    *handle = table[i].handle;
+  if (!team_handle) return -1;
+  RS_ENTER(call, team_handle, rs_status());
+  struct rs_team *team = rs_team_of(job, team_handle);
+  if (!team) return rs_status();
+  if (rs_has_failed(job)) return RS_ERROR_FAILED;
+  pthread_mutex_lock(&job->contexts->lock);
+  for (size_t i = RS_FIRST_USER_CONTEXT; i < job->contexts->count && !*handle; i++) {
+    if (job->contexts->table[i].team) continue;
+    job->contexts->table[i].team = team;
+    *handle = job->contexts->table[i].handle;
   }
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&job->contexts->lock);
   if (*handle) return 0;
   rs_warn("this PE already has %d contexts; destroy some, or raise ROC_SHMEM_MAX_NUM_HOST_CONTEXTS",
-          (int)rs_settings.max_host_contexts);
+          (int)job->settings.max_host_contexts);
   return -1;
 }
 
 static void destroy(struct rs_context *context) {
+  struct rs_job *job = context->route.job;
   quiet(context);
-  pthread_mutex_lock(&lock);
+  pthread_mutex_lock(&job->contexts->lock);
   context->team = NULL;
-  context->handle = (rs_context_handle)((uintptr_t)context->handle + RS_HANDLE_GENERATION);
-  pthread_mutex_unlock(&lock);
+  context->handle = (rs_context_handle)(job->name + (uint32_t)((uintptr_t)context->handle + RS_HANDLE_GENERATION));
+  pthread_mutex_unlock(&job->contexts->lock);
 }
 
 void roc_shmem_host_context_destroy(const char *call, rs_context_handle handle) {
-  if (!handle || rs_has_exited()) return;
-  RS_ENTER(call);
-  if (handle == RS_CONTEXT_DEFAULT || handle == rs_default_context_alias)
-    rs_misuse(RS_REFUSED_ARGUMENT, "the default context cannot be destroyed");
-  destroy(rs_context_of(handle));
+  if (!handle || rs_has_exited(handle)) return;
+  RS_ENTER(call, handle);
+  struct rs_context *context = rs_context_of(job, handle);
+  if (context == rs_default_context(job))
+    rs_set_error(RS_ERROR_ARGUMENT, "the default context cannot be destroyed");
+  else if (context)
+    destroy(context);
 }
 
 void rs_contexts_destroy_of(const struct rs_team *team) {
-  for (size_t i = RS_FIRST_USER_CONTEXT; i < table_size; i++) {
-    pthread_mutex_lock(&lock);
-    const bool is_the_teams = table[i].team == team;
-    pthread_mutex_unlock(&lock);
-    if (is_the_teams) destroy(&table[i]);
+  struct rs_job *job = team->job;
+  for (size_t i = RS_FIRST_USER_CONTEXT; i < job->contexts->count; i++) {
+    pthread_mutex_lock(&job->contexts->lock);
+    const bool is_the_teams = job->contexts->table[i].team == team;
+    pthread_mutex_unlock(&job->contexts->lock);
+    if (is_the_teams) destroy(&job->contexts->table[i]);
   }
 }
 
 rs_team_handle roc_shmem_host_context_team(const char *call, rs_context_handle handle) {
-  RS_ENTER(call);
-  return handle ? rs_context_of(handle)->team->handle : NULL;
+  if (!handle) return NULL;
+  RS_ENTER(call, handle, NULL);
+  const struct rs_context *context = rs_context_of(job, handle);
+  return context ? context->team->handle : NULL;
 }

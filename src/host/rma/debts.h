@@ -9,19 +9,17 @@
 
 /* For a call that is about to return an error. `pe` is in the context's numbering. */
 void rs_owe_collective(struct rs_team *team, enum rs_side side);
-void rs_owe_signal(rs_context_handle context, const uint64_t *signal, int pe);
+void rs_owe_signal(struct rs_job *job, rs_context_handle context, const uint64_t *signal, int pe);
 
-/* These two come before a call's checks, and do the same if shmemx_try catches a refusal. */
-void rs_may_owe_collective(struct rs_team *team, enum rs_side side);
-void rs_may_owe_signal(rs_context_handle context, const uint64_t *signal, int pe);
-/* These two come after the checks. On the host, the exchange calls the first. `pe` is in the world's numbering. */
+/* For a call that has passed its checks. On the host, the exchange calls the first. `pe` is in the world's numbering.
+ */
 void rs_settle_collective(struct rs_team *team, enum rs_side side);
-void rs_settle_signal(const uint64_t *signal, int pe);
-/* Takes back the notices about earlier teams that the members kept in the slots of this new one. */
+void rs_settle_signal(struct rs_job *job, const uint64_t *signal, int pe);
+/* Takes back the notices about earlier teams that the members had under the indices of this new one. */
 void rs_forget_debts(const struct rs_team *team);
 
 /* For a wait that has lasted `waited`, in a collective or for some variables. They may end the PE or fail the job. */
 void rs_heed_owed_collective(const struct rs_team *team, enum rs_side side, uint64_t waited);
-void rs_heed_owed_signal(const void *variables, size_t bytes, uint64_t waited);
+void rs_heed_owed_signal(struct rs_job *job, const void *variables, size_t bytes, uint64_t waited);
 
 #endif

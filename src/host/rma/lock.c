@@ -1,6 +1,6 @@
 /* Locks on the host. They are ticket locks, which serve in order of arrival and let any number of threads and
  * workgroups of one PE queue. Kernels use the same two words; see rs_lock. */
-#include "common/failure.h"
+#include "host/call.h"
 #include "host/checker/checker.h"
 #include "host/memory/checks.h"
 #include "host/memory/heap/heap.h"
@@ -10,25 +10,29 @@
 #include "transport/net/wait.h"
 
 struct lock {
+  struct rs_job *job;
   const void *pointer;
   rs_address address;
   int home;
   uint32_t ticket, serving;
 };
 
-static struct lock lock_at(const volatile long *pointer) {
-  const rs_address address = rs_checked_word((const void *)pointer, sizeof *pointer);
-  return (struct lock){(const void *)pointer, address, RS_LOCK_HOME(rs_offset_of(address), rs_job.n_pes), 0, 0};
-}
+/* Declares `lock`, in the job that it belongs to. */
+#define ENTER_LOCK(call, word, ...)                                                      \
+  RS_ENTER(call, rs_jobs_find_heap((const void *)(word)), __VA_ARGS__);                  \
+  struct lock lock = {.job = job, .pointer = (const void *)(word)};                      \
+  if (rs_check_word(job, lock.pointer, sizeof(long), &lock.address)) return __VA_ARGS__; \
+  lock.home = RS_LOCK_HOME(rs_offset_of(lock.address), job->n_pes)
 
 static uint32_t update(const struct lock *lock, size_t word, enum rs_atomic_op op, uint32_t operand,
                        uint32_t expected) {
+  struct rs_job *job = lock->job;
   uint32_t old = 0;
   rs_counter counter = 0;
   rs_perform_atomic(
-      rs_context_of(RS_CONTEXT_DEFAULT), RS_DOMAIN_JOB,
+      rs_default_context(job), RS_DOMAIN_JOB,
       &(struct rs_atomic){lock->home, lock->address + word, op, sizeof old, operand, expected, &old, false}, &counter);
-  rs_await(&counter, lock->home);
+  rs_await(job, &counter, lock->home);
   return old;
 }
 
@@ -38,14 +42,13 @@ static uint32_t now_serving(const struct lock *lock) {
 
 static void describe(const void *subject, struct rs_text *text) {
   const struct lock *lock = subject;
-  rs_describe_lock(lock->pointer, lock->ticket, lock->serving, text);
+  rs_describe_lock(lock->job, lock->pointer, lock->ticket, lock->serving, text);
 }
 
 void roc_shmem_host_set_lock(const char *call, const volatile long *pointer) {
-  RS_ENTER(call);
-  struct lock lock = lock_at(pointer);
+  ENTER_LOCK(call, pointer);
   lock.ticket = update(&lock, offsetof(struct rs_lock, next), RS_ATOMIC_ADD, 1, 0);
-  struct rs_wait wait = {.describe = describe, .subject = &lock};
+  struct rs_wait wait = {.job = job, .describe = describe, .subject = &lock};
   while ((lock.serving = now_serving(&lock)) != lock.ticket) /* Those far back in the queue ask less often. */
     for (size_t ahead = rs_min(lock.ticket - lock.serving, 16); ahead; ahead--)
       if (!rs_wait_pause(&wait)) return;
@@ -53,21 +56,20 @@ void roc_shmem_host_set_lock(const char *call, const volatile long *pointer) {
 }
 
 int roc_shmem_host_test_lock(const char *call, const volatile long *pointer) {
-  RS_ENTER(call);
-  const struct lock lock = lock_at(pointer);
+  ENTER_LOCK(call, pointer, 1);
   const uint32_t serving = now_serving(&lock);
   if (update(&lock, offsetof(struct rs_lock, next), RS_ATOMIC_COMPARE_SWAP, serving + 1, serving) == serving)
-    return rs_has_failed();
-  rs_wait_poll();
+    return rs_has_failed(job);
+  rs_wait_poll(job);
   return 1;
 }
 
 void roc_shmem_host_clear_lock(const char *call, const volatile long *pointer) {
-  RS_ENTER(call);
-  const struct lock lock = lock_at(pointer);
-  rs_quiet_default_context();
-  if (rs_settings.check && now_serving(&lock) == update(&lock, offsetof(struct rs_lock, next), RS_ATOMIC_FETCH, 0, 0) &&
-      !rs_has_failed())
-    rs_misuse(RS_REFUSED_STATE, "nobody holds the lock at %s", rs_describe_address(lock.pointer).chars);
-  update(&lock, offsetof(struct rs_lock, serving), RS_ATOMIC_ADD, 1, 0);
+  ENTER_LOCK(call, pointer);
+  rs_quiet_default_context(job);
+  if (job->settings.check &&
+      now_serving(&lock) == update(&lock, offsetof(struct rs_lock, next), RS_ATOMIC_FETCH, 0, 0) && !rs_has_failed(job))
+    rs_set_error(RS_ERROR_STATE, "nobody holds the lock at %s", rs_describe_address(job, lock.pointer).chars);
+  else
+    update(&lock, offsetof(struct rs_lock, serving), RS_ATOMIC_ADD, 1, 0);
 }

@@ -16,9 +16,9 @@
 #include "transport/proxy/proxy.h"
 #include "transport/route.h"
 
-static void finish(const rs_counter *counter, int pe) {
-  rs_await(counter, pe);
-  rs_proxy_mind_batches();
+static void finish(struct rs_job *job, const rs_counter *counter, int pe) {
+  rs_await(job, counter, pe);
+  rs_proxy_mind_batches(job);
 }
 
 static rs_counter *counter_for(enum rs_completion completion, rs_counter *counter) {
@@ -26,13 +26,15 @@ static rs_counter *counter_for(enum rs_completion completion, rs_counter *counte
 }
 
 /* Where the lowest of the blocks starts, and how far they reach. */
-static struct rs_span span_of(const void *first, size_t block, size_t count, ptrdiff_t stride) {
+static inline enum rs_status find_span(const void *first, size_t block, size_t count, ptrdiff_t stride,
+                                       struct rs_span *span) {
   ptrdiff_t low = 0;
-  size_t extent = block;
-  if (count > 1 && !rs_extent_of(block, count, stride, &low, &extent))
-    rs_misuse(RS_REFUSED_OVERFLOW, "the size overflows: %zu blocks of %zu bytes, %td bytes apart", count, block,
-              stride);
-  return (struct rs_span){(char *)((uintptr_t)first + (uintptr_t)low), extent};
+  span->bytes = block;
+  if (count > 1 && !rs_extent_of(block, count, stride, &low, &span->bytes))
+    return rs_set_error(RS_ERROR_OVERFLOW, "the size overflows: %zu blocks of %zu bytes, %td bytes apart", count, block,
+                        stride);
+  span->base = (char *)((uintptr_t)first + (uintptr_t)low);
+  return RS_OK;
 }
 
 static enum rs_domain domain_of(const struct rs_context *context) {
@@ -44,45 +46,51 @@ static uint32_t check_flags(const struct rs_context *context, bool is_nonblockin
          (is_nonblocking ? RS_CHECK_NONBLOCKING : 0);
 }
 
-/* Checks a transfer whose `pe` is still the context's and whose `remote` is unset. Returns whether anything is left to
- * move. */
-static inline bool prepare(bool is_put, const struct rs_context *context, const void *symmetric,
-                           struct rs_transfer *transfer) {
-  transfer->pe = rs_world_pe(context, transfer->pe);
-  if (!transfer->block || !transfer->count) return false;
-  const struct rs_span local = span_of(transfer->local, transfer->block, transfer->count, transfer->local_stride);
-  const struct rs_span remote = span_of(symmetric, transfer->block, transfer->count, transfer->remote_stride);
-  rs_check_buffer(local.base, local.bytes);
-  if (!is_put && rs_globals_are_constant(remote.base, remote.bytes)) {
+/* Checks a transfer whose `pe` is still the context's and whose `remote` is unset. If nothing is left to move, it
+ * leaves the transfer with no blocks. */
+static inline enum rs_status prepare(bool is_put, const struct rs_context *context, const void *symmetric,
+                                     struct rs_transfer *transfer) {
+  struct rs_job *job = context->route.job;
+  RS_TRY(rs_find_world_pe(context, &transfer->pe));
+  if (!transfer->block) transfer->count = 0;
+  if (!transfer->count) return RS_OK;
+  struct rs_span local = {0}, remote = {0};
+  RS_TRY(find_span(transfer->local, transfer->block, transfer->count, transfer->local_stride, &local));
+  RS_TRY(find_span(symmetric, transfer->block, transfer->count, transfer->remote_stride, &remote));
+  RS_TRY(rs_check_buffer(job, local.base, local.bytes));
+  if (!is_put && job->globals.bytes && rs_globals_are_constant(remote.base, remote.bytes)) {
     for (ptrdiff_t i = 0; i < (ptrdiff_t)transfer->count; i++)
-      rs_copy(transfer->local + i * transfer->local_stride, (const char *)symmetric + i * transfer->remote_stride,
+      rs_copy(job, transfer->local + i * transfer->local_stride, (const char *)symmetric + i * transfer->remote_stride,
               transfer->block);
-    return false;
+    transfer->count = 0;
+    return RS_OK;
   }
-  transfer->remote = rs_checked_address(remote.base, remote.bytes) + (uint64_t)((const char *)symmetric - remote.base);
-  rs_observe_bytes(transfer->pe, transfer->block * transfer->count);
-  return true;
+  RS_TRY(rs_check_address(job, remote.base, remote.bytes, &transfer->remote));
+  transfer->remote += (uint64_t)((const char *)symmetric - remote.base);
+  rs_observe_bytes(job, transfer->pe, transfer->block * transfer->count);
+  return RS_OK;
 }
 
-static inline void start(bool is_put, struct rs_context *context, const void *symmetric, struct rs_transfer *transfer,
-                         rs_counter *counter) {
-  if (!prepare(is_put, context, symmetric, transfer)) return;
+static inline void transfer_blocks(struct rs_job *job, bool is_put, rs_context_handle handle, const void *symmetric,
+                                   struct rs_transfer *transfer, enum rs_completion completion) {
+  struct rs_context *context = rs_context_of(job, handle);
+  if (!context || prepare(is_put, context, symmetric, transfer) || !transfer->count) return;
+  rs_counter counter = 0;
   RS_CHECK(.kind = is_put ? RS_CHECK_PUT : RS_CHECK_GET,
-           .flags = check_flags(context, !counter) | (transfer->count > 1 ? RS_CHECK_SCATTERED : 0),
+           .flags = check_flags(context, completion == RS_NONBLOCKING) | (transfer->count > 1 ? RS_CHECK_SCATTERED : 0),
            .context = RS_HANDLE_INDEX(context->handle), .pe = transfer->pe, .remote = transfer->remote,
            .bytes = transfer->block * transfer->count, .local = (uintptr_t)transfer->local);
-  rs_transfer_safely(is_put, &context->route, transfer, counter);
+  rs_transfer_safely(is_put, &context->route, transfer, counter_for(completion, &counter));
+  finish(job, &counter, transfer->pe);
 }
 
 static __attribute__((noinline)) void contiguous(const char *call, bool is_put, rs_context_handle context,
                                                  const void *symmetric, const void *local, size_t count, size_t size,
                                                  int pe, enum rs_completion completion) {
-  RS_ENTER(call);
-  struct rs_transfer transfer = {
-      .pe = pe, .local = (char *)local, .block = rs_checked_product(count, size), .count = 1};
-  rs_counter counter = 0;
-  start(is_put, rs_context_of(context), symmetric, &transfer, counter_for(completion, &counter));
-  finish(&counter, transfer.pe);
+  RS_ENTER(call, context);
+  struct rs_transfer transfer = {.pe = pe, .local = (char *)local, .count = 1};
+  if (!rs_check_product(count, size, &transfer.block))
+    transfer_blocks(job, is_put, context, symmetric, &transfer, completion);
 }
 
 void roc_shmem_host_put(const char *call, rs_context_handle context, void *dest, const void *source, size_t count,
@@ -94,32 +102,27 @@ void roc_shmem_host_put(const char *call, rs_context_handle context, void *dest,
 void roc_shmem_host_get(const char *call, rs_context_handle context, void *dest, const void *source, size_t count,
                         size_t size, int pe, enum rs_completion completion) {
   if (rs_try_get(context, dest, source, count, size, pe))
-    rs_note_local_write(dest);
+    rs_note_local_write(&rs_default_job, dest);
   else
     contiguous(call, false, context, source, dest, count, size, pe, completion);
 }
 
-static ptrdiff_t stride_in_bytes(ptrdiff_t stride, const struct rs_strides *strides) {
-  if (strides->count < 2 || !strides->block) return 0;
+static enum rs_status find_stride(ptrdiff_t stride, const struct rs_strides *strides, ptrdiff_t *bytes) {
+  if (strides->count < 2 || !strides->block) return RS_OK;
   if (stride < 1 || (size_t)stride < strides->block)
-    rs_misuse(RS_REFUSED_ARGUMENT, "a stride is %td; it must be at least the block size, %zu", stride, strides->block);
-  return (ptrdiff_t)rs_checked_product((size_t)stride, strides->size);
+    return rs_set_error(RS_ERROR_ARGUMENT, "a stride is %td; it must be at least the block size, %zu", stride,
+                        strides->block);
+  return rs_check_product((size_t)stride, strides->size, (size_t *)bytes);
 }
 
 static void strided(const char *call, bool is_put, rs_context_handle context, void *dest, const void *source,
                     const struct rs_strides *strides, int pe) {
-  RS_ENTER(call);
-  const ptrdiff_t dest_stride = stride_in_bytes(strides->dest, strides),
-                  source_stride = stride_in_bytes(strides->source, strides);
-  struct rs_transfer transfer = {.pe = pe,
-                                 .local = is_put ? (char *)source : dest,
-                                 .block = rs_checked_product(strides->block, strides->size),
-                                 .count = strides->count,
-                                 .remote_stride = is_put ? dest_stride : source_stride,
-                                 .local_stride = is_put ? source_stride : dest_stride};
-  rs_counter counter = 0;
-  start(is_put, rs_context_of(context), is_put ? dest : source, &transfer, &counter);
-  finish(&counter, transfer.pe);
+  RS_ENTER(call, context);
+  struct rs_transfer transfer = {.pe = pe, .local = is_put ? (char *)source : dest, .count = strides->count};
+  if (!find_stride(strides->dest, strides, is_put ? &transfer.remote_stride : &transfer.local_stride) &&
+      !find_stride(strides->source, strides, is_put ? &transfer.local_stride : &transfer.remote_stride) &&
+      !rs_check_product(strides->block, strides->size, &transfer.block))
+    transfer_blocks(job, is_put, context, is_put ? dest : source, &transfer, RS_BLOCKING);
 }
 
 void roc_shmem_host_put_strided(const char *call, rs_context_handle context, void *dest, const void *source,
@@ -132,28 +135,29 @@ void roc_shmem_host_get_strided(const char *call, rs_context_handle context, voi
   strided(call, false, context, dest, source, strides, pe);
 }
 
-static bool is_for_gpus(enum rs_domain domain, int pe, rs_address address) {
-  return rs_agent_for(domain) == RS_AGENT_GPU && rs_segment_of(address) == RS_HEAP && rs_is_mapped(pe);
+static bool is_for_gpus(struct rs_job *job, enum rs_domain domain, int pe, rs_address address) {
+  return rs_agent_for(job, domain) == RS_AGENT_GPU && rs_segment_of(address) == RS_HEAP && rs_is_mapped(job, pe);
 }
 
 void rs_perform_atomic(struct rs_context *context, enum rs_domain domain, const struct rs_atomic *atomic,
                        rs_counter *counter) {
-  const bool fetches_to_gpu = atomic->fetched && rs_needs_hip(atomic->fetched, atomic->width);
+  struct rs_job *job = context->route.job;
+  const bool fetches_to_gpu = atomic->fetched && rs_needs_hip(job, atomic->fetched, atomic->width);
   uint64_t old = 0;
   /* A load is atomic whoever performs the updates. */
-  if (is_for_gpus(domain, atomic->pe, atomic->remote) && (atomic->op != RS_ATOMIC_FETCH || rs_gpu.hides_heap)) {
-    old = rs_hooks.atomic_by_gpu(atomic);
+  if (is_for_gpus(job, domain, atomic->pe, atomic->remote) && (atomic->op != RS_ATOMIC_FETCH || job->gpu->hides_heap)) {
+    old = job->hooks->atomic_by_gpu(job, atomic);
   } else if (fetches_to_gpu) {
-    struct rs_atomic staged = *atomic;
+    struct rs_atomic on_host = *atomic;
     rs_counter answered = 0;
-    staged.fetched = &old;
-    rs_route_atomic(&context->route, &staged, &answered);
-    rs_await(&answered, atomic->pe);
+    on_host.fetched = &old;
+    rs_route_atomic(&context->route, &on_host, &answered);
+    rs_await(job, &answered, atomic->pe);
   } else {
     rs_route_atomic(&context->route, atomic, counter);
     return;
   }
-  if (atomic->fetched) rs_copy(atomic->fetched, &old, atomic->width);
+  if (atomic->fetched) rs_copy(job, atomic->fetched, &old, atomic->width);
 }
 
 void roc_shmem_host_atomic(const char *call, rs_context_handle handle, enum rs_atomic_op op, const void *dest,
@@ -161,90 +165,103 @@ void roc_shmem_host_atomic(const char *call, rs_context_handle handle, enum rs_a
                            enum rs_completion completion) {
   const bool lacks_result = !fetched && completion == RS_NONBLOCKING;
   if (!lacks_result && rs_try_atomic(handle, op, dest, width, operand, expected, fetched, pe)) {
-    if (fetched) rs_note_local_write(fetched);
+    if (fetched) rs_note_local_write(&rs_default_job, fetched);
     return;
   }
-  RS_ENTER(call);
-  struct rs_context *context = rs_context_of(handle);
-  if (completion == RS_NONBLOCKING) rs_check_buffer(fetched, width);
-  const struct rs_atomic atomic = {
-      rs_world_pe(context, pe), rs_checked_word(dest, width), op, (unsigned)width, operand, expected, fetched, false};
+  RS_ENTER(call, handle);
+  struct rs_context *context = rs_context_of(job, handle);
+  struct rs_atomic atomic = {pe, 0, op, (unsigned)width, operand, expected, fetched, false};
+  if (!context || (completion == RS_NONBLOCKING && rs_check_buffer(job, fetched, width)) ||
+      rs_find_world_pe(context, &atomic.pe) || rs_check_word(job, dest, width, &atomic.remote))
+    return;
   rs_counter counter = 0;
-  rs_observe_bytes(atomic.pe, width);
+  rs_observe_bytes(job, atomic.pe, width);
   RS_CHECK(.kind = op == RS_ATOMIC_FETCH ? RS_CHECK_GET : RS_CHECK_ATOMIC,
            .flags = check_flags(context, completion == RS_NONBLOCKING), .context = RS_HANDLE_INDEX(context->handle),
            .pe = atomic.pe, .remote = atomic.remote, .bytes = width, .local = (uintptr_t)fetched);
   rs_perform_atomic(context, domain_of(context), &atomic, counter_for(completion, &counter));
-  finish(&counter, atomic.pe);
+  finish(job, &counter, atomic.pe);
 }
 
 int roc_shmem_host_attached_atomic(const char *call, rs_context_handle handle, const struct rs_attachment *attachment,
                                    size_t offset, enum rs_atomic_op op, size_t width, uint64_t operand,
                                    uint64_t expected, void *old) {
-  RS_ENTER(call);
-  struct rs_verdict verdict = rs_attachment_check(attachment);
+  RS_ENTER(call, handle, rs_status());
+  struct rs_verdict verdict = rs_attachment_check(job, attachment);
   if (!verdict.cause) verdict = rs_judge_atomic(attachment, offset, (unsigned)width);
   if (verdict.cause) return rs_refuse(verdict);
-  struct rs_context *context = rs_context_of(handle);
+  struct rs_context *context = rs_context_of(job, handle);
+  if (!context) return rs_status();
   /* A word of the heap has one agent, by whatever name it is reached. */
   const bool is_gpus_word = attachment->flags & RS_ATTACHED_IN_HEAP &&
-                            is_for_gpus(domain_of(context), attachment->pe, attachment->heap_offset);
+                            is_for_gpus(job, domain_of(context), attachment->pe, attachment->heap_offset);
   const rs_address word = (is_gpus_word ? attachment->heap_offset : attachment->address) + offset;
   const struct rs_atomic atomic = {attachment->pe, word, op, (unsigned)width, operand, expected, old, false};
   rs_counter counter = 0;
-  rs_observe_bytes(atomic.pe, width);
+  rs_observe_bytes(job, atomic.pe, width);
   rs_perform_atomic(context, domain_of(context), &atomic, &counter);
-  finish(&counter, atomic.pe);
-  return rs_job_status();
+  finish(job, &counter, atomic.pe);
+  return rs_job_status(job);
 }
 
 /* The helper kernel must not overtake data that the target's proxy has yet to write. */
 static void signal_by_gpu(struct rs_context *context, int pe, rs_address signal, uint64_t value, int op) {
+  struct rs_job *job = context->route.job;
   rs_counter counter = 0;
   rs_route_quiet(&context->route, pe, &counter);
-  rs_await(&counter, pe);
-  rs_hooks.atomic_by_gpu(&(struct rs_atomic){pe, signal, op == RS_SIGNAL_ADD ? RS_ATOMIC_ADD : RS_ATOMIC_SWAP,
-                                             sizeof value, value, 0, NULL, true});
+  rs_await(job, &counter, pe);
+  job->hooks->atomic_by_gpu(job, &(struct rs_atomic){pe, signal, op == RS_SIGNAL_ADD ? RS_ATOMIC_ADD : RS_ATOMIC_SWAP,
+                                                     sizeof value, value, 0, NULL, true});
 }
 
-void roc_shmem_host_put_signal(const char *call, rs_context_handle handle, void *dest, const void *source, size_t count,
-                               size_t size, uint64_t *signal, uint64_t value, int op, int pe,
-                               enum rs_completion completion) {
-  RS_ENTER(call);
-  rs_may_owe_signal(handle, signal, pe);
-  struct rs_context *context = rs_context_of(handle);
-  rs_check_signal_op(op);
-  const rs_address address = rs_checked_word(signal, sizeof *signal);
-  struct rs_transfer transfer = {
-      .pe = pe, .local = (char *)source, .block = rs_checked_product(count, size), .count = 1};
+enum rs_status rs_put_signal(struct rs_context *context, void *dest, const void *source, size_t count, size_t size,
+                             uint64_t *signal, uint64_t value, int op, int pe, enum rs_completion completion) {
+  struct rs_job *job = context->route.job;
+  struct rs_transfer transfer = {.pe = pe, .local = (char *)source, .count = 1};
+  rs_address address;
+  RS_TRY(rs_check_signal_op(op));
+  RS_TRY(rs_check_word(job, signal, sizeof *signal, &address));
+  RS_TRY(rs_check_product(count, size, &transfer.block));
+  RS_TRY(prepare(true, context, dest, &transfer));
+  rs_settle_signal(job, signal, transfer.pe);
   rs_counter counter = 0;
-  const bool has_data = prepare(true, context, dest, &transfer);
-  rs_settle_signal(signal, transfer.pe);
   RS_CHECK(.kind = RS_CHECK_PUT,
            .flags = check_flags(context, completion == RS_NONBLOCKING) |
                     (op == RS_SIGNAL_ADD ? RS_CHECK_ADDS_SIGNAL : RS_CHECK_SETS_SIGNAL),
            .context = RS_HANDLE_INDEX(context->handle), .pe = transfer.pe, .remote = transfer.remote,
            .bytes = transfer.block, .local = (uintptr_t)source, .signal = address);
-  if (has_data) rs_transfer_safely(true, &context->route, &transfer, counter_for(completion, &counter));
-  rs_observe_bytes(transfer.pe, sizeof value);
-  if (is_for_gpus(domain_of(context), transfer.pe, address) && (op == RS_SIGNAL_ADD || rs_gpu.hides_heap))
+  if (transfer.count) rs_transfer_safely(true, &context->route, &transfer, counter_for(completion, &counter));
+  rs_observe_bytes(job, transfer.pe, sizeof value);
+  if (is_for_gpus(job, domain_of(context), transfer.pe, address) && (op == RS_SIGNAL_ADD || job->gpu->hides_heap))
     signal_by_gpu(context, transfer.pe, address, value, op);
   else
     rs_route_signal(&context->route, &(struct rs_signal){transfer.pe, address, value, (enum rs_signal_op)op,
                                                          transfer.remote, transfer.block});
-  finish(&counter, transfer.pe);
+  finish(job, &counter, transfer.pe);
+  return RS_OK;
+}
+
+void roc_shmem_host_put_signal(const char *call, rs_context_handle handle, void *dest, const void *source, size_t count,
+                               size_t size, uint64_t *signal, uint64_t value, int op, int pe,
+                               enum rs_completion completion) {
+  RS_ENTER(call, handle);
+  struct rs_context *context = rs_context_of(job, handle);
+  if (!context || rs_put_signal(context, dest, source, count, size, signal, value, op, pe, completion))
+    rs_owe_signal(job, handle, signal, pe);
 }
 
 static void *peer_pointer(const char *call, rs_team_handle handle, const void *pointer, int rank, bool is_for_cpu) {
-  RS_ENTER(call);
-  const struct rs_team *team = rs_team_of(handle);
+  /* The calls that name no team pass the world, and work in any job. */
+  const void *owner = handle == RS_TEAM_WORLD ? rs_jobs_find_heap(pointer) : handle;
+  RS_ENTER(call, owner, NULL);
+  const struct rs_team *team = rs_team_of(job, (rs_team_handle)owner);
   rs_address address;
-  if (!team || rank < 0 || rank >= team->shape.size || !rs_find_address(pointer, 1, &address)) return NULL;
-  if (rs_program_router()->holds_back) rs_program_router()->expect_stores();
+  if (!team || rank < 0 || rank >= team->shape.size || !rs_find_address(job, pointer, 1, &address)) return NULL;
+  if (rs_program_router(job)->holds_back) rs_program_router(job)->expect_stores(job);
   const int pe = team->members[rank].pe;
-  char *for_cpu = rs_resolve_peer(pe, address);
-  if (for_cpu && rs_is_behind_bar(address)) rs_bar_expose(rs_peers[pe].bar);
-  return is_for_cpu ? for_cpu : rs_resolve_for_hip(pe, address);
+  char *for_cpu = rs_resolve_peer(job, pe, address);
+  if (for_cpu && rs_is_behind_bar(job, pe, address)) rs_bar_expose(job, job->peers[pe].bar);
+  return is_for_cpu ? for_cpu : rs_resolve_for_hip(job, pe, address);
 }
 
 void *roc_shmem_host_pointer(const char *call, rs_team_handle team, const void *pointer, int pe) {
@@ -256,11 +273,11 @@ void *rs_pointer_for_cpu(const char *call, rs_team_handle team, const void *poin
 }
 
 bool roc_shmem_host_pe_accessible(const char *call, int pe) {
-  RS_ENTER(call);
-  return pe >= 0 && pe < rs_job.n_pes;
+  RS_ENTER(call, RS_JOB_DEFAULT, false);
+  return pe >= 0 && pe < job->n_pes;
 }
 
 bool roc_shmem_host_address_accessible(const char *call, const void *pointer, int pe) {
-  rs_address address;
-  return roc_shmem_host_pe_accessible(call, pe) && rs_find_address(pointer, 1, &address);
+  RS_ENTER(call, rs_jobs_find_heap(pointer), false);
+  return pe >= 0 && pe < job->n_pes && rs_find_address(job, pointer, 1, &(rs_address){0});
 }

@@ -9,8 +9,8 @@ void rs_transfer_get(struct rs_route *route, const struct rs_transfer *transfer,
 /* Either of those, for sides that may overlap: dest gets what source held before. No stride may be negative. */
 void rs_transfer_safely(bool is_put, struct rs_route *route, const struct rs_transfer *transfer, rs_counter *counter);
 /* A get of the library's own, which is over when this returns. */
-void rs_fetch(void *dest, int pe, rs_address source, size_t bytes);
+void rs_fetch(struct rs_job *job, void *dest, int pe, rs_address source, size_t bytes);
 /* A copy of any memory, on the host. The caller frees it. */
-char *rs_copy_of(const void *source, size_t bytes);
+char *rs_copy_of(struct rs_job *job, const void *source, size_t bytes);
 
 #endif

@@ -5,7 +5,7 @@
 #include <roc_shmem/operations.h>
 #include <string.h>
 
-#include "common/message.h"
+#include "common/job.h"
 
 static inline size_t rs_width_of(enum rs_type type) {
   return type == RS_FLOAT ? 4 : type == RS_DOUBLE ? 8 : (size_t)1 << (type / 2);
@@ -39,8 +39,8 @@ static inline bool rs_compare(enum rs_type type, uint64_t value, int comparison,
 }
 
 /* Such as "allocation 3 + 16 >= 5; it is 4". */
-void rs_describe_condition(const void *variable, enum rs_type type, int comparison, uint64_t operand, uint64_t value,
-                           struct rs_text *text);
-void rs_describe_lock(const void *lock, uint32_t ticket, uint32_t serving, struct rs_text *text);
+void rs_describe_condition(struct rs_job *job, const void *variable, enum rs_type type, int comparison,
+                           uint64_t operand, uint64_t value, struct rs_text *text);
+void rs_describe_lock(struct rs_job *job, const void *lock, uint32_t ticket, uint32_t serving, struct rs_text *text);
 
 #endif

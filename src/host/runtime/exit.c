@@ -10,29 +10,30 @@
 
 #include "common/loader.h"
 #include "common/stall.h"
-#include "host/call.h"
+#include "transport/local/releases.h"
 
 /* How glibc registers the destructor of a thread_local object. It keeps the object that holds `owner` loaded. */
 extern int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *owner) __attribute__((weak));
 
 static struct {
-  void (*end)(bool has_failed);
+  void (*_Atomic end)(bool has_failed);
+  _Atomic pid_t id; /* of the process that has asked */
   atomic_bool knows_status, has_reached_destructor;
 } process;
 
 bool rs_is_exiting(void) { return process.knows_status; }
+bool rs_exit_is_watched(void) { return process.id == getpid(); }
 
 /* A handler that was registered before main, by a shared library's constructor, runs after the ELF destructors. */
 static void end_when_ready(void) {
-  if (process.knows_status && process.has_reached_destructor && getpid() == rs_job_process)
-    process.end(rs_failing_status);
+  if (process.knows_status && process.has_reached_destructor && rs_exit_is_watched()) process.end(rs_failing_status);
 }
 
 static void note_status(int status, void *unused) {
   (void)unused;
   if ((uint8_t)status) rs_stall_note_failure((uint8_t)status);
-  if (!process.knows_status && !process.has_reached_destructor && getpid() == rs_job_process)
-    rs_destroy_networks_last();
+  if (!process.knows_status && !process.has_reached_destructor && rs_exit_is_watched()) rs_destroy_networks_last();
+  if (rs_exit_is_watched()) rs_releases_stop();
   process.knows_status = true;
   end_when_ready();
 }
@@ -58,7 +59,7 @@ __attribute__((destructor(101))) static void reach_destructor(void) {
 
 void rs_exit_watch(void (*end)(bool has_failed)) {
   process.end = end;
-  rs_job_process = getpid();
+  process.id = getpid();
   watch_this_thread();
   /* For an exit by any other thread. */
   ask_for_status(NULL);

@@ -8,6 +8,7 @@
 /* Has `end` called after all of those, in this process but not in its forked children. */
 void rs_exit_watch(void (*end)(bool has_failed));
 
+bool rs_exit_is_watched(void);
 bool rs_is_exiting(void);
 
 #endif

@@ -5,20 +5,18 @@
 #include <string.h>
 
 #include "transport/local/bar.h"
-
-static void *spare_word;
+#include "transport/local/releases.h"
 
 /* The attribute says that the BAR is large enough, not that the driver maps it into this process. */
-static bool open_bar(int device) {
+static bool open_bar(struct rs_job *job, int device) {
   if (!rs_gpu_has_attribute(hipDeviceAttributeIsLargeBar, device)) return false;
   char bus_id[32];
-  const struct rs_gpu_visit visit = rs_gpu_enter();
+  void **spare_word = &job->gpu->spare_word;
   RS_HIP(hipDeviceGetPCIBusId(bus_id, sizeof bus_id, device));
-  if (rs_hip_tried(hipExtMallocWithFlags(&spare_word, sizeof(unsigned), hipDeviceMallocFinegrained)) != hipSuccess ||
-      !spare_word)
-    RS_HIP(hipMalloc(&spare_word, sizeof(unsigned)));
-  rs_gpu_leave(visit);
-  return rs_cpu_can_reach(spare_word) && rs_bar_open(bus_id, spare_word) == RS_OWN_BAR;
+  if (rs_hip_tried(hipExtMallocWithFlags(spare_word, sizeof(unsigned), hipDeviceMallocFinegrained)) != hipSuccess ||
+      !*spare_word)
+    RS_HIP_STATUS(hipMalloc(spare_word, sizeof(unsigned)));
+  return *spare_word && rs_cpu_can_reach(*spare_word) && rs_bar_open(job, bus_id, *spare_word) == RS_OWN_BAR;
 }
 
 /* Given each loaded library, and a list of two paths to fill. It stops the search when the list is full. */
@@ -29,42 +27,43 @@ static int note_runtime(struct dl_phdr_info *library, size_t bytes, void *list) 
   return paths[1] != NULL;
 }
 
-static void refuse_two_runtimes(void) {
+static enum rs_status refuse_two_runtimes(void) {
   const char *paths[2] = {0};
   if (dl_iterate_phdr(note_runtime, paths))
-    rs_fatal(
+    return RS_FAILURE(
         "this process has two HIP runtimes, %s and %s, and the streams and memory of one mean nothing to the other; "
         "build roc_shmem with the major version of ROCm that the program or its PyTorch has, and load that one first",
         paths[0], paths[1]);
+  return RS_OK;
 }
 
-void rs_gpu_open(int device) {
-  refuse_two_runtimes();
-  RS_HIP(hipSetDevice(device));
-  rs_gpu.device = device;
-  rs_gpu.is_coherent = rs_gpu_has_attribute(hipDeviceAttributeIntegrated, device);
-  rs_gpu.reads_pageable = rs_gpu_has_attribute(hipDeviceAttributePageableMemoryAccess, device);
-  rs_gpu.is_visible = rs_gpu.is_coherent || open_bar(device);
-  rs_gpu.stream = rs_gpu_new_stream();
-  rs_gpu.has_bar = rs_gpu.is_visible && !rs_gpu.is_coherent;
-  rs_gpu.is_open = true;
+enum rs_status rs_gpu_open(struct rs_job *job, int device) {
+  struct rs_gpu *gpu = job->gpu;
+  RS_TRY(refuse_two_runtimes());
+  if (rs_is_default(job)) RS_TRY(RS_HIP_STATUS(hipSetDevice(device)));
+  RS_ON_DEVICE(device);
+  gpu->device = device;
+  gpu->is_coherent = rs_gpu_has_attribute(hipDeviceAttributeIntegrated, device);
+  gpu->reads_pageable = rs_gpu_has_attribute(hipDeviceAttributePageableMemoryAccess, device);
+  gpu->is_visible = gpu->is_coherent || open_bar(job, device);
+  RS_TRY(rs_status() ? rs_status() : rs_gpu_new_stream(&gpu->stream));
+  gpu->has_bar = gpu->is_visible && !gpu->is_coherent;
+  gpu->is_open = true;
+  return RS_OK;
 }
 
-bool rs_gpu_open_current(void) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  if (rs_gpu.is_open || !rs_gpu_count()) return rs_gpu.is_open;
-  pthread_mutex_lock(&lock);
+bool rs_gpu_open_current(struct rs_job *job) {
+  if (job->gpu->is_open || job->settings.gpu == RS_NO_GPU || !rs_gpu_count()) return job->gpu->is_open;
+  pthread_mutex_lock(&job->gpu->opening);
   int device;
   RS_HIP(hipGetDevice(&device));
-  if (!rs_gpu.is_open) rs_gpu_open(device);
-  pthread_mutex_unlock(&lock);
-  return true;
+  if (!job->gpu->is_open) rs_gpu_open(job, device);
+  pthread_mutex_unlock(&job->gpu->opening);
+  return job->gpu->is_open;
 }
 
-void rs_gpu_close(void) {
-  rs_bars_close();
-  if (rs_gpu.is_open) RS_HIP(hipStreamDestroy(rs_gpu.stream));
-  if (spare_word) RS_HIP(hipFree(spare_word));
-  spare_word = NULL;
-  rs_gpu = (struct rs_gpu){0};
+void rs_gpu_close(struct rs_job *job) {
+  rs_flush_noted_writes(job);
+  rs_release_stream(job->gpu->device, job->gpu->stream);
+  rs_release_memory(job->gpu->device, job->gpu->spare_word);
 }

@@ -2,12 +2,12 @@
 #ifndef RS_GPU_OPEN_H
 #define RS_GPU_OPEN_H
 
-#include <stdbool.h>
+#include "common/job.h"
 
-/* Makes `device` this PE's GPU, and the calling thread's. */
-void rs_gpu_open(int device);
-/* Opens the current device, if there is one and none is open. */
-bool rs_gpu_open_current(void);
-void rs_gpu_close(void);
+/* Makes `device` this PE's GPU. The default job makes it the calling thread's too. */
+enum rs_status rs_gpu_open(struct rs_job *job, int device);
+/* Opens the current device, if there is one and none is open. It may set the error. */
+bool rs_gpu_open_current(struct rs_job *job);
+void rs_gpu_close(struct rs_job *job);
 
 #endif

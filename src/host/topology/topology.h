@@ -2,7 +2,7 @@
 #ifndef RS_TOPOLOGY_H
 #define RS_TOPOLOGY_H
 
-#include "common/message.h"
+#include "common/job.h"
 
 struct rs_place {
   char host_name[64];
@@ -16,20 +16,17 @@ struct rs_topology {
   int nodes, most_locals;  /* the job's nodes, and the PEs of the largest */
   int numa_node;           /* of this PE's GPU; negative if unknown */
 };
-extern struct rs_topology rs_topology;
 
-/* Collective. Fills rs_job and rs_topology, gives rs_peers their hosts and intended nodes, and opens this PE's GPU if
- * the job wants them. */
-void rs_topology_discover(bool wants_gpu);
-void rs_topology_forget(void);
+/* Collective. Gives the job its key and its topology, and each peer its host and its intended node. It opens this PE's
+ * GPU if the job wants them. */
+enum rs_status rs_topology_discover(struct rs_job *job, bool wants_gpu);
 
 /* Again, after a node has been split. */
-void rs_count_nodes(void);
+void rs_count_nodes(struct rs_job *job);
 
-bool rs_has_several_hosts(void);
 /* How many PEs use this PE's GPU, itself included. */
-int rs_gpu_sharers(void);
+int rs_gpu_sharers(struct rs_job *job);
 /* Whether and, or and xor reach every heap that this PE's GPU has mapped. PCIe drops them without a word. */
-bool rs_links_carry_bitwise_atomics(void);
+bool rs_links_carry_bitwise_atomics(struct rs_job *job);
 
 #endif

@@ -201,7 +201,7 @@ static bool sweep(const struct runner *runner) {
 }
 
 int main(int argc, char **argv) {
-  roc_shmem_host_init(program, &(struct rs_init_options){.uses_hip = true});
+  roc_shmem_host_init(program, &(struct rs_init_options){.flags = RS_INIT_USES_HIP});
   rank = shmem_my_pe(), size = shmem_n_pes();
   options = read_options(argc, argv, rank == 0);
   if (options.root >= (size_t)size) fail("the root, %zu, is not one of the %d PEs", options.root, size);

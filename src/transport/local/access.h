@@ -15,8 +15,14 @@ struct rs_transfer {
   char *local;
   size_t block, count;
   ptrdiff_t remote_stride, local_stride;
-  size_t call_bytes; /* if this is a part of a larger transfer, the size of that; else zero */
+  size_t call_bytes;          /* if this is a part of a larger transfer, the size of that; else zero */
+  struct rs_segment *scratch; /* the team's that `local` lies in, or null */
 };
+
+/* The heap or the scratch that its local side lies in, or null. */
+static inline struct rs_segment *rs_local_segment(const struct rs_job *job, const struct rs_transfer *transfer) {
+  return transfer->scratch ? transfer->scratch : rs_heap_holding(job, transfer->local);
+}
 
 /* A pointer to a transfer of one block, which lasts until the end of the enclosing block. */
 #define RS_CONTIGUOUS(pe_, remote_, local_, bytes) \
@@ -66,9 +72,8 @@ static inline bool rs_extent_of(size_t block, size_t count, ptrdiff_t stride, pt
       __atomic_store_n((T *)(dest), word, __ATOMIC_RELEASE);         \
   } while (0)
 
-static inline __attribute__((always_inline)) void rs_move(void *dest, const void *source, size_t bytes) {
-  RS_MONITOR(READ, source, bytes);
-  RS_MONITOR(WRITE, dest, bytes);
+/* For memory that is known not to be a discrete GPU's. */
+static inline __attribute__((always_inline)) void rs_move_on_host(void *dest, const void *source, size_t bytes) {
   switch (bytes) {
     case 1: RS_MOVE_WORD(uint8_t, dest, source); break;
     case 2: RS_MOVE_WORD(uint16_t, dest, source); break;
@@ -76,6 +81,12 @@ static inline __attribute__((always_inline)) void rs_move(void *dest, const void
     case 8: RS_MOVE_WORD(uint64_t, dest, source); break;
     default: memmove(dest, source, bytes);
   }
+}
+
+static inline __attribute__((always_inline)) void rs_move(void *dest, const void *source, size_t bytes) {
+  RS_MONITOR(READ, source, bytes);
+  RS_MONITOR(WRITE, dest, bytes);
+  rs_move_on_host(dest, source, bytes);
 }
 
 void rs_move_blocks(char *dest, ptrdiff_t dest_stride, const char *source, ptrdiff_t source_stride, size_t block,

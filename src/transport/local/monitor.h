@@ -3,7 +3,7 @@
 #ifndef RS_MONITOR_H
 #define RS_MONITOR_H
 
-#include "common/job.h"
+#include "common/base.h"
 
 #ifdef RS_HAS_MONITOR
 #include <hip/hip_cpu.h>

@@ -1,76 +1,85 @@
 #include "transport/local/segments.h"
 
-#include <pthread.h>
+#include <string.h>
 
-struct rs_span rs_segments[RS_SEGMENTS];
-struct rs_peer *rs_peers;
+bool rs_has_several_nodes(const struct rs_job *job) {
+  for (int pe = 0; pe < job->n_pes; pe++)
+    if (!rs_is_mapped(job, pe)) return true;
+  return false;
+}
 
-static struct {
-  pthread_mutex_t lock;
-  /* Numbers are taken in rotation, so a stale address stays stale for four million openings. */
-  uint64_t openings;
-  struct region {
-    rs_address address; /* zero when closed */
-    struct rs_span span;
-    bool is_on_gpu;
-  } table[RS_MAX_SEGMENTS];
-} regions = {.lock = PTHREAD_MUTEX_INITIALIZER};
+bool rs_spans_hosts(const struct rs_job *job) {
+  for (int pe = 0; pe < job->n_pes; pe++)
+    if (job->peers[pe].host != 0) return true;
+  return false;
+}
 
-char *rs_resolve_own(rs_address address, size_t bytes, const char **problem) {
+void rs_segments_open(struct rs_job *job) {
+  job->peers = rs_job_allocate(job, (size_t)job->n_pes, sizeof *job->peers);
+  job->segments =
+      rs_job_allocate(job, 1, sizeof *job->segments + RS_MAX_SEGMENTS * (size_t)job->n_pes * sizeof(void *));
+}
+
+static struct rs_segment *_Atomic *cell_of(const struct rs_job *job, int pe, size_t number) {
+  return &job->segments->table[number * (size_t)job->n_pes + (size_t)pe];
+}
+
+char *rs_resolve_own(struct rs_job *job, rs_address address, size_t bytes, const char **problem) {
+  const bool may_close = rs_segment_of(address) >= RS_FIXED_SEGMENTS;
+  if (may_close) pthread_mutex_lock(&job->segments->lock);
+  const struct rs_segment *segment = rs_segment_at(job, job->pe, address);
+  const struct rs_span span = segment ? (struct rs_span){segment->base, segment->bytes} : (struct rs_span){0};
+  if (may_close) pthread_mutex_unlock(&job->segments->lock);
   const uint64_t offset = rs_offset_of(address);
-  const unsigned segment = rs_segment_of(address);
-  struct region found = {rs_address_in(segment, 0), {0}, false};
-  if (segment < RS_SEGMENTS) {
-    found.span = rs_segments[segment];
-  } else {
-    pthread_mutex_lock(&regions.lock);
-    found = regions.table[segment];
-    pthread_mutex_unlock(&regions.lock);
-  }
-  if (found.address != address - offset) {
-    *problem = "its handle is stale: that memory is no longer attached";
-    return NULL;
-  }
-  if (offset > found.span.bytes || bytes > found.span.bytes - offset || !found.span.base) {
-    *problem = "it runs past the end of its segment";
-    return NULL;
-  }
-  return found.span.base + offset;
+  if (span.base && offset <= span.bytes && bytes <= span.bytes - offset) return span.base + offset;
+  *problem = segment ? "it runs past the end of its segment" : "its handle is stale: that memory is no longer attached";
+  return NULL;
 }
 
-bool rs_region_open(struct rs_span span, bool is_on_gpu, rs_address *address) {
-  bool opened = false;
-  pthread_mutex_lock(&regions.lock);
-  for (int tries = 0; tries < RS_MAX_SEGMENTS && !opened; tries++) {
-    const rs_address candidate = ++regions.openings << RS_OFFSET_BITS;
-    struct region *region = &regions.table[rs_segment_of(candidate)];
-    if (rs_segment_of(candidate) < RS_SEGMENTS || region->address) continue;
-    *region = (struct region){candidate, span, is_on_gpu};
-    *address = candidate;
-    opened = true;
+/* Regions take their numbers in rotation, so that a stale handle stays stale for four million openings. A shared
+ * segment takes the lowest free one, since every PE's table has a row for each number that is used. */
+static rs_address choose_address(const struct rs_job *job, bool is_region) {
+  for (size_t tries = 0; tries < RS_MAX_SEGMENTS; tries++) {
+    const rs_address address = (is_region ? ++job->segments->openings : tries) << RS_OFFSET_BITS;
+    const struct rs_segment *segment = *cell_of(job, job->pe, rs_segment_of(address));
+    if (rs_segment_of(address) >= RS_FIXED_SEGMENTS && (!segment || segment->address == RS_CLOSED)) return address;
   }
-  pthread_mutex_unlock(&regions.lock);
-  return opened;
+  return RS_CLOSED;
 }
 
-bool rs_region_is_on_gpu(rs_address address) {
-  pthread_mutex_lock(&regions.lock);
-  const bool is_on_gpu = regions.table[rs_segment_of(address)].is_on_gpu;
-  pthread_mutex_unlock(&regions.lock);
-  return is_on_gpu;
+struct rs_segment *rs_segment_open(struct rs_job *job, int pe, struct rs_segment segment) {
+  pthread_mutex_lock(&job->segments->lock);
+  const rs_address address = segment.address == RS_CLOSED ? choose_address(job, segment.is_region) : segment.address;
+  struct rs_segment *entry = NULL;
+  if (address != RS_CLOSED) {
+    struct rs_segment *_Atomic *cell = cell_of(job, pe, rs_segment_of(address));
+    /* Entries are never freed, since a thread that holds a stale address may be looking at one. */
+    entry = *cell && (*cell)->address == RS_CLOSED ? *cell : rs_job_allocate(job, 1, sizeof *entry);
+    const size_t rest = offsetof(struct rs_segment, bytes);
+    memcpy((char *)entry + rest, (char *)&segment + rest, sizeof segment - rest);
+    entry->address = address;
+    *cell = entry;
+    if (!segment.is_region)
+      job->segments->end_of_shared = (unsigned)rs_max(job->segments->end_of_shared, rs_segment_of(address) + 1);
+  }
+  pthread_mutex_unlock(&job->segments->lock);
+  return entry;
 }
 
-void rs_region_close(rs_address address) {
-  pthread_mutex_lock(&regions.lock);
-  regions.table[rs_segment_of(address)].address = 0;
-  pthread_mutex_unlock(&regions.lock);
+void rs_segment_close(struct rs_job *job, struct rs_segment *segment) {
+  pthread_mutex_lock(&job->segments->lock);
+  segment->address = RS_CLOSED;
+  pthread_mutex_unlock(&job->segments->lock);
 }
 
-bool rs_regions_hold(const void *pointer, size_t bytes) {
-  bool found = false;
-  pthread_mutex_lock(&regions.lock);
-  for (int i = RS_SEGMENTS; i < RS_MAX_SEGMENTS && !found; i++)
-    found = regions.table[i].address && rs_span_holds(regions.table[i].span, pointer, bytes);
-  pthread_mutex_unlock(&regions.lock);
-  return found;
+bool rs_regions_hold(struct rs_job *job, const void *pointer, size_t bytes) {
+  bool is_held = false;
+  pthread_mutex_lock(&job->segments->lock);
+  for (size_t number = RS_FIXED_SEGMENTS; number < RS_MAX_SEGMENTS && !is_held; number++) {
+    const struct rs_segment *segment = *cell_of(job, job->pe, number);
+    is_held = segment && segment->address != RS_CLOSED && segment->is_region &&
+              rs_span_holds((struct rs_span){segment->base, segment->bytes}, pointer, bytes);
+  }
+  pthread_mutex_unlock(&job->segments->lock);
+  return is_held;
 }

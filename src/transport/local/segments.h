@@ -2,18 +2,19 @@
 #ifndef RS_SEGMENTS_H
 #define RS_SEGMENTS_H
 
-#include <stdatomic.h>
+#include "common/job.h"
 
-#include "common/message.h"
-
-enum rs_segment {
+/* Every PE has these under the same numbers. Higher numbers are a PE's own choice: for a team's scratch, or for a
+ * region, which is memory that one PE has opened on its own and only its proxy serves. */
+enum rs_fixed_segment {
   RS_HEAP,
-  RS_GLOBALS, /* the executable's data */
-  RS_CONTROL, /* the library's host memory: notices and teams' scratch */
-  RS_SEGMENTS /* higher numbers are regions: memory that one PE has opened on its own */
+  RS_GLOBALS,    /* the executable's data */
+  RS_CONTROL,    /* the library's host memory: notices, and the scratch of host collectives */
+  RS_TEAM_TABLE, /* the teams as kernels see them; it is the same kind of memory as the heap */
+  RS_FIXED_SEGMENTS
 };
 
-/* A segment or region, a generation that exposes a closed region, and an offset. The heap's are plain offsets. */
+/* A segment's number, a generation that exposes a closed segment, and an offset. The heap's are plain offsets. */
 typedef uint64_t rs_address;
 enum { RS_OFFSET_BITS = 42, RS_SEGMENT_BITS = 12, RS_MAX_SEGMENTS = 1 << RS_SEGMENT_BITS };
 
@@ -23,54 +24,97 @@ static inline rs_address rs_address_in(unsigned segment, uint64_t offset) {
 static inline unsigned rs_segment_of(rs_address address) { return address >> RS_OFFSET_BITS & (RS_MAX_SEGMENTS - 1); }
 static inline uint64_t rs_offset_of(rs_address address) { return address & (((uint64_t)1 << RS_OFFSET_BITS) - 1); }
 
-struct rs_span {
-  char *base;
-  size_t bytes;
+/* What one network needs for RDMA with a segment. Its driver owns the first two. */
+struct rs_key {
+  void *registration; /* of this PE's own segment */
+  void *unpacked;     /* made at first use */
+  char *packed;       /* from the owner; null if RDMA does not reach the segment */
 };
 
-static inline bool rs_span_holds(struct rs_span span, const void *pointer, size_t bytes) {
-  const uintptr_t offset = (uintptr_t)pointer - (uintptr_t)span.base;
-  return offset <= span.bytes && bytes <= span.bytes - offset;
-}
+/* A range of one PE's memory, as this PE sees it. */
+struct rs_segment {
+  _Atomic rs_address address; /* RS_CLOSED unless it is open */
+  size_t bytes;
+  char *base;    /* where this process has it, for HIP's calls; null on another node */
+  char *for_cpu; /* the same, unless HIP has mapped it for the GPU alone */
+  char *for_gpu; /* where kernels reach it; host memory is pinned for them on demand */
+  uint64_t owners_base;
+  bool is_on_gpu, is_region;
+  struct rs_key *keys; /* by network; null unless they have been exchanged */
+};
+#define RS_CLOSED UINT64_MAX
 
 struct rs_peer {
-  /* Where the CPU reaches its segments. They are null on other nodes. So, on this one, is a heap that HIP has mapped
-   * for the GPU alone, and so are globals that could not be shared. */
-  char *base[RS_SEGMENTS];
-  char *heap_for_hip; /* null unless it is on this PE's node */
-  int bar;            /* through which the CPU reaches its heap, if that is a discrete GPU's */
-  int node;           /* the lowest PE of those that all map each other's heaps and control segments */
-  int host;           /* the lowest PE of its machine */
+  int node;            /* the lowest PE of those that all map each other's segments */
+  int host;            /* the lowest PE of its machine */
+  int bar;             /* through which the CPU reaches its GPU's memory, if that is a discrete GPU's */
+  bool is_gpu_reached; /* by this PE's CPU */
+  bool has_discrete_gpu;
+  const char *addresses; /* at which its networks listen; see network.c */
 };
 
-/* A device heap ends with spare bytes, which flushes write and read back. */
+struct rs_segments {
+  pthread_mutex_t lock; /* for this PE's own, past the fixed ones */
+  uint64_t openings;
+  unsigned end_of_shared;             /* no segment of a peer's, and none with keys, has this number or a higher */
+  struct rs_segment *_Atomic table[]; /* by number, and then by PE */
+};
+
+/* The team table ends with spare bytes, which flushes write and read back. */
 enum { RS_SPARE_BYTES = 128 };
 
-extern struct rs_span rs_segments[RS_SEGMENTS];
-extern struct rs_peer *rs_peers;
+static inline bool rs_is_mapped(const struct rs_job *job, int pe) {
+  return job->peers[pe].node == job->peers[job->pe].node;
+}
+bool rs_has_several_nodes(const struct rs_job *job);
+bool rs_spans_hosts(const struct rs_job *job);
 
-static inline bool rs_is_mapped(int pe) { return rs_peers[pe].node == rs_peers[rs_job.pe].node; }
+/* Null unless this PE knows of the segment that the address lies in. */
+static inline struct rs_segment *rs_segment_at(const struct rs_job *job, int pe, rs_address address) {
+  struct rs_segment *segment = atomic_load_explicit(
+      &job->segments->table[rs_segment_of(address) * (size_t)job->n_pes + (size_t)pe], memory_order_acquire);
+  return segment && atomic_load_explicit(&segment->address, memory_order_acquire) == address - rs_offset_of(address)
+             ? segment
+             : NULL;
+}
+
+/* This PE's heap, if the pointer is in it. Any thread may ask, even while another makes the heap. */
+static inline struct rs_segment *rs_heap_holding(const struct rs_job *job, const void *pointer) {
+  struct rs_segment *heap = rs_segment_at(job, job->pe, RS_HEAP);
+  return heap && (uintptr_t)pointer - (uintptr_t)heap->base < heap->bytes ? heap : NULL;
+}
+
+/* Where the CPU reaches a valid address in a shared segment, or null. */
+static inline char *rs_resolve_peer(const struct rs_job *job, int pe, rs_address address) {
+  const struct rs_segment *segment = rs_segment_at(job, pe, address);
+  return segment && segment->for_cpu ? segment->for_cpu + rs_offset_of(address) : NULL;
+}
+
+/* The same for HIP's copies. */
+static inline char *rs_resolve_for_hip(const struct rs_job *job, int pe, rs_address address) {
+  const struct rs_segment *segment = rs_segment_at(job, pe, address);
+  return segment && segment->base && !segment->is_region ? segment->base + rs_offset_of(address) : NULL;
+}
 
 /* Where `bytes` at `address` lie in this PE's memory; or null, with the reason in `problem`. */
-char *rs_resolve_own(rs_address address, size_t bytes, const char **problem);
-
-/* Where the CPU reaches a valid address of a peer's, or null. */
-static inline char *rs_resolve_peer(int pe, rs_address address) {
-  const unsigned segment = rs_segment_of(address);
-  if (segment >= RS_SEGMENTS || !rs_peers[pe].base[segment]) return NULL;
-  return rs_peers[pe].base[segment] + rs_offset_of(address);
+char *rs_resolve_own(struct rs_job *job, rs_address address, size_t bytes, const char **problem);
+/* Whether a valid address, of this PE's or in a shared segment, is in a GPU's memory. */
+static inline bool rs_is_on_gpu(const struct rs_job *job, int pe, rs_address address) {
+  const struct rs_segment *segment = rs_segment_at(job, pe, address);
+  return segment && segment->is_on_gpu;
 }
 
-/* The same for HIP's copies and for kernels. */
-static inline char *rs_resolve_for_hip(int pe, rs_address address) {
-  if (rs_segment_of(address) != RS_HEAP) return rs_resolve_peer(pe, address);
-  return rs_peers[pe].heap_for_hip ? rs_peers[pe].heap_for_hip + address : NULL;
+void rs_segments_open(struct rs_job *job);
+/* Enters a segment in the table. One of this PE's own whose address is RS_CLOSED is given a new one, or is refused with
+ * null if too many are open. */
+struct rs_segment *rs_segment_open(struct rs_job *job, int pe, struct rs_segment segment);
+static inline struct rs_segment *rs_region_open(struct rs_job *job, struct rs_span span, bool is_on_gpu) {
+  return rs_segment_open(
+      job, job->pe,
+      (struct rs_segment){
+          .address = RS_CLOSED, .bytes = span.bytes, .base = span.base, .is_on_gpu = is_on_gpu, .is_region = true});
 }
-
-/* Lets peers reach private memory through this PE's proxy, until it is closed. Fails when too many are open. */
-bool rs_region_open(struct rs_span span, bool is_on_gpu, rs_address *address);
-bool rs_region_is_on_gpu(rs_address address);
-void rs_region_close(rs_address address);
-bool rs_regions_hold(const void *pointer, size_t bytes);
+void rs_segment_close(struct rs_job *job, struct rs_segment *segment);
+bool rs_regions_hold(struct rs_job *job, const void *pointer, size_t bytes);
 
 #endif

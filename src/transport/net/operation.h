@@ -3,12 +3,12 @@
 #ifndef RS_OPERATION_H
 #define RS_OPERATION_H
 
-#include "transport/net/channel.h"
+#include "transport/net/circuit.h"
 
 struct rs_operation {
-  enum { RS_PUT, RS_GET, RS_ATOMIC, RS_AWAIT /* what its lane has sent so far */ } kind;
+  enum { RS_PUT, RS_GET, RS_ATOMIC, RS_AWAIT /* what its flow has sent so far */ } kind;
   bool is_ordered;                     /* as in rs_wire_record */
-  uint64_t after_rdma, after_messages; /* how many of its lane's operations of each kind must be complete first */
+  uint64_t after_rdma, after_messages; /* how many of its flow's operations of each kind must be complete first */
   size_t blocks_done, bytes_done;      /* the latter, of the next block */
   rs_counter *counter;
   char *copy; /* of a put's source, which `transfer.local` then points to */
@@ -36,7 +36,7 @@ static inline struct rs_piece rs_next_piece(struct rs_operation *operation, size
   return piece;
 }
 
-/* Adds one record of a transfer or atomic to the channel, which must have room. Returns whether it was the last. */
-bool rs_request_piece(struct rs_channel *channel, struct rs_operation *operation);
+/* Adds one record of a transfer or atomic to the circuit, which must have room. Returns whether it was the last. */
+bool rs_request_piece(struct rs_circuit *circuit, struct rs_operation *operation);
 
 #endif

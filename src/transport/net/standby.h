@@ -8,16 +8,16 @@
 /* The longest that the network is left untended after a thread's last poll. */
 #define RS_STANDBY_TIME RS_MILLISECOND
 
-void rs_standby_open(void);
-void rs_standby_close(void);
+enum rs_status rs_standby_open(struct rs_job *job);
+void rs_standby_close(struct rs_job *job);
 
 /* A waiting thread calls this each time that it drives the network. */
-void rs_standby_note_poll(void);
+void rs_standby_note_poll(struct rs_job *job);
 /* Changes with each of those. */
-unsigned rs_standby_polls(void);
+unsigned rs_standby_polls(struct rs_job *job);
 
 /* For the proxy: a descriptor that becomes readable when the polls have stopped. */
-int rs_standby_begin(void);
-void rs_standby_end(void);
+int rs_standby_begin(struct rs_job *job);
+void rs_standby_end(struct rs_job *job);
 
 #endif

@@ -1,11 +1,12 @@
 #include "transport/net/wire.h"
 
-const char *rs_wire_read_header(struct rs_span head, size_t tail_bytes, struct rs_wire_header *header) {
+const char *rs_wire_read_header(struct rs_job *job, struct rs_span head, size_t tail_bytes,
+                                struct rs_wire_header *header) {
   const size_t bytes = head.bytes + tail_bytes;
   if (head.bytes < sizeof *header) return "it is shorter than a header";
   memcpy(header, head.base, sizeof *header);
-  if (header->key != rs_job.key) return "it is from another job";
-  if (header->source >= (uint32_t)rs_job.n_pes) return "its sender is no PE of this job";
+  if (header->key != job->key) return "it is from another job";
+  if (header->source >= (uint32_t)job->n_pes) return "its sender is no PE of this job";
   if (bytes > RS_WIRE_MAX_BYTES) return "it is oversized";
   if (bytes != header->bytes) return bytes < header->bytes ? "it is truncated" : "it is longer than it says";
   return NULL;
@@ -30,7 +31,7 @@ static inline bool take_data(struct rs_wire_reader *reader, size_t bytes, const 
   return bytes <= left;
 }
 
-static const char *locate(struct rs_wire_operation *operation) {
+static const char *locate(struct rs_job *job, struct rs_wire_operation *operation) {
   const struct rs_wire_record *record = &operation->record;
   ptrdiff_t low = 0;
   size_t extent = record->bytes;
@@ -42,12 +43,13 @@ static const char *locate(struct rs_wire_operation *operation) {
       return "its strides leave the segment";
   }
   const char *problem = NULL;
-  char *lowest = rs_resolve_own(record->address + (uint64_t)low, extent, &problem);
+  char *lowest = rs_resolve_own(job, record->address + (uint64_t)low, extent, &problem);
   if (lowest) operation->memory = lowest - low;
   return problem;
 }
 
-const char *rs_wire_read_record(struct rs_wire_reader *reader, struct rs_wire_operation *operation) {
+const char *rs_wire_read_record(struct rs_job *job, struct rs_wire_reader *reader,
+                                struct rs_wire_operation *operation) {
   static const char *const truncated = "a record is truncated";
   struct rs_wire_record *record = &operation->record;
   if (!take(reader, record, sizeof *record)) return truncated;
@@ -60,13 +62,13 @@ const char *rs_wire_read_record(struct rs_wire_reader *reader, struct rs_wire_op
 
   if (record->kind == RS_WIRE_PUT || record->kind == RS_WIRE_REPLY) {
     if (!take_data(reader, record->bytes, &operation->data)) return truncated;
-    return record->kind == RS_WIRE_PUT ? locate(operation) : NULL;
+    return record->kind == RS_WIRE_PUT ? locate(job, operation) : NULL;
   }
-  if (record->kind == RS_WIRE_GET) return locate(operation);
+  if (record->kind == RS_WIRE_GET) return locate(job, operation);
 
   if (!take(reader, &operation->operands, sizeof operation->operands)) return truncated;
   if (record->op > RS_ATOMIC_ADD_REAL || (record->bytes != 4 && record->bytes != 8))
     return "an atomic is of no known kind";
-  const char *problem = locate(operation);
+  const char *problem = locate(job, operation);
   return problem || (uintptr_t)operation->memory % record->bytes == 0 ? problem : "an atomic is misaligned";
 }

@@ -54,7 +54,8 @@ struct rs_wire_operation {
 };
 
 /* These return null, or what is wrong. A message that passes the first is whole, and from this job. */
-const char *rs_wire_read_header(struct rs_span head, size_t tail_bytes, struct rs_wire_header *header);
+const char *rs_wire_read_header(struct rs_job *job, struct rs_span head, size_t tail_bytes,
+                                struct rs_wire_header *header);
 
 /* What is left of a message's records. */
 struct rs_wire_reader {
@@ -62,6 +63,6 @@ struct rs_wire_reader {
   struct rs_span tail;
 };
 /* Decodes the record at the cursor, which must be before the end, and steps past it. */
-const char *rs_wire_read_record(struct rs_wire_reader *reader, struct rs_wire_operation *operation);
+const char *rs_wire_read_record(struct rs_job *job, struct rs_wire_reader *reader, struct rs_wire_operation *operation);
 
 #endif

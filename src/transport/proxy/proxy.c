@@ -22,47 +22,55 @@
 #define IDLE_SLEEP RS_SECOND
 
 struct proxy {
-  _Alignas(64) pthread_t thread;
+  _Alignas(64) struct rs_job *job;
+  pthread_t thread;
   int number, wake_fd;
   struct rs_net *net;
   atomic_bool is_minding, has_open_batch;
 };
 
-static struct {
-  struct proxy threads[RS_MAX_NETS];
+struct rs_proxies {
+  pthread_mutex_t starting;
+  struct proxy *threads;
+  int numa_node;
+  atomic_int started; /* of the threads */
   struct rs_ring_servers servers;
   _Atomic(struct rs_rings *) rings;
   atomic_bool is_running, spins;
-} proxies;
+};
 
-static void wake(int thread) { eventfd_write(proxies.threads[thread].wake_fd, 1); }
-
-struct rs_rings *rs_proxy_rings(void) {
-  return atomic_load_explicit(&proxies.rings, memory_order_acquire);
+static void wake(struct rs_job *job, int thread) {
+  if (thread < job->proxies->started) eventfd_write(job->proxies->threads[thread].wake_fd, 1);
 }
 
-static bool has_own_core(void) { return (1 + proxies.servers.threads) * rs_job.host_pes <= rs_job.cores; }
+struct rs_rings *rs_proxy_rings(struct rs_job *job) {
+  return atomic_load_explicit(&job->proxies->rings, memory_order_acquire);
+}
+
+static bool has_own_core(struct rs_job *job) {
+  return (1 + job->proxies->servers.threads) * job->host_pes <= job->cores;
+}
 
 /* A thread that sent just one thing between its last two waits will probably do so again. */
-static bool expects_company(void) {
+static bool expects_company(struct rs_job *job) {
   static RS_THREAD_LOCAL unsigned polls_seen, calls_since_wait;
-  const unsigned polls = rs_standby_polls();
+  const unsigned polls = rs_standby_polls(job);
   const bool is_alone = polls != polls_seen && calls_since_wait == 1;
   calls_since_wait = polls != polls_seen ? 1 : calls_since_wait + 1;
   polls_seen = polls;
   return !is_alone;
 }
 
-void rs_proxy_mind_batches(void) {
-  struct proxy *proxy = &proxies.threads[0];
+void rs_proxy_mind_batches(struct rs_job *job) {
+  struct proxy *proxy = &job->proxies->threads[0];
   /* Minding a batch has the proxy wake often, which slows an exchange of single messages down. */
-  if (rs_net_has_batches(proxy->net) && !expects_company()) rs_net_flush(proxy->net);
+  if (rs_net_has_batches(proxy->net) && !expects_company(job)) rs_net_flush(proxy->net);
   if (atomic_load_explicit(&proxy->has_open_batch, memory_order_relaxed)) return;
   /* UCX's shared memory raises no event when a full queue has room again. */
   if (!rs_net_has_batches(proxy->net) && !rs_net_has_backlog(proxy->net)) return;
   /* The proxy clears is_minding before it reads has_open_batch, so one of us sees the other. */
   proxy->has_open_batch = true;
-  if (!proxy->is_minding) wake(proxy->number);
+  if (!proxy->is_minding) wake(job, proxy->number);
 }
 
 /* Returns early for `wake`, and for the descriptor if it is not negative. Says whether that became readable. */
@@ -75,39 +83,47 @@ static bool doze(const struct proxy *proxy, uint64_t time, int fd) {
 }
 
 static void watch_network(const struct proxy *proxy, uint64_t time) {
-  const int fd = rs_job.n_pes > 1 ? rs_net_arm(proxy->net) : -1;
-  if (fd >= 0 || rs_job.n_pes == 1 || rs_waits_are_void()) doze(proxy, time, fd);
+  struct rs_job *job = proxy->job;
+  const bool is_open = rs_net_is_open(proxy->net);
+  const int fd = is_open ? rs_net_arm(proxy->net) : -1;
+  if (fd >= 0 || !is_open || rs_waits_are_void(job)) doze(proxy, time, fd);
 }
 
 /* Returns whether the waiting thread is known to have stopped driving the network. */
 static bool stand_by(const struct proxy *proxy, uint64_t time) {
+  struct rs_job *job = proxy->job;
   /* With rings or batches to mind it wakes soon anyway, and sees for itself. */
   if (time < IDLE_SLEEP) return doze(proxy, rs_min(time, RS_STANDBY_TIME / 2), -1);
-  const bool has_stopped = doze(proxy, time, rs_standby_begin());
-  rs_standby_end();
+  const bool has_stopped = doze(proxy, time, rs_standby_begin(job));
+  rs_standby_end(job);
   return has_stopped;
 }
 
 static uint64_t sleep_time(struct proxy *proxy, uint64_t now, uint64_t worked, uint64_t minded) {
+  struct rs_job *job = proxy->job;
   proxy->is_minding = now - minded < MINDING_TIME;
   uint64_t time = proxy->is_minding || proxy->has_open_batch ? BATCH_TIME : IDLE_SLEEP;
-  if (rs_proxy_rings() || rs_net_has_backlog(proxy->net))
+  if (rs_proxy_rings(job) || rs_net_has_backlog(proxy->net))
     time = rs_min(time, rs_min(20 * RS_MICROSECOND + (now - worked) / 64, RING_SLEEP));
-  return proxies.servers.router->holds_back ? rs_min(time, RS_ROUTER_TICK) : time;
+  return job->proxies->servers.router->holds_back ? rs_min(time, RS_ROUTER_TICK) : time;
 }
 
 /* Host threads drive only the first network. */
-static unsigned polls_of(const struct proxy *proxy) { return proxy->number ? 0 : rs_standby_polls(); }
+static unsigned polls_of(const struct proxy *proxy) {
+  struct rs_job *job = proxy->job;
+  return proxy->number ? 0 : rs_standby_polls(job);
+}
 
 static void serve(void *argument) {
   struct proxy *proxy = argument;
+  struct rs_job *job = proxy->job;
   uint64_t worked = 0, flushed = 0, minded = 0;
   unsigned polls_seen = 0;
-  while (atomic_load_explicit(&proxies.is_running, memory_order_relaxed)) {
-    struct rs_rings *open_rings = rs_proxy_rings();
+  while (atomic_load_explicit(&job->proxies->is_running, memory_order_relaxed)) {
+    struct rs_rings *open_rings = rs_proxy_rings(job);
     const struct rs_ring_activity rings =
         open_rings ? rs_rings_serve(open_rings, proxy->number) : (struct rs_ring_activity){0};
-    if (proxies.servers.router->holds_back) proxies.servers.router->tick();
+    if (job->proxies->servers.router->holds_back) job->proxies->servers.router->tick(job);
     const uint64_t now = rs_now();
     if (atomic_load_explicit(&proxy->has_open_batch, memory_order_relaxed)) {
       proxy->has_open_batch = false;
@@ -126,11 +142,11 @@ static void serve(void *argument) {
     if (flushes && !stands_by && rs_net_has_batches(proxy->net)) minded = now;
     if (rings.took_requests || rings.gave_answers || (served && !stands_by)) {
       worked = now;
-    } else if (atomic_load_explicit(&proxies.spins, memory_order_relaxed)) {
+    } else if (atomic_load_explicit(&job->proxies->spins, memory_order_relaxed)) {
       /* It needs no waking. */
       if (!proxy->is_minding) proxy->is_minding = true;
       sched_yield();
-    } else if (now - worked < POLLING_TIME && (has_own_core() || open_rings)) {
+    } else if (now - worked < POLLING_TIME && (has_own_core(job) || open_rings)) {
       sched_yield();
     } else if (!stands_by) {
       watch_network(proxy, sleep_time(proxy, now, worked, minded));
@@ -140,38 +156,58 @@ static void serve(void *argument) {
   }
 }
 
-void rs_proxy_start(int numa_node, const struct rs_router *router, const struct rs_router *library_router,
-                    void (*check)(const struct rs_posted_event *event)) {
-  proxies.servers = (struct rs_ring_servers){(int)rs_settings.proxy_threads, router, library_router, wake, check};
-  proxies.spins = rs_settings.proxy_wait == RS_WAIT_SPIN;
-  proxies.is_running = true;
-  rs_standby_open();
-  for (int i = 0; i < proxies.servers.threads; i++) {
-    struct proxy *proxy = &proxies.threads[i];
-    *proxy = (struct proxy){.number = i, .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), .net = rs_net_at(i)};
-    if (proxy->wake_fd < 0) rs_fatal("eventfd failed: %s; %s", strerror(errno), rs_advice("free some memory"));
-    proxy->thread = rs_thread_start("roc_shmem-proxy", numa_node, serve, proxy);
-  }
+enum rs_status rs_proxy_prepare(struct rs_job *job, int numa_node, struct rs_ring_servers servers) {
+  struct rs_proxies *all = RS_JOB_NEW(job, job->proxies);
+  all->servers = servers;
+  all->servers.wake = wake;
+  all->servers.threads = (int)job->settings.proxy_threads;
+  all->numa_node = numa_node;
+  all->spins = job->settings.proxy_wait == RS_WAIT_SPIN;
+  all->is_running = true;
+  all->threads = rs_job_allocate(job, (size_t)all->servers.threads, sizeof *all->threads);
+  for (int i = 0; i < all->servers.threads; i++)
+    all->threads[i] = (struct proxy){.job = job, .number = i, .net = rs_net_at(job, i)};
+  return rs_standby_open(job);
 }
 
-void rs_proxy_stop(void) {
-  if (!atomic_exchange(&proxies.is_running, false)) return;
-  for (int i = 0; i < proxies.servers.threads; i++) {
-    wake(i);
-    pthread_join(proxies.threads[i].thread, NULL);
-    close(proxies.threads[i].wake_fd);
-  }
-  rs_standby_close();
+static enum rs_status start_thread(struct proxy *proxy) {
+  struct rs_job *job = proxy->job;
+  proxy->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (proxy->wake_fd < 0) return RS_FAILURE("eventfd failed: %s; %s", strerror(errno), rs_advice("free some memory"));
+  const enum rs_status status =
+      rs_thread_start(job, "roc_shmem-proxy", job->proxies->numa_node, serve, proxy, &proxy->thread);
+  if (status) close(proxy->wake_fd);
+  return status;
 }
 
-void rs_proxy_open_rings(const struct rs_ring_memory *memory, bool is_on_route) {
-  proxies.rings = rs_rings_open(memory, &proxies.servers);
+enum rs_status rs_proxy_start(struct rs_job *job) {
+  struct rs_proxies *all = job->proxies;
+  pthread_mutex_lock(&all->starting);
+  while (all->started < all->servers.threads && !start_thread(&all->threads[all->started])) all->started++;
+  pthread_mutex_unlock(&all->starting);
+  for (int i = 0; i < all->servers.threads; i++) wake(job, i);
+  return all->started == all->servers.threads ? RS_OK : RS_ERROR_FAILED;
+}
+
+void rs_proxy_stop(struct rs_job *job) {
+  if (!atomic_exchange(&job->proxies->is_running, false)) return;
+  for (; job->proxies->started; job->proxies->started--) {
+    const struct proxy *proxy = &job->proxies->threads[job->proxies->started - 1];
+    wake(job, proxy->number);
+    pthread_join(proxy->thread, NULL);
+    close(proxy->wake_fd);
+  }
+  rs_standby_close(job);
+}
+
+enum rs_status rs_proxy_open_rings(struct rs_job *job, const struct rs_ring_memory *memory, bool is_on_route) {
+  job->proxies->rings = rs_rings_open(job, memory, &job->proxies->servers);
   /* A peer's request wakes the proxy, but a kernel's cannot. */
-  if (rs_settings.proxy_wait == RS_WAIT_AUTO) proxies.spins = is_on_route && has_own_core();
-  for (int i = 0; i < proxies.servers.threads; i++) wake(i);
+  if (job->settings.proxy_wait == RS_WAIT_AUTO) job->proxies->spins = is_on_route && has_own_core(job);
+  return rs_proxy_start(job);
 }
 
-void rs_proxy_close_rings(void) {
-  if (proxies.rings) rs_rings_close(proxies.rings);
-  proxies.rings = NULL;
+void rs_proxy_close_rings(struct rs_job *job) {
+  if (job->proxies->rings) rs_rings_close(job->proxies->rings);
+  job->proxies->rings = NULL;
 }

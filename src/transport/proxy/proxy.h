@@ -5,20 +5,21 @@
 
 #include "transport/proxy/rings.h"
 
-/* `router` is that of the program's contexts, and `library_router` that of the library's own. */
-void rs_proxy_start(int numa_node, const struct rs_router *router, const struct rs_router *library_router,
-                    void (*check)(const struct rs_posted_event *event));
-void rs_proxy_stop(void);
+/* Starts no thread yet. The servers need only their routers and their `check`. */
+enum rs_status rs_proxy_prepare(struct rs_job *job, int numa_node, struct rs_ring_servers servers);
+/* Starts the threads if they are not running, and has them look for new work. */
+enum rs_status rs_proxy_start(struct rs_job *job);
+void rs_proxy_stop(struct rs_job *job);
 
 /* Readies the memory for kernels, and starts serving it. `is_on_route` says that correct kernels will use it. */
-void rs_proxy_open_rings(const struct rs_ring_memory *memory, bool is_on_route);
+enum rs_status rs_proxy_open_rings(struct rs_job *job, const struct rs_ring_memory *memory, bool is_on_route);
 /* Null until then. */
-struct rs_rings *rs_proxy_rings(void);
+struct rs_rings *rs_proxy_rings(struct rs_job *job);
 /* The proxy must have stopped, and the network have been closed. */
-void rs_proxy_close_rings(void);
+void rs_proxy_close_rings(struct rs_job *job);
 
 /* Called when a host call returns, perhaps leaving a batch open: sees that the batch leaves within 100 us, and
  * that what could not be sent at once follows. */
-void rs_proxy_mind_batches(void);
+void rs_proxy_mind_batches(struct rs_job *job);
 
 #endif

@@ -5,10 +5,10 @@
 #include "transport/proxy/rings.h"
 
 /* False while too much of its context's is parked for its PE. */
-bool rs_request_has_room(const struct rs_ring_memory *memory, const struct rs_route *routes,
+bool rs_request_has_room(struct rs_job *job, const struct rs_ring_memory *memory, const struct rs_route *routes,
                          const struct rs_request *request);
 /* A bad request ends the job. The counter is null unless the kernel awaits an answer. */
-void rs_request_execute(const struct rs_ring_memory *memory, struct rs_route *routes, struct rs_request *request,
-                        char *bounce, rs_counter *counter);
+void rs_request_execute(struct rs_job *job, const struct rs_ring_memory *memory, struct rs_route *routes,
+                        struct rs_request *request, char *bounce, rs_counter *counter);
 
 #endif

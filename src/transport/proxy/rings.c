@@ -34,6 +34,7 @@ struct host_quiet {
 };
 
 struct rs_rings {
+  struct rs_job *job;
   struct ring ring[RS_RINGS];
   struct rs_ring_memory memory;
   struct rs_ring_servers servers;
@@ -41,16 +42,18 @@ struct rs_rings {
   _Atomic uint64_t *settled; /* by context: as for its ring, but of its own requests */
 };
 
-struct rs_rings *rs_rings_open(const struct rs_ring_memory *memory, const struct rs_ring_servers *servers) {
-  struct rs_rings *rings = aligned_alloc(_Alignof(struct rs_rings), sizeof *rings);
-  if (!rings) rs_fatal("out of host memory");
+struct rs_rings *rs_rings_open(struct rs_job *job, const struct rs_ring_memory *memory,
+                               const struct rs_ring_servers *servers) {
+  struct rs_rings *rings = rs_job_allocate(job, 1, sizeof *rings);
+  rings->job = job;
   rings->memory = *memory;
   rings->servers = *servers;
-  rings->routes = rs_allocate(memory->contexts, sizeof *rings->routes);
-  rings->settled = rs_allocate(memory->contexts, sizeof *rings->settled);
+  rings->routes = rs_job_allocate(job, memory->contexts, sizeof *rings->routes);
+  rings->settled = rs_job_allocate(job, memory->contexts, sizeof *rings->settled);
   for (uint32_t i = 0; i < memory->contexts; i++)
-    rings->routes[i] = (struct rs_route){.router = i == RS_LIBRARY_CONTEXT ? servers->library_router : servers->router,
-                                         .outstanding.net = rs_net_at((int)RS_RING_OF(i) % servers->threads),
+    rings->routes[i] = (struct rs_route){.job = job,
+                                         .router = i == RS_LIBRARY_CONTEXT ? servers->library_router : servers->router,
+                                         .outstanding.net = rs_net_at(job, (int)RS_RING_OF(i) % servers->threads),
                                          .is_for_kernels = true};
   memset(memory->mailbox, 0, sizeof *memory->mailbox);
   for (size_t r = 0; r < RS_RINGS; r++) {
@@ -60,27 +63,20 @@ struct rs_rings *rs_rings_open(const struct rs_ring_memory *memory, const struct
                           .head = RS_FIRST_TICKET,
                           .tail = RS_FIRST_TICKET,
                           .settled = RS_FIRST_TICKET,
-                          .notes = rs_allocate(memory->ring_slots, sizeof *ring->notes),
-                          .owed = rs_allocate(memory->ring_slots, sizeof *ring->owed)};
+                          .notes = rs_job_allocate(job, memory->ring_slots, sizeof *ring->notes),
+                          .owed = rs_job_allocate(job, memory->ring_slots, sizeof *ring->owed)};
     memory->mailbox->tail[r].ticket = RS_FIRST_TICKET;
     /* Kernels compare sequences by their difference, so each slot must start out in the past. */
     for (uint32_t i = 0; i < memory->ring_slots; i++)
       ring->slots[i].sequence = RS_SEQUENCE(RS_FIRST_TICKET - 1, RS_COLLECTED);
   }
   char *const end = memory->bounce + (size_t)RS_RINGS * memory->ring_slots * RS_BOUNCE_BYTES;
-  rs_bar_rule_out((struct rs_span){(char *)memory->slots, (size_t)(end - (char *)memory->slots)});
+  rs_bar_rule_out(job, (struct rs_span){(char *)memory->slots, (size_t)(end - (char *)memory->slots)});
   return rings;
 }
 
 void rs_rings_close(struct rs_rings *rings) {
   for (uint32_t i = 0; i < rings->memory.contexts; i++) rs_outstanding_destroy(&rings->routes[i].outstanding);
-  for (size_t r = 0; r < RS_RINGS; r++) {
-    free(rings->ring[r].notes);
-    free(rings->ring[r].owed);
-  }
-  free(rings->routes);
-  free(rings->settled);
-  free(rings);
 }
 
 static uint32_t sequence_at(const struct ring *ring, uint32_t index) {
@@ -91,12 +87,13 @@ static uint32_t sequence_at(const struct ring *ring, uint32_t index) {
 
 /* Returns whether it has emptied the ring. */
 static bool take_requests(struct rs_rings *rings, struct ring *ring, struct rs_ring_activity *activity) {
+  struct rs_job *job = rings->job;
   for (uint32_t taken = 0; taken < BURST; taken++) {
     const uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
     const uint32_t ticket = (uint32_t)head, index = ticket & (rings->memory.ring_slots - 1);
     if (sequence_at(ring, index) != RS_SEQUENCE(ticket, RS_POSTED)) return true;
     struct rs_request *request = &ring->slots[index];
-    if (!rs_request_has_room(&rings->memory, rings->routes, request)) break;
+    if (!rs_request_has_room(job, &rings->memory, rings->routes, request)) break;
     atomic_store_explicit(&ring->head, head + 1, memory_order_relaxed);
     struct slot_note *note = &ring->notes[index];
     note->is_held = request->code & RS_REQUEST_ANSWER;
@@ -105,13 +102,13 @@ static bool take_requests(struct rs_rings *rings, struct ring *ring, struct rs_r
     if ((request->code & RS_REQUEST_KIND_MASK) == RS_REQUEST_EVENT)
       rings->servers.check((const struct rs_posted_event *)bounce);
     else
-      rs_request_execute(&rings->memory, rings->routes, request, bounce, note->is_held ? &note->counter : NULL);
+      rs_request_execute(job, &rings->memory, rings->routes, request, bounce, note->is_held ? &note->counter : NULL);
     activity->took_requests = true;
   }
   return false;
 }
 
-static bool give_answers(struct ring *ring, uint32_t mask) {
+static bool give_answers(struct rs_job *job, struct ring *ring, uint32_t mask) {
   const uint32_t owed = ring->owed_count;
   ring->owed_count = 0;
   for (uint32_t i = 0; i < owed; i++) {
@@ -120,7 +117,7 @@ static bool give_answers(struct ring *ring, uint32_t mask) {
       ring->owed[ring->owed_count++] = ticket;
       continue;
     }
-    rs_flush_noted_writes();
+    rs_flush_noted_writes(job);
     RS_MONITOR(SIGNAL, "an answer to a kernel", 0);
     /* Pairs with the kernel's acquire: it then reads the answer, or data that a get wrote to the heap. */
     __atomic_store_n(&ring->slots[ticket & mask].sequence, RS_SEQUENCE(ticket, RS_ANSWERED), __ATOMIC_RELEASE);
@@ -139,7 +136,8 @@ static bool free_slots(struct ring *ring, uint32_t mask, uint32_t *shared_tail) 
 }
 
 static void start_quiet(struct rs_rings *rings, uint32_t r, struct host_quiet *quiet) {
-  rs_flush_noted_writes();
+  struct rs_job *job = rings->job;
+  rs_flush_noted_writes(job);
   quiet->head = rings->ring[r].head;
   for (uint32_t i = 0; i < rings->memory.contexts; i++) {
     struct rs_route *route = &rings->routes[i];
@@ -152,6 +150,7 @@ static void start_quiet(struct rs_rings *rings, uint32_t r, struct host_quiet *q
 }
 
 struct rs_ring_activity rs_rings_serve(struct rs_rings *rings, int thread) {
+  struct rs_job *job = rings->job;
   struct rs_ring_activity activity = {0};
   const uint32_t mask = rings->memory.ring_slots - 1;
   for (uint32_t r = (uint32_t)thread; r < RS_RINGS; r += (uint32_t)rings->servers.threads) {
@@ -160,11 +159,11 @@ struct rs_ring_activity rs_rings_serve(struct rs_rings *rings, int thread) {
     if (quiet && !quiet->limit) quiet->limit = ring->head + rings->memory.ring_slots;
     const bool is_empty = take_requests(rings, ring, &activity);
     if (quiet && (is_empty || ring->head >= quiet->limit)) start_quiet(rings, r, quiet);
-    activity.gave_answers |= give_answers(ring, mask);
+    activity.gave_answers |= give_answers(job, ring, mask);
     activity.gave_answers |= free_slots(ring, mask, &rings->memory.mailbox->tail[r].ticket);
     activity.owes_answers |= ring->owed_count > 0 || !is_empty;
   }
-  if (activity.took_requests) rs_flush_noted_writes();
+  if (activity.took_requests) rs_flush_noted_writes(job);
   return activity;
 }
 
@@ -183,6 +182,7 @@ static bool may_be_incomplete(const struct rs_rings *rings, const struct ring *r
 }
 
 void rs_rings_quiet(struct rs_rings *rings, uint32_t context, int targets) {
+  struct rs_job *job = rings->job;
   struct host_quiet quiets[RS_RINGS];
   uint32_t asked = 0;
   _Static_assert(RS_RINGS <= 32, "a bit for each");
@@ -190,15 +190,15 @@ void rs_rings_quiet(struct rs_rings *rings, uint32_t context, int targets) {
     struct ring *ring = &rings->ring[r];
     if ((context != RS_ALL_CONTEXTS && RS_RING_OF(context) != r) || !may_be_incomplete(rings, ring, context)) continue;
     quiets[r] = (struct host_quiet){.context = context, .targets = targets, .counter = 1};
-    struct rs_wait wait = {.describe = describe_quiet};
+    struct rs_wait wait = {.job = job, .describe = describe_quiet};
     for (struct host_quiet *none = NULL; !atomic_compare_exchange_strong(&ring->quiet, &none, &quiets[r]); none = NULL)
       rs_wait_pause(&wait);
-    rings->servers.wake((int)r % rings->servers.threads);
+    rings->servers.wake(job, (int)r % rings->servers.threads);
     asked |= 1u << r;
   }
   for (; asked; asked &= asked - 1) {
     const int r = __builtin_ctz(asked);
-    rs_wait_for_counter(&quiets[r].counter, describe_quiet, NULL);
+    rs_wait_for_counter(job, &quiets[r].counter, describe_quiet, NULL);
     if (targets == RS_ALL_PES)
       *(context == RS_ALL_CONTEXTS ? &rings->ring[r].settled : &rings->settled[context]) = quiets[r].head;
   }

@@ -13,18 +13,18 @@ struct rs_ring_memory {
   struct rs_request *slots;
   char *bounce;
   uint32_t ring_slots, contexts;
-  size_t heap_bytes; /* the user's part */
 };
 
 /* Ring number r is served by thread r % threads, through the rs_net of the same number. */
 struct rs_ring_servers {
   int threads;
-  const struct rs_router *router, *library_router;
-  void (*wake)(int thread);
+  const struct rs_router *router, *library_router; /* of the program's contexts, and of the library's own */
+  void (*wake)(struct rs_job *job, int thread);
   void (*check)(const struct rs_posted_event *event);
 };
 
-struct rs_rings *rs_rings_open(const struct rs_ring_memory *memory, const struct rs_ring_servers *servers);
+struct rs_rings *rs_rings_open(struct rs_job *job, const struct rs_ring_memory *memory,
+                               const struct rs_ring_servers *servers);
 void rs_rings_close(struct rs_rings *rings);
 
 struct rs_ring_activity {

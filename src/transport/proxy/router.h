@@ -7,6 +7,7 @@
 
 /* One context's way to the other PEs. */
 struct rs_route {
+  struct rs_job *job;
   const struct rs_router *router;
   struct rs_outstanding outstanding;
   bool may_wait;                  /* for room in the network; otherwise the caller sees to that */
@@ -37,8 +38,8 @@ struct rs_router {
   /* Set if it keeps operations back, so that none may go around it, by a HIP copy or a kernel's own store. The proxy
    * then calls `tick` every RS_ROUTER_TICK, and `expect_stores` is called when the program gets a pointer to a peer. */
   bool holds_back;
-  void (*tick)(void);
-  void (*expect_stores)(void);
+  void (*tick)(struct rs_job *job);
+  void (*expect_stores)(struct rs_job *job);
 };
 #define RS_ROUTER_TICK (400 * RS_MICROSECOND)
 

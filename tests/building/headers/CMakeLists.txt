@@ -13,3 +13,4 @@ add_test(NAME header_names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-names ${CMA
 set_tests_properties(header_names PROPERTIES LABELS headers)
 
 add_test(NAME header_comments COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-comments ${CMAKE_C_COMPILER} ${prefix}/include)
+set_tests_properties(header_comments PROPERTIES LABELS headers)

@@ -43,13 +43,13 @@ rs_device_jobs(mixed_no_large_bar 3 mixed CPU_GPU=no-large-bar CPU_WAVE_SIZE=32 
 rs_device_jobs(ofi_mi300x 2 ofi CPU_GPU=mi300x RDMA=on PROXY_THREADS=2)
 rs_device_jobs(cluster_host_heap 4 cluster CPU_GPU=apu HEAP=host)
 
-# A whole node; levels, with boxes so small that a call takes many rounds; and teams with no stage.
+# A whole node; levels, with boxes so small that a call takes many rounds; and teams with the least stage.
 set(programs device_tests KERNELS LABELS device ARGS programs precision)
 rs_job(device.programs.eight_pes ${programs} PES 8)
 rs_job(device.programs.three_nodes_of_2 ${programs} sums_of_every_size PES 6 ROUTE mixed
        ENV ROC_SHMEM_STAGE_SIZE=256K ROC_SHMEM_PIECE_SIZE=1K ROC_SHMEM_CHANNELS=3)
-rs_job(device.programs.no_stage ${programs} PES 4 ROUTE mixed
-       ENV ROC_SHMEM_STAGED_TEAMS=0 ROC_SHMEM_EXCHANGE_SIZE=0 ROC_SHMEM_ONE_SHOT_SIZE=64)
+rs_job(device.programs.least_stage ${programs} PES 4 ROUTE mixed
+       ENV ROC_SHMEM_STAGE_SIZE=0 ROC_SHMEM_EXCHANGE_SIZE=0 ROC_SHMEM_ONE_SHOT_SIZE=64)
 
 # Checks must find nothing in correct programs. The suite of spellings is built with them.
 rs_job(device.check_mode device_tests PES 3 ROUTE mixed KERNELS LABELS device ENV ROC_SHMEM_CHECK=1

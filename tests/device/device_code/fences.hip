@@ -56,7 +56,7 @@ __device__ inline bool is_direct(int pe) {
   if ((uint32_t)pe >= (uint32_t)state.n_pes || (uint32_t)pe >= detail::arch::read<detail::arch::Vector>(&state).x)
     return false;
   const detail::device::Route route = detail::device::route_of("", ROC_SHMEM_CTX_DEFAULT, pe);
-  return detail::device::is_mapped(route.transfer_offset()) && detail::device::is_mapped(route.atomic_offset());
+  return route.for_data().is_mapped() && route.for_updates().is_mapped();
 }
 #define DIRECT_SIGNAL(name, call, op)                                                         \
   __global__ void name(char *to, const char *from, size_t length, uint64_t *signal, int pe) { \

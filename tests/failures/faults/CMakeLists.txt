@@ -4,7 +4,7 @@ rs_program(faults_kernel_checked kernel_mistakes.hip)
 target_compile_definitions(faults_kernel_checked PRIVATE ROC_SHMEM_CHECK)
 
 # The library's own objects, linked again: on the cpu platform its HIP calls are bound inside it, beyond interposing.
-set(wrapped rs_ucx_load hipExtMallocWithFlags hipIpcOpenMemHandle hipStreamSynchronize)
+set(wrapped rs_nets_create rs_ucx_load hipExtMallocWithFlags hipIpcOpenMemHandle hipStreamSynchronize)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 get_target_property(kernel_objects roc_shmem SOURCES)
 add_library(faults_library SHARED failing_calls.c)
@@ -82,8 +82,8 @@ function(disagreements program api at)
 endfunction()
 disagreements(mistakes shmem "" ENV ROC_SHMEM_CHECK=1)
 disagreements(kernel_checked roc_shmem "${at}" KERNELS)
-disagreement(kernel_unchecked differs_on_a_stream count "a stream-ordered reduce of 4 elements"
-             "a stream-ordered reduce of 65536 elements" ROUTES ipc cluster KERNELS ENV ROC_SHMEM_CHECK=1)
+disagreement(kernel_unchecked differs_on_a_stream count "a kernel's or a stream's reduce of 4 elements"
+             "a kernel's or a stream's reduce of 65536 elements" ROUTES ipc cluster KERNELS ENV ROC_SHMEM_CHECK=1)
 fault(mistakes overruns ROUTES ipc cluster ${check}
       "shmem_long_put: 64 bytes at allocation 1 \\+ 8 overrun that allocation of 64 bytes")
 fault(mistakes uses_after_free ${check} "shmem_long_g: 0x[0-9a-f]+ is in no live allocation: a use after free")
@@ -164,7 +164,7 @@ foreach(term count type operator)
         PRINTS "disagree on the ${term} of a collective: PE [01] calls .* of 16384 elements")
 endforeach()
 fault(kernel_unchecked streams_differ_in_count NAME streams_differ_unchecked ROUTES ipc ucx KERNELS STATUS 1
-      PRINTS "roc_shmem_long_sum_reduce_on_stream: .*PE [01] is in a different collective of TEAM_WORLD")
+      PRINTS "roc_shmem_long_sum_reduce_on_stream: the PEs disagree on the count of a collective")
 fault(kernel_unchecked streams_overlap ROUTES ipc KERNELS ENV ROC_SHMEM_STREAM_ORDER=off
       PRINTS "PE 0: .*different collective of the same team, TEAM_WORLD")
 fault(kernel_unchecked stream_overfills_dest ROUTES ipc KERNELS STATUS 1
@@ -227,7 +227,7 @@ foreach(case killed_in_init killed_in_a_transfer)
 endforeach()
 
 # Failed calls.
-fault(failures ucx_fails_in_init ROUTES ipc cluster PRINTS "PE 1: shmem_init: ucp_worker_create failed: Out of memory")
+fault(failures ucx_fails_in_init ROUTES ucx cluster PRINTS "PE 1: shmem_init: ucp_worker_create failed: Out of memory")
 fault(failures ucx_cannot_connect ROUTES ucx PRINTS "PE 1: .*UCX cannot reach PE 0 \\(Destination is unreachable\\)")
 fault(failures ucx_cannot_send ROUTES ucx PRINTS "PE 1: .*lost PE 0: Input/output error")
 if(NOT ROC_SHMEM_PLATFORM STREQUAL "nvidia")

@@ -28,7 +28,7 @@ roc_shmem_team_t new_team() {
 }
 
 __global__ void set_epoch(roc_shmem_team_t team, uint32_t next) {
-  detail::arch::store(&device::Team(team).memory()->epoch, next - 1);
+  detail::arch::store(&device::Team(team).entry()->last.epoch, next - 1);
 }
 
 void skip_to(roc_shmem_team_t team, uint32_t epoch) {

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "common/job.h"
 #include "failing_calls.h"
 #include "transport/net/drivers/ucx_library.h"
 
@@ -16,7 +17,6 @@ static struct rs_ucx_library real;
 
 ucs_status_t __wrap_ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *parameters,
                                       ucp_worker_h *worker) {
-  if (!strcmp(failing, THE_PROCESS)) raise(SIGKILL);
   return fails(__func__) ? UCS_ERR_NO_MEMORY : real.ucp_worker_create(context, parameters, worker);
 }
 
@@ -28,6 +28,14 @@ ucs_status_ptr_t __wrap_ucp_am_send_nbx(ucp_ep_h endpoint, unsigned id, const vo
                                         const void *buffer, size_t count, const ucp_request_param_t *parameters) {
   if (fails(__func__)) return UCS_STATUS_PTR(UCS_ERR_IO_ERROR);
   return real.ucp_am_send_nbx(endpoint, id, header, header_bytes, buffer, count, parameters);
+}
+
+void __real_rs_nets_create(struct rs_job *job);
+
+/* By now the PEs have mapped each other's memory. */
+void __wrap_rs_nets_create(struct rs_job *job) {
+  if (!strcmp(failing, THE_PROCESS)) raise(SIGKILL);
+  __real_rs_nets_create(job);
 }
 
 __typeof__(rs_ucx_load) __real_rs_ucx_load;

@@ -12,7 +12,6 @@ rs_program(host_semantics semantics/main.c ${suite_sources})
 foreach(program lifetime misuse overlap profiling random_programs with_mpi)
   rs_program(host_${program} ${program}.c)
 endforeach()
-rs_program(host_grace grace.cpp)
 target_compile_definitions(host_overlap PRIVATE _GNU_SOURCE)
 target_link_libraries(host_with_mpi PRIVATE MPI::MPI_C)
 target_link_options(host_semantics PRIVATE -pie)
@@ -44,7 +43,6 @@ host_job(three_nodes_of_3 semantics 8 ipc ENV ROC_SHMEM_PES_PER_NODE=3 UCX_TLS=t
 foreach(route ucx sysv)
   host_job(${route} overlap 2 ${route} ENV ROC_SHMEM_LINK_TIMEOUT=0 ROC_SHMEM_PROXY_WAIT=sleep ROC_SHMEM_TIMEOUT=60)
 endforeach()
-host_job(ipc grace 2 ipc KERNELS ENV ROC_SHMEM_HEAP=host)
 
 # The device heap, under each rule for atomics
 set(memory_suites transfers ordering waits atomics heap sizes:small sizes:medium threads)

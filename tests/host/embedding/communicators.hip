@@ -68,10 +68,7 @@ void init_in_every_way() {
   roc_shmem_init(same);
   CHECK_EQUAL(roc_shmem_init_thread(ROC_SHMEM_THREAD_SINGLE, &provided), ROC_SHMEM_SUCCESS);
   CHECK_EQUAL(init_from_new_id(), ROCSHMEM_SUCCESS);
-  // What the headers of 0.1.0 make of init_thread with no communicator.
-  const rs_init_options options = {true, &world, nullptr, 0, 0};
-  roc_shmem_host_init("roc_shmem_init_thread", &options);
-  for (int i = 0; i < 5; i++) roc_shmem_finalize();
+  for (int i = 0; i < 4; i++) roc_shmem_finalize();
   communicate_and_finalize();
   CHECK(!roc_shmem_host_initialized());
   MPI_Comm_free(&same);

@@ -223,10 +223,9 @@ static void huge_settings(void) {
     const struct process process = start_process();
     if (!process.pid) {
       setenv(settings[i][0], settings[i][1], 1);
-      setenv("ROC_SHMEM_STAGED_TEAMS", "320", 1);
       /* This sends a kernel's requests through the rings, in a job of one PE too. */
       setenv("ROC_SHMEM_CHAOS", "1", 1);
-      roc_shmem_host_init("init", &(struct rs_init_options){.unique_id = &id, .size = 1, .uses_hip = 1});
+      roc_shmem_host_init("init", &(struct rs_init_options){.unique_id = &id, .size = 1, .flags = RS_INIT_USES_HIP});
       exit(0);
     }
     const struct ending ending = await_end(process);

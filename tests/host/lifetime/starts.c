@@ -275,16 +275,11 @@ static void one_is_stopped(void) {
 /* The cpu platform's HIP knows only the symbols of loaded objects. */
 static void init_before_hip_knows_a_unit(void) {
   struct rs_device_state *state = calloc(1, sizeof *state);
-  static struct rs_device_state library_state;
-  roc_shmem_host_register_unit(state, RS_LAYOUT_VERSION, false);
+  roc_shmem_host_register_unit(state, RS_LAYOUT_VERSION, RS_UNCHECKED_UNIT);
   shmem_init();
   check_library_works();
   roc_shmem_host_unregister_unit(state);
   free(state);
-  /* As the static library's own units do, whose constructors come after the program's. */
-  roc_shmem_host_register_unit(&library_state, RS_LAYOUT_VERSION, true);
-  shmem_barrier_all();
-  CHECK_EQUAL(library_state.n_pes, n_pes());
   shmem_finalize();
 }
 
@@ -292,7 +287,7 @@ static void init_before_hip_knows_a_unit(void) {
 static void a_nested_init_attaches_a_unit(void) {
   static struct rs_device_state state;
   shmem_init();
-  roc_shmem_host_register_unit(&state, RS_LAYOUT_VERSION, false);
+  roc_shmem_host_register_unit(&state, RS_LAYOUT_VERSION, RS_UNCHECKED_UNIT);
   shmem_init();
   CHECK_EQUAL(state.n_pes, 1);
   shmem_finalize();

@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-#include "common/settings.h"
 #include "host/bootstrap/bootstrap.h"
 #include "host/bootstrap/hub.h"
+#include "host/bootstrap/init_watch.h"
 #include "host/scale/ranks.h"
+#include "support/bare_job.h"
 
 enum { CONTRIBUTION = 768, GATHERS = 2 };
 
@@ -59,13 +60,13 @@ static void check_sent(void) {
 static void take_part(int rank) {
   me = rank;
   sent = 0;
-  rs_bootstrap_with_id(&id, rank, size);
+  CHECK(!rs_init_watch_start(job, false) && !rs_bootstrap_with_id(job, &id, rank, size));
   has_joined = true;
   /* No gather follows one in which a rank stops. */
   for (int gather = 0; gather < (trouble == STOPPED_PARENT ? 1 : GATHERS); gather++) {
     char mine[CONTRIBUTION];
     for (size_t i = 0; i < CONTRIBUTION; i++) mine[i] = byte_of(gather, (size_t)rank * CONTRIBUTION + i);
-    char *all = rs_bootstrap_gather(mine, sizeof mine);
+    char *all = rs_bootstrap_group(job)->gather(rs_bootstrap_group(job), mine, sizeof mine);
     for (size_t i = 0; i < (size_t)size * CONTRIBUTION; i++) CHECK_EQUAL(all[i], byte_of(gather, i));
     free(all);
   }
@@ -75,7 +76,7 @@ static void take_part(int rank) {
 static void run_job(int ranks) {
   size = ranks;
   sent = 0;
-  CHECK(rs_hub_start(&id));
+  CHECK(!rs_hub_start(job->settings.bootstrap_interface, &id));
   run_ranks(size, take_part);
 }
 
@@ -106,6 +107,6 @@ static void a_parent_lacks_the_password(void) {
 int main(int argc, char **argv) {
   static const struct test_case cases[] = {TEST_CASE(bytes_are_linear), TEST_CASE(ranks_cannot_reach_each_other),
                                            TEST_CASE(a_parent_stops), TEST_CASE(a_parent_lacks_the_password)};
-  rs_settings_read();
+  CHECK(!rs_settings_read(&job->settings, RS_FAILURE_EXIT));
   RUN_CASES(cases, argc, argv);
 }

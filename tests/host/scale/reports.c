@@ -1,9 +1,12 @@
 /* Hang reports and notices among many PEs, over a router that counts operations, and to which a silent PE never
  * answers.
  */
+#include "common/hash.h"
 #include "host/collectives/collective.h"
 #include "host/diagnostics/ending.h"
 #include "host/scale/ranks.h"
+#include "support/bare_job.h"
+#include "transport/net/net.h"
 #include "transport/route.h"
 
 enum { MOST_PES = 256, EPOCH = 7, KERNEL_EPOCH = 11 };
@@ -13,28 +16,28 @@ static struct {
   atomic_long operations;
   atomic_bool has_stopped_a_pe;
   _Atomic enum state states[MOST_PES];
-} * job;
+} * shared;
 static char *memories;
-static size_t memory_bytes, heap_offset;
+static size_t memory_bytes, table_offset;
 static bool stops_first_winner, in_kernels;
 static const char *expected;
 static uint64_t notice;
 
 static char *memory_of(int pe, rs_address address) {
-  return memories + (size_t)pe * memory_bytes + (rs_segment_of(address) == RS_HEAP ? heap_offset : 0) +
+  return memories + (size_t)pe * memory_bytes + (rs_segment_of(address) == RS_TEAM_TABLE ? table_offset : 0) +
          rs_offset_of(address);
 }
 
 static bool is_answered(int pe, rs_counter *counter) {
-  job->operations++;
-  const bool is_silent = job->states[pe] == SILENT;
+  shared->operations++;
+  const bool is_silent = shared->states[pe] == SILENT;
   if (is_silent && counter) ++*counter;
   return !is_silent;
 }
 
 /* Only a winner puts or gets. */
 static void stop_if_first_winner(void) {
-  if (stops_first_winner && !atomic_exchange(&job->has_stopped_a_pe, true)) finish_rank();
+  if (stops_first_winner && !atomic_exchange(&shared->has_stopped_a_pe, true)) finish_rank();
 }
 
 static void put(struct rs_route *route, const struct rs_transfer *transfer, rs_counter *counter) {
@@ -62,51 +65,54 @@ static void swap(struct rs_route *route, const struct rs_atomic *atomic, rs_coun
 static void become(int pe) {
   static const struct rs_router router = {.put = put, .get = get, .atomic = swap, .holds_back = true};
   static struct rs_member members[MOST_PES];
-  static struct rs_team world = {.members = members, .slot = RS_WORLD_SLOT};
-  rs_job.pe = world.shape.rank = pe;
-  world.shape.size = rs_job.n_pes;
-  for (int rank = 0; rank < rs_job.n_pes; rank++) members[rank] = (struct rs_member){.pe = rank, .slot = RS_WORLD_SLOT};
-  world.scratch = (struct rs_host_slot *)memory_of(pe, rs_host_slot_address(RS_WORLD_SLOT, 0));
-  rs_segments[RS_CONTROL].base = memory_of(pe, rs_address_in(RS_CONTROL, 0));
-  rs_urgent_route.router = &router;
-  rs_team_table_open();
+  static struct rs_team world = {.job = &rs_default_job, .members = members, .index = RS_WORLD_INDEX};
+  job->pe = world.shape.rank = pe;
+  world.shape.size = job->n_pes;
+  for (int rank = 0; rank < job->n_pes; rank++) members[rank] = (struct rs_member){.pe = rank, .index = RS_WORLD_INDEX};
+  world.scratch = (struct rs_host_scratch *)memory_of(pe, rs_host_scratch_address(job, RS_WORLD_INDEX, 0));
+  job->control->header = (struct rs_control_header *)memory_of(pe, rs_address_in(RS_CONTROL, 0));
+  rs_routes_open(job);
+  job->urgent_route->router = &router;
+  rs_team_table_open(job);
   rs_team_table_add(&world, false);
 }
 
 static void set_state(int first, int end, enum state state) {
   for (int pe = first; pe < end; pe++) {
-    job->states[pe] = state;
-    *(uint64_t *)memory_of(pe, rs_host_slot_address(RS_WORLD_SLOT, offsetof(struct rs_host_slot, epoch))) =
+    shared->states[pe] = state;
+    *(uint64_t *)memory_of(pe, rs_host_scratch_address(job, RS_WORLD_INDEX, offsetof(struct rs_host_scratch, epoch))) =
         EPOCH - (state != WAITING && !in_kernels);
-    *(uint32_t *)memory_of(pe, rs_device_slot_address(RS_WORLD_SLOT, offsetof(struct rs_device_team, epoch))) =
+    *(uint32_t *)memory_of(pe,
+                           rs_team_entry_address(job, RS_WORLD_INDEX, offsetof(struct rs_device_team, last.epoch))) =
         KERNEL_EPOCH - (state != WAITING && in_kernels);
   }
 }
 
 static void open_job(int pes) {
-  rs_job.n_pes = pes;
-  rs_slots = (struct rs_slots){.count = 1, .first_host_slot = 4 * RS_KIB};
-  heap_offset = rs_slots.first_host_slot + sizeof(struct rs_host_slot);
-  memory_bytes = rs_round_up(heap_offset + sizeof(struct rs_device_team), 4 * RS_KIB);
+  open_bare_job(pes);
+  rs_nets_create(job);
+  *RS_JOB_NEW(job, job->control) = (struct rs_control){.count = 1, .first_host_scratch = 4 * RS_KIB};
+  table_offset = job->control->first_host_scratch + sizeof(struct rs_host_scratch);
+  memory_bytes = rs_round_up(table_offset + sizeof(struct rs_device_team), 4 * RS_KIB);
   memories = shared_zeros((size_t)pes * memory_bytes);
-  job = shared_zeros(sizeof *job);
+  shared = shared_zeros(sizeof *shared);
   set_state(0, pes, WAITING);
 }
 
 /* Each PE asks an arbiter at every level, and each winner sends so many messages to every PE. */
 static void check_cost(long rounds, long winners, long messages) {
   long levels = 0;
-  for (int part = rs_job.n_pes; part > 1; part = (part + 3) / 4) levels++;
-  const long operations = job->operations;
-  printf("%s: %d PEs: %ld operations\n", current_case, rs_job.n_pes, operations);
-  CHECK_THAT(operations <= rs_job.n_pes * (rounds * levels + winners * messages), "%ld operations", operations);
+  for (int part = job->n_pes; part > 1; part = (part + 3) / 4) levels++;
+  const long operations = shared->operations;
+  printf("%s: %d PEs: %ld operations\n", current_case, job->n_pes, operations);
+  CHECK_THAT(operations <= job->n_pes * (rounds * levels + winners * messages), "%ld operations", operations);
 }
 
 static void report(int pe) {
-  if (job->states[pe] != WAITING) return;
+  if (shared->states[pe] != WAITING) return;
   become(pe);
   struct rs_text text = {0};
-  rs_describe_absentees(rs_world(), in_kernels, in_kernels ? KERNEL_EPOCH : EPOCH, &text);
+  rs_describe_absentees(rs_world(job), in_kernels, in_kernels ? KERNEL_EPOCH : EPOCH, &text);
   const char *lists = strchr(text.chars, ';');
   CHECK_THAT(lists && !strcmp(lists, expected), "PE %d says \"%s\"", pe, text.chars);
 }
@@ -114,24 +120,24 @@ static void report(int pe) {
 /* The reports may fall into two periods of the clock, each with its own winners. */
 static void check_reports(long rounds, long winners, const char *lists) {
   expected = lists;
-  run_ranks(rs_job.n_pes, report);
+  run_ranks(job->n_pes, report);
   check_cost(rounds, 2 * winners, 2);
 }
 
 static void notify(int pe) {
-  if (job->states[pe] != WAITING) return;
+  if (shared->states[pe] != WAITING) return;
   become(pe);
-  rs_notify_all(notice);
+  rs_notify_all(job, notice);
 }
 
 static void check_notices(long rounds, long winners, uint64_t value) {
   notice = value;
-  run_ranks(rs_job.n_pes, notify);
+  run_ranks(job->n_pes, notify);
   int unaware = 0;
-  for (int pe = 0; pe < rs_job.n_pes; pe++) {
+  for (int pe = 0; pe < job->n_pes; pe++) {
     const struct rs_control_header *header = (const void *)memory_of(pe, rs_address_in(RS_CONTROL, 0));
-    if (job->states[pe] == ABSENT) CHECK_EQUAL(header->notice, value);
-    unaware += job->states[pe] == WAITING && header->notice != value;
+    if (shared->states[pe] == ABSENT) CHECK_EQUAL(header->notice, value);
+    unaware += shared->states[pe] == WAITING && header->notice != value;
   }
   /* A lone winner does not tell itself. */
   CHECK_THAT(unaware <= 1, "%d PEs have no notice", unaware);
@@ -154,12 +160,16 @@ static void absent_from_a_kernel(void) {
   in_kernels = false;
 }
 
-/* PE 0 is the arbiter of the whole team. */
+/* That of the whole team. */
+static int arbiter(void) { return (int)(rs_hash(0, &(int){0}, sizeof(int)) % MOST_PES); }
+
 static void the_arbiter_is_silent(void) {
   open_job(MOST_PES);
-  set_state(0, 1, SILENT);
+  set_state(arbiter(), arbiter() + 1, SILENT);
   set_state(200, 202, ABSENT);
-  check_reports(1, 4, "; not arrived: PE 200, PE 201; not answering: PE 0");
+  struct rs_text lists = {0};
+  rs_text_add(&lists, "; not arrived: PE 200, PE 201; not answering: PE %d", arbiter());
+  check_reports(1, 4, lists.chars);
 }
 
 static void half_are_silent(void) {
@@ -189,10 +199,9 @@ static void a_result_serves_only_its_epoch(void) {
   become(0);
   for (uint32_t epoch = EPOCH - 2; epoch < EPOCH; epoch++) {
     struct rs_text text = {0};
-    rs_describe_absentees(rs_world(), false, epoch, &text);
+    rs_describe_absentees(rs_world(job), false, epoch, &text);
     CHECK_THAT(!strcmp(text.chars, "a team of 16 PEs"), "%s", text.chars);
   }
-  rs_team_table_close();
 }
 
 static void all_time_out(void) {
@@ -205,7 +214,7 @@ static void all_time_out(void) {
 
 static void all_exit_but_the_arbiter(void) {
   open_job(MOST_PES);
-  set_state(0, 1, SILENT);
+  set_state(arbiter(), arbiter() + 1, SILENT);
   set_state(77, 78, ABSENT);
   check_notices(1, 4, RS_NOTICE_EXIT | 3);
 }

@@ -90,7 +90,10 @@ static int register_region(struct fid *domain, const struct fi_mr_attr *asked, u
   static struct fi_ops operations = {
       .size = sizeof operations, .close = close_region, .bind = bind_region, .control = enable_region};
   const bool is_remote = asked->access & (FI_REMOTE_READ | FI_REMOTE_WRITE);
-  CHECK_THAT(!is_remote || variable_has("FI_HMEM_ROCR_USE_DMABUF", "1"), "%s", "dma-buf is off for the heap");
+  /* libfabric reads this once. */
+  static bool uses_dmabuf;
+  uses_dmabuf |= is_remote && variable_has("FI_HMEM_ROCR_USE_DMABUF", "1");
+  CHECK_THAT(!is_remote || uses_dmabuf, "%s", "dma-buf is off for the heap");
   if (is_remote && has_habit("no_heap")) return -FI_ENOMEM;
   struct region *region = malloc(sizeof *region);
   CHECK(region && asked->iov_count == 1);

@@ -60,17 +60,22 @@ void a_call_is_one_launch() {
   finish();
 }
 
+__global__ void find_scratch(const char **by_pe) {
+  const detail::device::Team team(world);
+  by_pe[threadIdx.x] = team.way_to((int)threadIdx.x).mapped(team.scratch_at(0));
+}
+
 // What this PE's kernels do to each peer's memory.
 struct Links {
   static constexpr int most_waves = 64;
-  static inline const char *heaps[node_size];
-  static inline size_t heap_bytes;
+  static inline const char *scratch[node_size];
+  static inline size_t scratch_bytes;
   static inline std::atomic<uint64_t> bytes[node_size], polls;
   static inline std::atomic<int> first_peers[most_waves];  // plus one; by workgroup and wavefront
 
   static void watch(const void *address, size_t size) {
     for (int pe = 0; pe < node_size; pe++) {
-      if ((size_t)((const char *)address - heaps[pe]) >= heap_bytes) continue;
+      if ((size_t)((const char *)address - scratch[pe]) >= scratch_bytes) continue;
       if (pe == me) return void(polls += size == sizeof(uint64_t));
       bytes[pe] += size;
       int none = 0;
@@ -82,12 +87,12 @@ struct Links {
   Links() {
     CHECK_EQUAL(roc_shmem_n_pes(), node_size);
     me = roc_shmem_my_pe();
-    void *block = roc_shmem_malloc(1);
+    find_scratch<<<1, node_size>>>(scratch);
+    CHECK_HIP(hipDeviceSynchronize());
     for (int pe = 0; pe < node_size; pe++) {
-      CHECK_HIP(hipMemGetAddressRange((hipDeviceptr_t *)&heaps[pe], &heap_bytes, roc_shmem_ptr(block, pe)));
+      CHECK_HIP(hipMemGetAddressRange((hipDeviceptr_t *)&scratch[pe], &scratch_bytes, (void *)scratch[pe]));
       bytes[pe] = 0;
     }
-    roc_shmem_free(block);
     for (std::atomic<int> &peer : first_peers) peer = 0;
     hip_cpu_bus_watch(watch);
   }

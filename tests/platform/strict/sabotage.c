@@ -30,16 +30,16 @@ static void log_call(char letter) {
 bool __wrap_rs_cpu_can_reach(void *word) { return chosen == TRUST_IMPORTS || __real_rs_cpu_can_reach(word); }
 
 /* It fences, and waits for nothing. */
-void __wrap_rs_bars_flush(bool covers_program) {
+void __wrap_rs_bars_flush(struct rs_job *job, bool covers_program) {
   if (chosen == SKIP_FLUSHES)
-    rs_order_writes();
+    rs_order_writes(job);
   else
-    __real_rs_bars_flush(covers_program);
+    __real_rs_bars_flush(job, covers_program);
 }
 
-uint64_t __wrap_rs_cpu_atomic(void *word, const struct rs_atomic *atomic) {
+uint64_t __wrap_rs_cpu_atomic(struct rs_job *job, void *word, const struct rs_atomic *atomic) {
   return chosen == LOCK_THE_BUS ? rs_apply_atomic(word, atomic->op, atomic->width, atomic->operand, atomic->expected)
-                                : __real_rs_cpu_atomic(word, atomic);
+                                : __real_rs_cpu_atomic(job, word, atomic);
 }
 
 static ucs_status_ptr_t my_am_send_nbx(ucp_ep_h endpoint, unsigned id, const void *header, size_t header_bytes,

@@ -1,6 +1,7 @@
 /* Whatever the decoder accepts must lie wholly inside the message and inside a segment. */
 #include "transport/net/wire.h"
 #include "require.h"
+#include "support/bare_job.h"
 
 static _Alignas(8) char heap[4096], control[100], region[512];
 
@@ -24,15 +25,15 @@ static void check(const struct rs_wire_operation *operation, struct rs_span mess
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
-  if (!rs_job.n_pes) {
-    rs_address address;
-    rs_job = (struct rs_job){.n_pes = 2, .key = 7};
-    rs_segments[RS_HEAP] = (struct rs_span){heap, sizeof heap};
-    rs_segments[RS_CONTROL] = (struct rs_span){control, sizeof control};
-    REQUIRE(rs_region_open((struct rs_span){region, sizeof region}, false, &address));
+  if (!job->n_pes) {
+    open_bare_job(2);
+    job->key = 7;
+    open_own_segment(RS_HEAP, heap, sizeof heap);
+    open_own_segment(RS_CONTROL, control, sizeof control);
+    REQUIRE(rs_region_open(job, (struct rs_span){region, sizeof region}, false));
   }
   struct rs_wire_header header;
-  if (!rs_wire_read_header((struct rs_span){(char *)data, bytes}, 0, &header))
+  if (!rs_wire_read_header(job, (struct rs_span){(char *)data, bytes}, 0, &header))
     REQUIRE(header.key == 7 && header.source < 2 && header.bytes == bytes);
   /* The same bytes again as records, so that the search need not find a header first. */
   struct rs_wire_operation operation;
@@ -40,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
   char *const end = (char *)data + bytes - tail_bytes;
   for (struct rs_wire_reader reader = {(const char *)data, end, {end, tail_bytes}}; reader.cursor < end;) {
     const char *before = reader.cursor;
-    if (rs_wire_read_record(&reader, &operation)) break;
+    if (rs_wire_read_record(job, &reader, &operation)) break;
     REQUIRE(reader.cursor > before && reader.cursor <= end);
     check(&operation, (struct rs_span){(char *)data, bytes});
   }

@@ -103,6 +103,21 @@ RS_DEVICE T constant(const T *value) {
   return *(const __attribute__((address_space(4))) T *)value;
 }
 
+// The same for a pointer to global memory. Knowing that, the compiler uses no flat instruction on it.
+RS_DEVICE char *constant_pointer(char *const *pointer) {
+  using Global = __attribute__((address_space(1))) char *;
+  return (char *)*(const __attribute__((address_space(4))) Global *)(uintptr_t)pointer;
+}
+
+// The running kernel's last argument, from any function. The kernel must first have given it to `keep_last_argument`.
+template <class T>
+RS_DEVICE const T *last_argument() {
+  static_assert(sizeof(T) % 8 == 0 && alignof(T) == 8, "the hidden arguments follow it with no gap");
+  return (const T *)((const __attribute__((address_space(4))) T *)__builtin_amdgcn_implicitarg_ptr() - 1);
+}
+template <class T>
+RS_DEVICE void keep_last_argument(const T &) {}
+
 // The hardware takes any alignment at full width.
 typedef uint32_t Vector __attribute__((ext_vector_type(4)));
 template <class T>
@@ -127,7 +142,7 @@ RS_DEVICE uint32_t fresh(uint32_t value) {
   return value;
 }
 
-// Has all four loaded before anything that follows. The mark is for tests/device_code.
+// Has all four loaded before anything that follows. The mark is for tests/device/device_code.
 RS_DEVICE void hold(Vector &a, Vector &b, Vector &c, Vector &d) {
   __asm__ volatile("; mark held" : "+v"(a), "+v"(b), "+v"(c), "+v"(d));
 }

@@ -88,9 +88,28 @@ inline T constant(const T *value) {
   return *reached(value);
 }
 
+inline char *constant_pointer(char *const *pointer) { return constant(pointer); }
+
+template <class T>
+inline T *last_argument() {
+  __shared__ T copy;
+  return &copy;
+}
+template <class T>
+inline void keep_last_argument(const T &argument) {
+  if (threadIdx.x == 0) *last_argument<T>() = argument;
+  __syncthreads();
+}
+
 struct Vector {
   uint32_t x, y, z, w;
 };
+// GCC cannot tell that a copy of a few bytes never takes its wider steps.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
 template <class T>
 inline T read(const void *address) {
   T value;
@@ -101,6 +120,7 @@ template <class T>
 inline void write(void *address, T value) {
   __builtin_memcpy(reached((char *)address, sizeof value), &value, sizeof value);
 }
+#pragma GCC diagnostic pop
 
 }  // namespace
 

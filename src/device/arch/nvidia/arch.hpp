@@ -82,6 +82,19 @@ RS_DEVICE T constant(const T *value) {
   return __ldg(value);
 }
 
+RS_DEVICE char *constant_pointer(char *const *pointer) { return (char *)constant((const uint64_t *)pointer); }
+
+template <class T>
+RS_DEVICE T *last_argument() {
+  __shared__ T copy;
+  return &copy;
+}
+template <class T>
+RS_DEVICE void keep_last_argument(const T &argument) {
+  if (threadIdx.x == 0) *last_argument<T>() = argument;
+  __syncthreads();
+}
+
 // A misaligned access faults, so it goes byte by byte.
 using Vector = uint4;
 template <class T>

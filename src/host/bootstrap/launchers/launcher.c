@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/settings.h"
+#include "common/job.h"
 
 const char *rs_launcher_text(const char *variable) {
   const char *text = getenv(variable);
@@ -17,9 +17,9 @@ int rs_launcher_number(const char *variable) {
   if (!text || !text[strspn(text, RS_WHITESPACE)]) return -1;
   struct rs_text expected = {0};
   int64_t value;
-  if (!rs_setting_parse(&count, text, &value, &expected))
-    rs_fatal("%s is \"%.200s\"; it must be %s", variable, text, expected.chars);
-  return (int)value;
+  if (rs_setting_parse(&count, text, &value, &expected)) return (int)value;
+  RS_FAILURE("%s is \"%.200s\"; it must be %s", variable, text, expected.chars);
+  return -1;
 }
 
 void *rs_launcher_symbol(void *library, const char *name) {

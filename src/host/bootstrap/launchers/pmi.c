@@ -35,23 +35,25 @@ static bool read_answer(void) {
   return false;
 }
 
-static void expect(const char *command) {
-  if (!read_answer())
-    rs_fatal(
+/* After an error, this and the next do nothing but return it. */
+static enum rs_status expect(const char *command) {
+  if (!rs_status() && !read_answer())
+    RS_FAILURE(
         "the launcher's PMI connection is closed; if it did not start this very process, set "
         "ROC_SHMEM_BOOTSTRAP=none");
   if (strcmp(field("cmd").chars, command) != 0 || number_in("rc"))
-    rs_fatal("the launcher answers \"%s\" where PMI calls for %s", pmi.answer.chars + 1, command);
+    RS_FAILURE("the launcher answers \"%s\" where PMI calls for %s", pmi.answer.chars + 1, command);
+  return rs_status();
 }
 
-RS_PRINTF(2) static void ask(const char *answer, const char *format, ...) {
+RS_PRINTF(2) static enum rs_status ask(const char *answer, const char *format, ...) {
   char line[1024];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(line, sizeof line, format, arguments);
   va_end(arguments);
-  rs_socket_send(pmi.socket, line, strlen(line));
-  expect(answer);
+  if (!rs_status()) rs_socket_send(pmi.socket, line, strlen(line));
+  return expect(answer);
 }
 
 /* Zero unless it is a socket. */
@@ -60,45 +62,48 @@ static ino_t inode_of(int socket) {
   return fstat(socket, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
-static void connect_to_port(const char *place, int *rank, int *size) {
+static enum rs_status connect_to_port(const char *place, int *rank, int *size) {
   const char *colon = strrchr(place, ':');
   struct rs_text host = {0};
   union rs_socket_address address;
   if (colon) rs_text_add(&host, "%.*s", (int)(colon - place), place);
   if (!colon || rs_socket_resolve(host.chars, &address))
-    rs_fatal("PMI_PORT is \"%s\", which is no known host:port", place);
+    return RS_FAILURE("PMI_PORT is \"%s\", which is no known host:port", place);
   rs_socket_set_port(&address, (uint16_t)strtol(colon + 1, NULL, 10));
   if ((pmi.socket = rs_socket_connect(&address, 0)) < 0)
-    rs_fatal("cannot reach the launcher at PMI_PORT, %s: %s", place, strerror(errno));
+    return RS_FAILURE("cannot reach the launcher at PMI_PORT, %s: %s", place, strerror(errno));
   ask("initack", "cmd=initack pmiid=%d\n", rs_launcher_number("PMI_ID"));
   expect("set");
   *size = number_in("size");
   expect("set");
   *rank = number_in("rank");
-  expect("set");
+  return expect("set");
 }
 
-static void open_pmi(int *rank, int *size) {
+static enum rs_status open_pmi(int *rank, int *size) {
   const char *port = getenv("PMI_PORT");
   *rank = rs_launcher_number("PMI_RANK");
   *size = rs_launcher_number("PMI_SIZE");
-  if ((pmi.socket = rs_launcher_number("PMI_FD")) < 0 && port) connect_to_port(port, rank, size);
+  if ((pmi.socket = rs_launcher_number("PMI_FD")) < 0 && port) RS_TRY(connect_to_port(port, rank, size));
   if (!(pmi.inode = inode_of(pmi.socket)))
-    rs_fatal(
+    return RS_FAILURE(
         "PMI_FD names no socket, and there is no PMI_PORT; whatever stands between the launcher and this process "
         "must keep that descriptor open");
   ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1\n");
   ask("my_kvsname", "cmd=get_my_kvsname\n");
   pmi.space = field("kvsname");
+  return rs_status();
 }
 
-static void broadcast(const char *key, int rank, struct rs_text *text) {
-  if (inode_of(pmi.socket) != pmi.inode) rs_fatal("the launcher's PMI connection is closed; call MPI_Finalize later");
+static enum rs_status broadcast(const char *key, int rank, struct rs_text *text) {
+  if (inode_of(pmi.socket) != pmi.inode)
+    return RS_FAILURE("the launcher's PMI connection is closed; call MPI_Finalize later");
   if (rank == 0) ask("put_result", "cmd=put kvsname=%s key=%s value=%s\n", pmi.space.chars, key, text->chars);
   ask("barrier_out", "cmd=barrier_in\n");
-  if (rank == 0) return;
+  if (rank == 0) return rs_status();
   ask("get_result", "cmd=get kvsname=%s key=%s\n", pmi.space.chars, key);
   *text = field("value");
+  return rs_status();
 }
 
 /* The program's MPI may have done so. */

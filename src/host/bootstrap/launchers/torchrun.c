@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/settings.h"
+#include "common/hash.h"
 #include "host/bootstrap/bootstrap.h"
 #include "host/bootstrap/hub.h"
 #include "host/bootstrap/init_watch.h"
@@ -13,16 +13,17 @@
 /* Below PyTorch's usual ports, and below those that Linux gives to outgoing connections. */
 enum { LOWEST_PORT = 20000, PORTS = 9000, CHOICES = 4 };
 
-void rs_torchrun_place(int *rank, int *size) {
+enum rs_status rs_torchrun_place(int *rank, int *size) {
   *rank = rs_launcher_number("RANK");
   *size = rs_launcher_number("WORLD_SIZE");
   if (*rank < 0 || *rank >= *size)
-    rs_fatal("RANK and WORLD_SIZE must both be set, the first below the second; they are %d and %d", *rank, *size);
+    RS_FAILURE("RANK and WORLD_SIZE must both be set, the first below the second; they are %d and %d", *rank, *size);
+  return rs_status();
 }
 
 static bool is_all_here(int size) { return rs_launcher_number("LOCAL_WORLD_SIZE") == size; }
 
-/* FNV-1a. Ranks may spell MASTER_ADDR differently, so it takes no part. Nor does the count of restarts in a job on
+/* Ranks may spell MASTER_ADDR differently, so it takes no part. Nor does the count of restarts in a job on
  * several nodes: torchrun counts a restart only on the node whose worker failed. */
 static uint64_t derive(uint64_t last_key, int purpose) {
   const int size = rs_launcher_number("WORLD_SIZE");
@@ -31,42 +32,39 @@ static uint64_t derive(uint64_t last_key, int purpose) {
               rs_launcher_number("MASTER_PORT"), size,
               is_all_here(size) ? rs_launcher_text("TORCHELASTIC_RESTART_COUNT") : "",
               rs_launcher_text("TORCHELASTIC_RUN_ID"));
-  uint64_t hash = 0xcbf29ce484222325u;
-  for (size_t i = 0; i < identity.length; i++) hash = (hash ^ (unsigned char)identity.chars[i]) * 0x100000001b3u;
-  return hash;
+  return rs_hash(0, identity.chars, identity.length);
 }
 
-static uint16_t port_of(const struct rs_job_id *id, int choice) {
+static uint16_t port_of(struct rs_job *job, const struct rs_job_id *id, int choice) {
   const int taken = rs_launcher_number("MASTER_PORT");
-  if (rs_settings.bootstrap_port == taken)
-    rs_fatal("ROC_SHMEM_BOOTSTRAP_PORT is %d, as is MASTER_PORT; choose another", taken);
-  if (rs_settings.bootstrap_port > 0) return (uint16_t)rs_settings.bootstrap_port;
+  if (job->settings.bootstrap_port > 0) return (uint16_t)job->settings.bootstrap_port;
   const int port = LOWEST_PORT + (int)(((id->banner >> 32) + (uint64_t)choice * 1009) % PORTS);
   return (uint16_t)(port + (port == taken));
 }
 
-static union rs_socket_address find_master(int size) {
+static enum rs_status find_master(struct rs_job *job, int size, union rs_socket_address *address) {
   const char *host = is_all_here(size) ? "127.0.0.1" : rs_launcher_text("MASTER_ADDR");
   if (!*host || rs_launcher_number("MASTER_PORT") < 0)
-    rs_fatal(
+    return RS_FAILURE(
         "RANK and WORLD_SIZE say that this is one of %d processes, but MASTER_ADDR or MASTER_PORT is unset; set "
         "both, or for a job of one PE set ROC_SHMEM_BOOTSTRAP=none",
         size);
-  union rs_socket_address address;
-  const char *problem = rs_socket_resolve(host, &address);
-  if (problem) rs_fatal("MASTER_ADDR is \"%s\": %s", host, problem);
-  return address;
+  if (job->settings.bootstrap_port == rs_launcher_number("MASTER_PORT"))
+    return RS_FAILURE("ROC_SHMEM_BOOTSTRAP_PORT is %d, as is MASTER_PORT; choose another",
+                      (int)job->settings.bootstrap_port);
+  const char *problem = rs_socket_resolve(host, address);
+  return problem ? RS_FAILURE("MASTER_ADDR is \"%s\": %s", host, problem) : rs_status();
 }
 
-static bool is_hub_at(struct rs_job_id *id, int choice) {
-  rs_socket_set_port(&id->hub, port_of(id, choice));
+static bool is_hub_at(struct rs_job *job, struct rs_job_id *id, int choice) {
+  rs_socket_set_port(&id->hub, port_of(job, id, choice));
   return rs_hub_is_there(id);
 }
 
 /* If another job has this one's id, its ranks may be at either hub. So its hub is joined, which fails both jobs. */
-static void start_hub(struct rs_job_id *id, int size) {
+static enum rs_status start_hub(struct rs_job *job, struct rs_job_id *id, int size) {
   for (int choice = 0; choice < CHOICES; choice++)
-    if (is_hub_at(id, choice)) return;
+    if (is_hub_at(job, id, choice)) return RS_OK;
   const char *name = rs_launcher_text("MASTER_ADDR");
   const bool is_private =
       is_all_here(size) || !strcmp(name, "localhost") || !strncmp(name, "127.", 4) || !strcmp(name, "::1");
@@ -75,27 +73,27 @@ static void start_hub(struct rs_job_id *id, int size) {
   if (!is_private) own.hub = (union rs_socket_address){.v6.sin6_family = id->hub.any.sa_family};
   int error = 0;
   for (int choice = 0; choice < CHOICES; choice++) {
-    rs_socket_set_port(&own.hub, port_of(id, choice));
-    rs_socket_set_port(&id->hub, port_of(id, choice));
+    rs_socket_set_port(&own.hub, port_of(job, id, choice));
+    rs_socket_set_port(&id->hub, port_of(job, id, choice));
     const bool has_started = rs_hub_start_at(&own);
     error = errno;
     id->maker = own.maker;
-    if (has_started || rs_hub_is_there(id)) return;
+    if (has_started || rs_hub_is_there(id)) return RS_OK;
   }
-  rs_fatal("cannot listen at %s: %s; name a free port in ROC_SHMEM_BOOTSTRAP_PORT",
-           rs_text_of_socket_address(&own.hub).chars, strerror(error));
+  return RS_FAILURE("cannot listen at %s: %s; name a free port in ROC_SHMEM_BOOTSTRAP_PORT",
+                    rs_text_of_socket_address(&own.hub).chars, strerror(error));
 }
 
-static void find_hub(struct rs_job_id *id) {
-  const uint64_t start = rs_now(), timeout = (uint64_t)rs_settings.bootstrap_timeout;
-  rs_init_watch_step("looking for rank 0 at MASTER_ADDR");
+static enum rs_status find_hub(struct rs_job *job, struct rs_job_id *id) {
+  const uint64_t start = rs_now(), timeout = (uint64_t)job->settings.bootstrap_timeout;
+  rs_init_watch_step(job, "looking for rank 0 at MASTER_ADDR");
   for (int tries = 0; !timeout || rs_now() - start < timeout; tries++) {
-    if (is_hub_at(id, tries % CHOICES)) return;
-    rs_init_watch_check();
+    if (is_hub_at(job, id, tries % CHOICES)) return RS_OK;
+    RS_TRY(rs_init_watch_check(job));
     if (tries % CHOICES == CHOICES - 1) rs_sleep(rs_min(RS_MILLISECOND + (rs_now() - start) / 8, RS_SECOND / 4));
   }
-  rs_socket_set_port(&id->hub, port_of(id, 0));
-  rs_fatal(
+  rs_socket_set_port(&id->hub, port_of(job, id, 0));
+  return RS_FAILURE(
       "rank 0 did not answer at %s within ROC_SHMEM_BOOTSTRAP_TIMEOUT, %g s; all ranks need the same MASTER_PORT, "
       "WORLD_SIZE and "
       "TORCHELASTIC_RUN_ID; behind a firewall set ROC_SHMEM_BOOTSTRAP_PORT, and for a job of one PE "
@@ -103,24 +101,20 @@ static void find_hub(struct rs_job_id *id) {
       rs_text_of_socket_address(&id->hub).chars, (double)timeout / (double)RS_SECOND);
 }
 
-uint64_t rs_bootstrap_with_torchrun(struct rs_torchrun_job last) {
+enum rs_status rs_bootstrap_with_torchrun(struct rs_job *job, struct rs_torchrun_job last, uint64_t *variables) {
   int rank, size;
-  rs_torchrun_place(&rank, &size);
-  const uint64_t variables = derive(0, 0);
+  RS_TRY(rs_torchrun_place(&rank, &size));
+  *variables = derive(0, 0);
   /* Only the ranks of the last job know its random key, so no other process can come into the next. */
-  const uint64_t key = last.variables == variables ? last.key : 0;
+  const uint64_t key = last.variables == *variables ? last.key : 0;
   struct rs_job_id id = {.mark = RS_JOB_ID_MARK,
-                         .hub = find_master(size),
                          .password = {derive(key, 0), derive(key, 1)},
                          .countersign = {derive(key, 2), derive(key, 3)},
                          .banner = derive(key, 4) | 1};
   if (!key)
     id.restarts =
         *rs_launcher_text("TORCHELASTIC_RUN_ID") ? rs_launcher_number("TORCHELASTIC_RESTART_COUNT") + 1 : RS_NAMELESS;
-  if (rank == 0)
-    start_hub(&id, size);
-  else
-    find_hub(&id);
-  rs_bootstrap_with_id(&id, rank, size);
-  return variables;
+  RS_TRY(find_master(job, size, &id.hub));
+  RS_TRY(rank == 0 ? start_hub(job, &id, size) : find_hub(job, &id));
+  return rs_bootstrap_with_id(job, &id, rank, size);
 }

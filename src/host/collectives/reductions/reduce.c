@@ -17,18 +17,19 @@
 #define SLICED_BYTES (32 * RS_KIB)
 
 /* A fold reads and writes in small pieces, and many times, which a BAR is no place for. */
-static bool suits_cpu(const void *buffer, size_t bytes) {
-  return !rs_needs_hip(buffer, bytes) && !rs_may_be_behind_bar(buffer);
+static bool suits_cpu(struct rs_job *job, const void *buffer, size_t bytes) {
+  return !rs_needs_hip(job, buffer, bytes) && !rs_may_be_behind_bar(job, buffer);
 }
 
 static void exchange_and_finish(struct rs_team *team, enum rs_subteam subteam, const struct rs_fold *fold, char *dest,
                                 const char *source, size_t bytes) {
+  struct rs_job *job = team->job;
   const struct rs_fold wide = rs_fold_widened(fold);
-  const size_t half = rs_slots.inbox_bytes / 2;
+  const size_t half = job->control->inbox_bytes / 2;
   char *plain = team->work + half, *result = plain + half / 2;
   for (size_t done = 0, count; done < bytes; done += count * fold->size) {
     count = rs_min(bytes - done, half / 2) / fold->size;
-    rs_copy(plain, source + done, count * fold->size);
+    rs_copy(job, plain, source + done, count * fold->size);
     /* All members have the same sums, so they agree on whether to take a second pass. */
     bool is_scaled = false;
     do {
@@ -36,26 +37,27 @@ static void exchange_and_finish(struct rs_team *team, enum rs_subteam subteam, c
       const struct rs_span value = {team->work, count * wide.size};
       is_scaled = rs_finish(fold, result, rs_exchange(team, subteam, value, &wide, team->work).base, count, is_scaled);
     } while (is_scaled);
-    rs_copy(dest + done, result, count * fold->size);
+    rs_copy(job, dest + done, result, count * fold->size);
   }
 }
 
 static void exchange_in_chunks(struct rs_team *team, enum rs_subteam subteam, const struct rs_fold *fold, char *dest,
                                const char *source, size_t bytes) {
+  struct rs_job *job = team->job;
   if (rs_fold_has_finish(fold)) {
     exchange_and_finish(team, subteam, fold, dest, source, bytes);
     return;
   }
-  const bool is_staged = !suits_cpu(dest, bytes) || !suits_cpu(source, bytes);
+  const bool is_staged = !suits_cpu(job, dest, bytes) || !suits_cpu(job, source, bytes);
   size_t done = 0;
   do {
-    struct rs_span value = {(char *)source + done, rs_min(bytes - done, rs_slots.inbox_bytes)};
+    struct rs_span value = {(char *)source + done, rs_min(bytes - done, job->control->inbox_bytes)};
     if (is_staged) {
-      rs_copy(team->work, value.base, value.bytes);
+      rs_copy(job, team->work, value.base, value.bytes);
       value.base = team->work;
     }
     value = rs_exchange(team, subteam, value, fold, is_staged ? team->work : dest + done);
-    rs_copy(dest + done, value.base, value.bytes);
+    rs_copy(job, dest + done, value.base, value.bytes);
     done += value.bytes;
   } while (done < bytes);
 }
@@ -67,15 +69,16 @@ static bool is_sliced_between_nodes(const struct rs_team *team, const struct rs_
 /* Reduce-scatter, then all-gather, among the counterparts. A sync must follow, since they read each other's relays. */
 static void slice_between_nodes(struct rs_team *team, const struct rs_fold *fold, char *dest, const char *source,
                                 size_t bytes) {
+  struct rs_job *job = team->job;
   const size_t nodes = (size_t)team->shape.nodes;
   /* With one member on each node this is the call's first exchange, which must meet that of any other call. */
   const enum rs_subteam counterparts = team->shape.most_locals > 1 ? RS_COUNTERPARTS : RS_WHOLE_TEAM;
   for (size_t done = 0, turn = 0; done < bytes; done += RS_STAGE_BYTES, turn ^= 1) {
     const size_t length = rs_min(bytes - done, RS_STAGE_BYTES), slice = rs_round_up((length + nodes - 1) / nodes, 128);
     const size_t own = rs_min(slice * (size_t)team->shape.node, length);
-    const size_t offset = offsetof(struct rs_host_slot, relays) + turn * RS_STAGE_BYTES;
+    const size_t offset = offsetof(struct rs_host_scratch, relays) + turn * RS_STAGE_BYTES;
     char *relay = team->scratch->relays[turn];
-    rs_copy(relay, source + done, length);
+    rs_copy(job, relay, source + done, length);
     rs_subteam_sync(team, counterparts);
     rs_fold_from_nodes(team, fold, relay + own, offset + own, rs_min(slice, length - own));
     rs_subteam_sync(team, counterparts);
@@ -84,8 +87,8 @@ static void slice_between_nodes(struct rs_team *team, const struct rs_fold *fold
       const size_t node = ((size_t)team->shape.node + i) % nodes, start = rs_min(slice * node, length);
       rs_get_from_node(team, (int)node, dest + done + start, offset + start, rs_min(slice, length - start), &counter);
     }
-    rs_await(&counter, RS_ALL_PES);
-    rs_flush_writes();
+    rs_await(job, &counter, RS_ALL_PES);
+    rs_flush_writes(job);
   }
 }
 
@@ -93,6 +96,7 @@ static void slice_between_nodes(struct rs_team *team, const struct rs_fold *fold
  * counterparts on the other nodes, and writes it to the node's dests. All must have arrived; a sync must follow. */
 static void reduce_slices(struct rs_team *team, const struct rs_fold *fold, char **dests, char **sources,
                           size_t bytes) {
+  struct rs_job *job = team->job;
   const struct rs_team_shape *shape = &team->shape;
   const size_t slice = rs_round_up((bytes + (size_t)shape->fewest_locals - 1) / (size_t)shape->fewest_locals, 128);
   const size_t start = slice * (size_t)shape->local_rank;
@@ -110,30 +114,33 @@ static void reduce_slices(struct rs_team *team, const struct rs_fold *fold, char
     slice_between_nodes(team, &between, own, own, length);
   else
     exchange_in_chunks(team, RS_COUNTERPARTS, &between, own, own, length);
-  for (int i = 0; i < shape->locals; i++) rs_copy(dests[i], own, length);
+  for (int i = 0; i < shape->locals; i++) rs_copy(job, dests[i], own, length);
 }
 
 static bool is_in_reach_on_node(const struct rs_team *team, const char *buffer, size_t bytes, rs_address *address) {
-  bool is_in_reach = rs_find_address(buffer, bytes, address) && suits_cpu(buffer, bytes);
+  struct rs_job *job = team->job;
+  bool is_in_reach = rs_find_address(job, buffer, bytes, address) && suits_cpu(job, buffer, bytes);
   for (int i = 0; i < team->shape.locals && is_in_reach; i++)
-    is_in_reach = rs_resolve_peer(team->members[rs_rank_on_node(team, i)].pe, *address);
+    is_in_reach = rs_resolve_peer(job, team->members[rs_rank_on_node(team, i)].pe, *address);
   return is_in_reach;
 }
 
 /* Collective. Whether all members pass the same symmetric buffers, and the CPU can work on them where they are. */
 static bool agree_on_buffers(struct rs_team *team, const char *dest, const char *source, size_t bytes,
                              rs_address *addresses) {
+  struct rs_job *job = team->job;
   if (!is_in_reach_on_node(team, dest, bytes, &addresses[0]) ||
       !is_in_reach_on_node(team, source, bytes, &addresses[1]))
     addresses[0] = addresses[1] = UINT64_MAX;
   uint64_t largest[] = {addresses[0], addresses[1], ~addresses[0], ~addresses[1]};
   rs_team_maximum(team, largest, RS_LENGTH(largest));
-  return !rs_has_failed() && largest[0] != UINT64_MAX && largest[0] == ~largest[2] && largest[1] == ~largest[3];
+  return !rs_has_failed(job) && largest[0] != UINT64_MAX && largest[0] == ~largest[2] && largest[1] == ~largest[3];
 }
 
 /* Given no `addresses`, it goes through the members' stages. */
 static void reduce_large(struct rs_team *team, const struct rs_fold *fold, char *dest, const char *source, size_t bytes,
                          const rs_address *addresses) {
+  struct rs_job *job = team->job;
   const int locals = team->shape.locals;
   char **dests = rs_allocate(2 * (size_t)locals, sizeof(char *)), **sources = dests + locals;
   const bool is_direct = addresses;
@@ -142,16 +149,16 @@ static void reduce_large(struct rs_team *team, const struct rs_fold *fold, char 
     const size_t length = rs_min(bytes - done, chunk);
     for (int i = 0; i < locals; i++) {
       const struct rs_member *member = &team->members[rs_rank_on_node(team, i)];
-      dests[i] = rs_resolve_peer(member->pe, is_direct ? addresses[0] : rs_stage_of(member, 0));
-      sources[i] = is_direct ? rs_resolve_peer(member->pe, addresses[1]) : dests[i];
+      dests[i] = rs_resolve_peer(job, member->pe, is_direct ? addresses[0] : rs_stage_of(job, member, 0));
+      sources[i] = is_direct ? rs_resolve_peer(job, member->pe, addresses[1]) : dests[i];
     }
     if (!is_direct) {
-      rs_copy(team->scratch->stage, source + done, length);
+      rs_copy(job, team->scratch->stage, source + done, length);
       rs_team_sync(team);
     }
     reduce_slices(team, fold, dests, sources, length);
     rs_team_sync(team);
-    if (!is_direct) rs_copy(dest + done, team->scratch->stage, length);
+    if (!is_direct) rs_copy(job, dest + done, team->scratch->stage, length);
   }
   free(dests);
 }

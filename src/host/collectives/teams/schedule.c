@@ -33,7 +33,7 @@ static void add_step(struct plan *plan, int first_inbox, int inputs, int own) {
 
 static void add_target(struct plan *plan, int member, int inbox) {
   const struct rs_member *target = &plan->view->members[member];
-  plan->schedule->target[plan->targets++] = (struct rs_target){target->pe, target->slot, inbox};
+  plan->schedule->target[plan->targets++] = (struct rs_target){target->pe, target->index, member, inbox};
   plan->schedule->step[plan->schedule->steps - 1].targets++;
 }
 

@@ -2,98 +2,112 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "common/settings.h"
+#include "common/job.h"
 #include "host/call.h"
 #include "host/collectives/collective.h"
 #include "host/collectives/teams/offers.h"
+#include "host/collectives/teams/scratch.h"
 #include "host/hooks.h"
 #include "host/memory/checks.h"
 #include "host/rma/context.h"
+#include "host/topology/topology.h"
+
+/* Declares `team`, or returns `error` for a bad handle and -1 for the invalid one. */
+#define ENTER_TEAM(call, handle, error)           \
+  if (!(handle)) return -1;                       \
+  RS_ENTER(call, handle, error);                  \
+  struct rs_team *team = rs_team_of(job, handle); \
+  if (!team) return error
 
 int roc_shmem_host_team_my_pe(const char *call, rs_team_handle handle) {
-  RS_ENTER(call);
-  return handle ? rs_team_of(handle)->shape.rank : -1;
+  ENTER_TEAM(call, handle, -1);
+  return team->shape.rank;
 }
 
 int roc_shmem_host_team_n_pes(const char *call, rs_team_handle handle) {
-  RS_ENTER(call);
-  return handle ? rs_team_of(handle)->shape.size : -1;
+  ENTER_TEAM(call, handle, -1);
+  return team->shape.size;
 }
 
 int roc_shmem_host_team_contexts(const char *call, rs_team_handle handle) {
-  RS_ENTER(call);
-  return handle ? rs_team_of(handle)->contexts : -1;
+  ENTER_TEAM(call, handle, -1);
+  return team->contexts;
 }
 
 int roc_shmem_host_team_translate(const char *call, rs_team_handle from_handle, int pe, rs_team_handle to_handle) {
-  RS_ENTER(call);
-  const struct rs_team *from = rs_team_of(from_handle), *to = rs_team_of(to_handle);
-  if (!from || !to || pe < 0 || pe >= from->shape.size) return -1;
-  if (to == rs_world()) return from->members[pe].pe;
+  ENTER_TEAM(call, from_handle, -1);
+  const struct rs_team *from = team, *to = rs_team_of(job, to_handle);
+  if (!to || pe < 0 || pe >= from->shape.size) return -1;
+  if (to == rs_world(job)) return from->members[pe].pe;
   for (int rank = 0; rank < to->shape.size; rank++)
     if (to->members[rank].pe == from->members[pe].pe) return rank;
   return -1;
 }
 
 /* Frees the teams that the program has destroyed, as far as their stream calls have finished. */
-static void free_destroyed_teams(bool waits) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  pthread_mutex_lock(&lock);
-  for (int slot = RS_FIRST_USER_SLOT; slot < rs_slots.first_set; slot++) {
-    struct rs_team *team = rs_team_in_slot(slot);
-    if (team && team->is_destroyed && rs_hooks.is_done_with_team(team, waits)) rs_team_destroy(team);
+static void free_destroyed_teams(struct rs_job *job, bool waits) {
+  pthread_mutex_lock(rs_team_table_freeing(job));
+  for (int index = RS_FIRST_USER_INDEX; index < job->control->first_set; index++) {
+    struct rs_team *team = rs_team_at(job, index);
+    if (team && team->is_destroyed && job->hooks->is_done_with_team(team, waits)) rs_team_destroy(team);
   }
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(rs_team_table_freeing(job));
 }
 
 /* It does not wait, since the team's queued calls may be waiting for what this thread does next. */
 static void destroy(struct rs_team *team) {
+  struct rs_job *job = team->job;
   team->is_destroyed = true;
-  free_destroyed_teams(false);
+  free_destroyed_teams(job, false);
 }
 
-static int reserve_slot(void) {
-  free_destroyed_teams(false);
-  const int slot = rs_slot_reserve(RS_FIRST_USER_SLOT, rs_slots.first_set);
-  if (slot >= 0) return slot;
-  free_destroyed_teams(true);
-  return rs_slot_reserve(RS_FIRST_USER_SLOT, rs_slots.first_set);
+static int reserve_index(struct rs_job *job) {
+  free_destroyed_teams(job, false);
+  const int index = rs_team_index_reserve(job, RS_FIRST_USER_INDEX, job->control->first_set);
+  if (index >= 0) return index;
+  free_destroyed_teams(job, true);
+  return rs_team_index_reserve(job, RS_FIRST_USER_INDEX, job->control->first_set);
 }
 
-static void warn_of_full_table(void) {
-  rs_warn("this PE already has %d teams; destroy some, or raise ROC_SHMEM_MAX_NUM_TEAMS", (int)rs_settings.max_teams);
+static void warn_of_full_table(struct rs_job *job) {
+  rs_warn("this PE already has %d teams; destroy some, or raise ROC_SHMEM_MAX_NUM_TEAMS", (int)job->settings.max_teams);
 }
 
-static void check_members(const int *pes, int size) {
+static enum rs_status check_members(struct rs_job *job, const int *pes, int size) {
   bool is_member = false;
-  if (size > 0) rs_check_buffer(pes, (size_t)size * sizeof *pes);
+  if (size > 0) RS_TRY(rs_check_buffer(job, pes, (size_t)size * sizeof *pes));
   for (int i = 0; i < size; i++) {
-    rs_check_pe(pes[i], rs_job.n_pes);
-    is_member |= pes[i] == rs_job.pe;
+    RS_TRY(rs_check_pe(pes[i], job->n_pes));
+    is_member |= pes[i] == job->pe;
     for (int j = 0; j < i; j++)
-      if (pes[j] == pes[i]) rs_misuse(RS_REFUSED_ARGUMENT, "PE %d is listed twice", pes[i]);
+      if (pes[j] == pes[i]) return rs_set_error(RS_ERROR_ARGUMENT, "PE %d is listed twice", pes[i]);
   }
-  if (!is_member) rs_misuse(RS_REFUSED_ARGUMENT, "this PE is not listed; only a team's members make it");
+  return is_member ? RS_OK : rs_set_error(RS_ERROR_ARGUMENT, "this PE is not listed; only a team's members make it");
 }
 
-int roc_shmem_host_team_create(const char *call, const int *pes, int size, rs_team_handle *team) {
-  RS_ENTER(call);
-  check_members(pes, size);
-  *team = NULL;
-  const int slot = reserve_slot();
-  if (slot < 0) warn_of_full_table();
+int roc_shmem_host_team_create(const char *call, rs_job_handle handle, const int *pes, int size,
+                               rs_team_handle *result) {
+  *result = NULL;
+  RS_ENTER_JOB(call, handle, rs_status());
+  RS_TRY(check_members(job, pes, size));
+  const int index = reserve_index(job);
+  if (index < 0) warn_of_full_table(job);
   struct rs_member *members = rs_allocate((size_t)size, sizeof *members);
   for (int i = 0; i < size; i++) members[i].pe = pes[i];
   /* No active set has this purpose, which is an address plus one. */
-  bool is_whole = rs_exchange_slots(members, size, UINT64_MAX, slot) && !rs_has_failed();
-  for (int i = 0; i < size; i++) is_whole &= members[i].slot >= 0;
+  bool is_whole = rs_exchange_indices(job, members, size, UINT64_MAX, index) && !rs_has_failed(job);
+  for (int i = 0; i < size; i++) is_whole &= members[i].index >= 0;
   if (is_whole) {
-    *team = rs_team_create(members, size, false)->handle;
-    return 0;
+    struct rs_team *team = rs_team_create(job, members, size, false);
+    if (rs_team_equip(team))
+      *result = team->handle;
+    else
+      rs_team_destroy(team);
+  } else {
+    if (index >= 0) rs_team_index_release(job, index);
+    free(members);
   }
-  if (slot >= 0) rs_slot_release(slot);
-  free(members);
-  return rs_has_failed() ? RS_REFUSED_FAILED : -1;
+  return *result ? 0 : rs_has_failed(job) ? RS_ERROR_FAILED : -1;
 }
 
 /* Ranks of the parent. */
@@ -108,44 +122,49 @@ static bool selects(struct selection selection, int rank) {
          distance / selection.stride < selection.size;
 }
 
+/* Null, with the job failed, if a member has no index, which means that it passed another selection. */
+static struct rs_team *form(const struct rs_team *parent, struct selection selection, const int32_t *indices) {
+  struct rs_job *job = parent->job;
+  struct rs_member *members = rs_allocate((size_t)selection.size, sizeof *members);
+  for (int i = 0, rank = selection.start; i < selection.size; i++, rank += selection.stride) {
+    members[i] = (struct rs_member){.pe = parent->members[rank].pe, .index = indices[rank]};
+    if (indices[rank] >= 0) continue;
+    rs_fail(job, RS_NO_PE, "PE %d passes another start, stride or size", members[i].pe);
+    free(members);
+    return NULL;
+  }
+  return rs_team_create(job, members, selection.size, (uintptr_t)parent->handle & RS_HANDLE_SHARED_DOMAIN);
+}
+
 /* Collective over the parent. PEs may pass different selections, so long as those of one team pass the same. */
 static int split(struct rs_team *parent, struct selection selection, int contexts, rs_team_handle *handle) {
+  struct rs_job *job = parent->job;
   enum { NOT_A_MEMBER = -2 };
   rs_check_agreement(parent, RS_JOINT_SPLIT, 0, 0, RS_BYTES, 0);
-  const int32_t slot = selects(selection, parent->shape.rank) ? reserve_slot() : NOT_A_MEMBER;
-  int32_t *slots = rs_team_allgather(parent, &slot, sizeof slot);
-  if (rs_has_failed()) {
-    if (slot >= 0) rs_slot_release(slot);
-    free(slots);
-    return RS_REFUSED_FAILED;
-  }
+  const int32_t index = selects(selection, parent->shape.rank) ? reserve_index(job) : NOT_A_MEMBER;
+  RS_AUTO_FREE int32_t *indices = rs_team_allgather(parent, &index, sizeof index);
   int first_without = -1;
   for (int rank = parent->shape.size - 1; rank >= 0; rank--)
-    if (slots[rank] == -1) first_without = rank;
-  if (first_without == parent->shape.rank) warn_of_full_table();
-
-  if (slot >= 0 && first_without >= 0) {
-    rs_slot_release(slot);
-  } else if (slot >= 0) {
-    struct rs_member *members = rs_allocate((size_t)selection.size, sizeof *members);
-    for (int i = 0, rank = selection.start; i < selection.size; i++, rank += selection.stride) {
-      if (slots[rank] < 0) rs_fatal("PE %d passes another start, stride or size", parent->members[rank].pe);
-      members[i] = (struct rs_member){.pe = parent->members[rank].pe, .slot = slots[rank]};
-    }
-    struct rs_team *team = rs_team_create(members, selection.size, (uintptr_t)parent->handle & RS_HANDLE_SHARED_DOMAIN);
-    team->contexts = contexts;
-    *handle = team->handle;
+    if (indices[rank] == -1) first_without = rank;
+  if (first_without == parent->shape.rank) warn_of_full_table(job);
+  struct rs_team *team =
+      index >= 0 && first_without < 0 && !rs_has_failed(job) ? form(parent, selection, indices) : NULL;
+  if (index >= 0 && !team) rs_team_index_release(job, index);
+  uint64_t is_refused = first_without >= 0 || (team && !rs_team_equip(team));
+  if (job->topology->wants_gpus) rs_team_maximum(parent, &is_refused, 1);
+  if (is_refused || rs_has_failed(job)) {
+    if (team) rs_team_destroy(team);
+    return rs_has_failed(job) ? RS_ERROR_FAILED : -1;
   }
-  free(slots);
-  return first_without >= 0 ? -1 : 0;
+  if (team) team->contexts = contexts, *handle = team->handle;
+  return 0;
 }
 
 int roc_shmem_host_team_split(const char *call, rs_team_handle parent_handle, int start, int stride, int size,
-                              int contexts, rs_team_handle *team) {
-  RS_ENTER(call);
-  *team = NULL;
-  struct rs_team *parent = rs_team_of(parent_handle);
-  if (!parent) return -1;
+                              int contexts, rs_team_handle *result) {
+  *result = NULL;
+  ENTER_TEAM(call, parent_handle, rs_status());
+  struct rs_team *parent = team;
   const int64_t last = start + (int64_t)stride * ((int64_t)size - 1);
   if (size < 1 || (!stride && size > 1) || start < 0 || start >= parent->shape.size || last < 0 ||
       last >= parent->shape.size) {
@@ -153,15 +172,14 @@ int roc_shmem_host_team_split(const char *call, rs_team_handle parent_handle, in
       rs_warn("start %d, stride %d and size %d do not fit a team of %d PEs", start, stride, size, parent->shape.size);
     return -1;
   }
-  return split(parent, (struct selection){start, size > 1 ? stride : 0, size}, contexts, team);
+  return split(parent, (struct selection){start, size > 1 ? stride : 0, size}, contexts, result);
 }
 
 int roc_shmem_host_team_split_2d(const char *call, rs_team_handle parent_handle, int width, int row_contexts,
                                  int column_contexts, rs_team_handle *row, rs_team_handle *column) {
-  RS_ENTER(call);
   *row = *column = NULL;
-  struct rs_team *parent = rs_team_of(parent_handle);
-  if (!parent) return -1;
+  ENTER_TEAM(call, parent_handle, rs_status());
+  struct rs_team *parent = team;
   const int size = parent->shape.size, rank = parent->shape.rank;
   if (width < 1) {
     if (rank == 0) rs_warn("xrange is %d; it must be positive", width);
@@ -173,16 +191,16 @@ int roc_shmem_host_team_split_2d(const char *call, rs_team_handle parent_handle,
   const struct selection in_column = {x, width, (size - x + width - 1) / width};
   if (split(parent, in_row, row_contexts, row) != 0) return -1;
   if (split(parent, in_column, column_contexts, column) == 0) return 0;
-  destroy(rs_team_of(*row));
+  destroy(rs_team_of(job, *row));
   *row = NULL;
   return -1;
 }
 
 void roc_shmem_host_team_destroy(const char *call, rs_team_handle handle) {
-  if (rs_has_exited()) return;
-  RS_ENTER(call);
-  struct rs_team *team = rs_team_of(handle);
-  if (!team || team->slot < RS_FIRST_USER_SLOT) return;
+  if (!handle || rs_has_exited(handle)) return;
+  RS_ENTER(call, handle);
+  struct rs_team *team = rs_team_of(job, handle);
+  if (!team || team->index < RS_FIRST_USER_INDEX) return;
   rs_contexts_destroy_of(team);
   destroy(team);
 }

@@ -10,7 +10,7 @@
 void rs_block_index_keep(struct rs_block_index *place, struct rs_block_tree *tree);
 
 /* Every change to the tree lies between these. */
-void rs_block_index_begin_change(void);
+void rs_block_index_begin_change(const struct rs_block_tree *tree);
 void rs_block_index_end_change(const struct rs_block_tree *tree);
 
 #endif

@@ -31,7 +31,7 @@ static void refresh(struct rs_block_tree *tree, uint32_t index) {
   tree->visits++;
   node->height = 1 + (uint32_t)rs_max(height_of(tree, node->child[0]), height_of(tree, node->child[1]));
   for (uint64_t rest = tree->alignments; rest; rest &= rest - 1) measure(tree, index, __builtin_ctzll(rest));
-  if (tree->observer) tree->observer(index, node);
+  if (tree->observer) tree->observer(tree->copy, index, node);
 }
 
 /* Raises the child on one side into its parent's place. */

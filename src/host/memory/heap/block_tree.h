@@ -28,7 +28,8 @@ struct rs_block_tree {
   uint64_t alignments; /* a bit for each of those */
   uint64_t visits;     /* to nodes, by searches for a gap and by changes: the measure of their cost */
   /* If set, hears of each node whose block or children may have changed. */
-  void (*observer)(uint32_t index, const struct rs_block_node *node);
+  void (*observer)(void *copy, uint32_t index, const struct rs_block_node *node);
+  void *copy;
 };
 
 void rs_block_tree_close(struct rs_block_tree *tree);

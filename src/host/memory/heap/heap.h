@@ -4,26 +4,26 @@
 
 #include <roc_shmem/device/abi/state.h>
 
-#include "common/message.h"
+#include "common/job.h"
 #include "host/memory/heap/block_tree.h"
 
-void rs_heap_open(void);
-void rs_heap_close(void);
+void rs_heap_open(struct rs_job *job);
+void rs_heap_close(struct rs_job *job);
 
 /* These change this PE's heap alone. The first says why if it returns null; the last, whether the block could stay. */
-char *rs_heap_take(size_t bytes, size_t alignment);
-void rs_heap_give_back(size_t offset);
-bool rs_heap_resize(size_t offset, size_t bytes);
-/* Ends the job unless an allocation starts there. */
-struct rs_block rs_heap_allocation_at(const void *pointer);
+char *rs_heap_take(struct rs_job *job, size_t bytes, size_t alignment);
+void rs_heap_give_back(struct rs_job *job, size_t offset);
+bool rs_heap_resize(struct rs_job *job, size_t offset, size_t bytes);
+/* Fails unless an allocation starts there. */
+enum rs_status rs_heap_find_allocation(struct rs_job *job, const void *pointer, struct rs_block *block);
 
 /* Keeps a list of the live allocations there from now on; or, given null, nowhere. */
-void rs_heap_keep_index(struct rs_block_index *place);
+void rs_heap_keep_index(struct rs_job *job, struct rs_block_index *place);
 
-/* Ends the job unless the bytes lie within one live allocation. */
-void rs_heap_check_access(const void *pointer, size_t bytes);
+/* Fails unless the bytes lie within one live allocation. */
+enum rs_status rs_heap_check_access(struct rs_job *job, const void *pointer, size_t bytes);
 
 /* Such as "allocation 3 + 16". */
-struct rs_text rs_describe_address(const void *pointer);
+struct rs_text rs_describe_address(struct rs_job *job, const void *pointer);
 
 #endif

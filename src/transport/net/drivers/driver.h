@@ -24,7 +24,8 @@ struct rs_message {
   size_t bytes;     /* used of `head` */
   const void *tail; /* sent after the head from where it lies, or null */
   size_t tail_bytes;
-  bool is_tail_on_gpu; /* only if the worker `reads_gpu` */
+  const struct rs_segment *tail_segment; /* that it lies in, or null */
+  bool is_tail_on_gpu;                   /* only if the worker `reads_gpu` */
   _Alignas(8) char head[RS_BATCH_BYTES];
 };
 
@@ -37,52 +38,63 @@ struct rs_worker_options {
   int number; /* among this PE's workers; each talks to those of its own number */
 };
 
-/* Where in a heap a worker's flushes write. Each has a spare word of its own, since they run at once. */
-static inline uint64_t rs_flush_word_of(const struct rs_worker_options *options) {
-  return rs_segments[RS_HEAP].bytes - (size_t)(options->number + 1) * sizeof(uint32_t);
-}
-
-/* What the others need to reach a worker. The driver's own part follows. */
-struct rs_worker_address {
-  uint64_t heap;
-  bool has_rdma, is_heap_on_gpu, has_heap_problem;
-};
-
 /* The start of each driver's own state. `open` fills all but the last two. */
 struct rs_worker {
+  struct rs_job *job;
   const struct rs_driver *driver;
   struct rs_worker_options options;
   bool reads_gpu;              /* it can be given device memory */
   bool has_adapter;            /* one that does RDMA */
-  bool has_rdma;               /* it has registered the heap */
+  bool has_rdma;               /* it will try to enroll segments */
   bool must_connect_early;     /* it would not survive a peer that dies while they connect */
   struct rs_text transports;   /* such as "tcp/lo" */
   struct rs_text heap_problem; /* why an adapter does not reach the heap, and what to do */
-  char *addresses;             /* every PE's */
+  bool is_running;
   size_t address_stride;
 };
 
-static inline const struct rs_worker_address *rs_address_of(const struct rs_worker *worker, int pe) {
-  return (const struct rs_worker_address *)(worker->addresses + (size_t)pe * worker->address_stride);
+static inline const void *rs_address_of(const struct rs_worker *worker, int pe) {
+  return worker->job->peers[pe].addresses + (size_t)worker->options.number * worker->address_stride;
 }
 
+static inline struct rs_key *rs_key_of(const struct rs_worker *worker, const struct rs_segment *segment) {
+  return &segment->keys[worker->options.number];
+}
+
+/* An operation on `offset` of a peer's segment. `local` is in the segment `own`, or in host memory if that is null. */
+struct rs_rdma {
+  bool is_put;
+  int pe;
+  const struct rs_segment *remote;
+  uint64_t offset;
+  struct rs_span local;
+  const struct rs_segment *own;
+};
+
+/* An operation on the word of a PE's team table that this worker's flushes write. Each has its own, as they run at
+ * once. */
+struct rs_rdma rs_flush_word_of(const struct rs_worker *worker, int pe, bool is_put, void *local);
+
 /* The discrete GPUs that a flush has to reach. An adapter reports a write as complete once it has sent it over PCIe,
- * where it may be overtaken. A device heap's last word is spare, for the write and read that push it through. */
+ * where it may be overtaken. The write and read of a spare word push it through. */
 enum { RS_FLUSH_PEER_GPU = 1, RS_FLUSH_OWN_GPU = 2 };
 
 struct rs_driver {
   const char *name; /* as in ROC_SHMEM_NETWORK */
-  /* Registers the heap too, if rs_wants_rdma. A failure ends the job, saying what was tried and what exists. */
-  struct rs_worker *(*open)(const struct rs_worker_options *options);
-  /* The driver's part of this worker's address. The caller frees it. */
-  struct rs_span (*address)(struct rs_worker *worker);
+  /* Null if it fails. The error says what was tried and what exists. */
+  struct rs_worker *(*open)(struct rs_job *job, const struct rs_worker_options *options);
+  /* Writes what the others need to reach this worker into the room given, and sets its length. */
+  enum rs_status (*address)(struct rs_worker *worker, struct rs_span *room);
+  /* Registers a segment of this PE's, and writes its key in the same way. If it cannot, it sets `heap_problem`. */
+  bool (*enroll)(struct rs_worker *worker, struct rs_segment *own, struct rs_span *room);
+  /* Gives back what it has made for a key, which may be nothing. */
+  void (*forget)(struct rs_worker *worker, struct rs_key *key);
   void (*send)(struct rs_worker *worker, struct rs_message *message);
   /* The same for a message with no tail, over a connection that no other traffic has used, or not at all. It may block.
    */
   void (*send_afresh)(struct rs_worker *worker, struct rs_message *message);
-  /* RDMA with a peer's heap. `local` is in this PE's heap, or is host memory; the callback says it is done with. */
-  void (*put)(struct rs_worker *worker, int pe, uint64_t offset, void *local, size_t bytes, struct rs_callback *done);
-  void (*get)(struct rs_worker *worker, int pe, uint64_t offset, void *local, size_t bytes, struct rs_callback *done);
+  /* The callback says that the local side is done with. */
+  void (*rdma)(struct rs_worker *worker, const struct rs_rdma *rdma, struct rs_callback *done);
   /* Calls back when all earlier RDMA with the peer is complete, and kernels on those GPUs can see its data. Later
    * operations must neither wait for it nor delay it. */
   void (*flush)(struct rs_worker *worker, int pe, unsigned gpus, struct rs_callback *done);
@@ -102,10 +114,15 @@ extern const struct rs_driver rs_ofi_driver; /* only with RS_HAS_OFI */
 /* For advice: UCX and libfabric use dma-buf only if that file says that the kernel has it. */
 #define RS_KERNEL_CONFIGURATION "the kernel's /boot/config-* file, which a container must be given"
 
-bool rs_has_several_nodes(void);
-bool rs_spans_hosts(void);
+/* An error of the network library's: the opening's, or once the worker is running the whole job's failure. */
+RS_PRINTF(2) enum rs_status rs_worker_error(const struct rs_worker *worker, const char *format, ...);
+/* Copies an address or a key into its room, and sets the room's length. */
+enum rs_status rs_worker_fill(const struct rs_worker *worker, struct rs_span *room, const void *data, size_t bytes);
+/* For a worker that is closing. */
+void rs_worker_forget_keys(struct rs_worker *worker);
+
 /* By ROC_SHMEM_RDMA, for a worker that has an RDMA adapter or not. */
-bool rs_wants_rdma(bool has_adapter);
-bool rs_is_heap_on_discrete_gpu(void);
+bool rs_wants_rdma(struct rs_job *job, bool has_adapter);
+bool rs_is_heap_on_discrete_gpu(struct rs_job *job);
 
 #endif

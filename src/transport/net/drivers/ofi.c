@@ -1,21 +1,27 @@
-/* The driver for libfabric: messages, RDMA with the heap and flushes, each as a chain of operations. */
+/* The driver for libfabric: messages, RDMA with segments and flushes, each as a chain of operations. */
 #include <stdlib.h>
 
 #include "transport/net/drivers/ofi_operation.h"
 
 static struct rs_ofi *ofi_of(struct rs_worker *worker) { return (struct rs_ofi *)worker; }
 
-static struct rs_worker *open_worker(const struct rs_worker_options *options) {
-  struct rs_ofi *ofi = rs_allocate(1, sizeof *ofi);
-  /* A tail on the GPU is brought to the host here, by the adapter if that can. */
-  ofi->endpoint.base = (struct rs_worker){.driver = &rs_ofi_driver, .options = *options, .reads_gpu = true};
-  rs_ofi_open(ofi);
-  return &ofi->endpoint.base;
-}
-
 static void close_worker(struct rs_worker *worker) {
   rs_ofi_close(ofi_of(worker));
   free(worker);
+}
+
+static struct rs_worker *open_worker(struct rs_job *job, const struct rs_worker_options *options) {
+  struct rs_ofi *ofi = rs_allocate(1, sizeof *ofi);
+  /* A tail on the GPU is brought to the host here, by the adapter if that can. */
+  ofi->endpoint.base = (struct rs_worker){.job = job, .driver = &rs_ofi_driver, .options = *options, .reads_gpu = true};
+  if (!rs_ofi_open(ofi)) return &ofi->endpoint.base;
+  close_worker(&ofi->endpoint.base);
+  return NULL;
+}
+
+static struct rs_ofi_key key_at(const struct rs_ofi *ofi, const struct rs_segment *segment, uint64_t offset) {
+  const struct rs_ofi_key *key = (const struct rs_ofi_key *)rs_key_of(&ofi->endpoint.base, segment)->packed;
+  return (struct rs_ofi_key){key->start + offset, key->key};
 }
 
 static void finish(struct rs_ofi *ofi, struct rs_ofi_operation *operation) {
@@ -36,14 +42,16 @@ static void send_buffer(struct rs_ofi *ofi, struct rs_ofi_operation *send) {
   start_send(ofi, send);
 }
 
-/* One send takes one kind of memory. So the adapter reads the tail from this PE's own heap into the buffer, which is
+/* One send takes one kind of memory. So the adapter reads the tail from this PE's own segment into the buffer, which is
  * far quicker than the CPU would. */
 static void fetch_tail(struct rs_ofi *ofi, struct rs_ofi_operation *send) {
+  struct rs_job *job = ofi->endpoint.base.job;
   const struct rs_message *message = send->message;
   send->kind = RS_OFI_READ;
-  send->peer = rs_ofi_peer(ofi, rs_job.pe);
+  send->peer = rs_ofi_peer(ofi, job->pe);
   send->pieces[0] = (struct iovec){send->buffer.base + message->bytes, message->tail_bytes};
-  send->offset = (uint64_t)((const char *)message->tail - rs_segments[RS_HEAP].base);
+  send->remote =
+      key_at(ofi, message->tail_segment, (uint64_t)((const char *)message->tail - message->tail_segment->base));
   send->then = send_buffer;
   rs_ofi_start(ofi, send);
 }
@@ -55,6 +63,7 @@ static bool can_go_from_where_it_lies(const struct fi_info *info, const struct r
 }
 
 static void send_message(struct rs_worker *worker, struct rs_message *message) {
+  struct rs_job *job = worker->job;
   struct rs_ofi *ofi = ofi_of(worker);
   struct rs_ofi_operation *send = rs_ofi_new(ofi);
   send->message = message;
@@ -67,8 +76,8 @@ static void send_message(struct rs_worker *worker, struct rs_message *message) {
   }
   rs_ofi_give_buffer(ofi, send, 0);
   memcpy(send->buffer.base, message->head, message->bytes);
-  if (message->is_tail_on_gpu && worker->has_rdma && rs_is_heap_on_discrete_gpu() &&
-      rs_span_holds(rs_segments[RS_HEAP], message->tail, message->tail_bytes)) {
+  const struct rs_segment *segment = message->is_tail_on_gpu ? message->tail_segment : NULL;
+  if (segment && segment->keys && rs_key_of(worker, segment)->packed && rs_is_heap_on_discrete_gpu(job)) {
     fetch_tail(ofi, send);
     return;
   }
@@ -104,17 +113,19 @@ static void read_back(struct rs_ofi *ofi, struct rs_ofi_operation *flush) {
 /* The same adapter writes a spare word of that GPU, which pushes the other writes ahead, and reads it back. Few
  * providers have FI_FENCE, so each step waits for the one before. */
 static void flush_next_gpu(struct rs_ofi *ofi, struct rs_ofi_operation *flush) {
+  struct rs_job *job = ofi->endpoint.base.job;
   if (!flush->gpus) {
     finish(ofi, flush);
     return;
   }
   const unsigned gpu = flush->gpus & RS_FLUSH_PEER_GPU ? RS_FLUSH_PEER_GPU : RS_FLUSH_OWN_GPU;
   flush->gpus &= ~gpu;
-  if (gpu == RS_FLUSH_OWN_GPU) flush->peer = rs_ofi_peer(ofi, rs_job.pe);
+  if (gpu == RS_FLUSH_OWN_GPU) flush->peer = rs_ofi_peer(ofi, job->pe);
   flush->kind = RS_OFI_WRITE;
   flush->pieces[0] = (struct iovec){ofi->spare_word.base, sizeof(uint32_t)};
   flush->descriptor = rs_ofi_descriptor(ofi->spare_word.region);
-  flush->offset = rs_flush_word_of(&ofi->endpoint.base.options);
+  const struct rs_rdma word = rs_flush_word_of(&ofi->endpoint.base, flush->peer->pe, true, NULL);
+  flush->remote = key_at(ofi, word.remote, word.offset);
   flush->then = read_back;
   rs_ofi_start(ofi, flush);
 }
@@ -151,34 +162,26 @@ static void finish_rdma(struct rs_ofi *ofi, struct rs_ofi_operation *rdma) {
   }
 }
 
-static void start_rdma(struct rs_ofi *ofi, enum rs_ofi_kind kind, int pe, uint64_t offset, void *local, size_t bytes,
-                       struct rs_callback *done) {
-  struct rs_ofi_peer *peer = rs_ofi_peer(ofi, pe);
-  const bool is_in_heap = rs_span_holds(rs_segments[RS_HEAP], local, bytes);
+static void start_rdma(struct rs_worker *worker, const struct rs_rdma *request, struct rs_callback *done) {
+  struct rs_ofi *ofi = ofi_of(worker);
+  struct rs_ofi_peer *peer = rs_ofi_peer(ofi, request->pe);
+  const struct rs_span local = request->local;
   struct fid_mr *region =
-      is_in_heap ? NULL : rs_ofi_register(&ofi->endpoint, local, bytes, kind == RS_OFI_WRITE ? FI_WRITE : FI_READ);
+      request->own ? NULL
+                   : rs_ofi_register(&ofi->endpoint, local.base, local.bytes, request->is_put ? FI_WRITE : FI_READ);
   struct rs_ofi_operation *rdma = rs_ofi_new(ofi);
-  *rdma = (struct rs_ofi_operation){.kind = kind,
-                                    .peer = peer,
-                                    .pieces = {{local, bytes}},
-                                    .descriptor = rs_ofi_descriptor(is_in_heap ? ofi->endpoint.heap : region),
-                                    .offset = offset,
-                                    .then = finish_rdma,
-                                    .region = region,
-                                    .done = done,
-                                    .number = peer->rdma_started++};
+  *rdma = (struct rs_ofi_operation){
+      .kind = request->is_put ? RS_OFI_WRITE : RS_OFI_READ,
+      .peer = peer,
+      .pieces = {{local.base, local.bytes}},
+      .descriptor = rs_ofi_descriptor(request->own ? rs_key_of(worker, request->own)->registration : region),
+      .remote = key_at(ofi, request->remote, request->offset),
+      .then = finish_rdma,
+      .region = region,
+      .done = done,
+      .number = peer->rdma_started++};
   peer->rdma_unfinished++;
   rs_ofi_start(ofi, rdma);
-}
-
-static void put(struct rs_worker *worker, int pe, uint64_t offset, void *local, size_t bytes,
-                struct rs_callback *done) {
-  start_rdma(ofi_of(worker), RS_OFI_WRITE, pe, offset, local, bytes, done);
-}
-
-static void get(struct rs_worker *worker, int pe, uint64_t offset, void *local, size_t bytes,
-                struct rs_callback *done) {
-  start_rdma(ofi_of(worker), RS_OFI_READ, pe, offset, local, bytes, done);
 }
 
 const struct rs_driver rs_ofi_driver = {.name = "ofi",
@@ -186,8 +189,9 @@ const struct rs_driver rs_ofi_driver = {.name = "ofi",
                                         .address = rs_ofi_address,
                                         .send = send_message,
                                         .send_afresh = send_afresh,
-                                        .put = put,
-                                        .get = get,
+                                        .enroll = rs_ofi_enroll,
+                                        .forget = rs_ofi_forget,
+                                        .rdma = start_rdma,
                                         .flush = start_flush,
                                         .progress = rs_ofi_progress,
                                         .arm = rs_ofi_arm,

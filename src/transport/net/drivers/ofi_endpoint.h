@@ -21,14 +21,13 @@ struct rs_ofi_endpoint {
   /* It has the same peers and queue, but connections of its own. Only a job that reaches other hosts by tcp has one. */
   struct fid_ep *second_handle;
   bool is_second_enabled;
-  struct fid_mr *heap; /* null unless it is registered */
   uint64_t next_key;
   int event_fd, timer_fd; /* one of them is -1 */
   uint64_t idle_since;    /* for the timer; zero after an event */
 };
 
 /* `base.options` must be set. */
-void rs_ofi_endpoint_open(struct rs_ofi_endpoint *endpoint);
+enum rs_status rs_ofi_endpoint_open(struct rs_ofi_endpoint *endpoint);
 /* Calls `release` when the provider has let go of all buffers, to close the caller's own registrations. */
 void rs_ofi_endpoint_close(struct rs_ofi_endpoint *endpoint, void (*release)(struct rs_ofi_endpoint *));
 
@@ -40,15 +39,17 @@ struct fid_mr *rs_ofi_register(struct rs_ofi_endpoint *endpoint, void *base, siz
 static inline void *rs_ofi_descriptor(struct fid_mr *region) { return region ? fi_mr_desc(region) : NULL; }
 
 /* As the driver's. */
-struct rs_span rs_ofi_address(struct rs_worker *worker);
+enum rs_status rs_ofi_address(struct rs_worker *worker, struct rs_span *room);
+bool rs_ofi_enroll(struct rs_worker *worker, struct rs_segment *own, struct rs_span *room);
+void rs_ofi_forget(struct rs_worker *worker, struct rs_key *key);
 int rs_ofi_arm(struct rs_worker *worker);
 
-/* How to reach a PE and its heap. */
-struct rs_ofi_target {
-  fi_addr_t address;
-  uint64_t heap, key;
+/* A packed key: a segment's start and its key, as an RDMA operation names them. */
+struct rs_ofi_key {
+  uint64_t start, key;
 };
-/* Call it once for each PE. */
-struct rs_ofi_target rs_ofi_target_of(struct rs_ofi_endpoint *endpoint, int pe);
+
+/* How to reach a PE; FI_ADDR_NOTAVAIL if there is no way, which fails the job. Call it once for each. */
+fi_addr_t rs_ofi_target_of(struct rs_ofi_endpoint *endpoint, int pe);
 
 #endif

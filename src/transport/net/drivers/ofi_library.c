@@ -6,30 +6,28 @@
 
 struct rs_ofi_library rs_ofi_library;
 
-static void load(void) {
+enum rs_status rs_ofi_load(void) {
+  if (rs_ofi_library.version) return RS_OK;
 #define IMPORT(name) \
   { "fi_" #name, &rs_ofi_library.name }
   const struct rs_import functions[] = {IMPORT(getinfo), IMPORT(dupinfo),  IMPORT(freeinfo),
                                         IMPORT(fabric),  IMPORT(strerror), IMPORT(version)};
   const struct rs_text problem = rs_load(RS_OFI_FILE, RS_OFI_FOLDER, functions, RS_LENGTH(functions));
-  if (problem.length)
-    rs_fatal("cannot load libfabric (%s); %s", problem.chars,
-             rs_advice("install 1.15 or later (libfabric1 on Debian), add its folder to LD_LIBRARY_PATH, or set "
-                       "ROC_SHMEM_NETWORK=ucx"));
+  if (!problem.length) return RS_OK;
+  return RS_FAILURE("cannot load libfabric (%s); %s", problem.chars,
+                    rs_advice("install 1.15 or later (libfabric1 on Debian), add its folder to LD_LIBRARY_PATH, or set "
+                              "ROC_SHMEM_NETWORK=ucx"));
 }
 
 /* libfabric takes its settings from the environment alone. */
-struct rs_loading rs_ofi_begin_opening(void) {
-  if (!rs_ofi_library.version) load();
-  const uint32_t version = rs_ofi_library.version();
-  rs_debug("using libfabric %u.%u", FI_MAJOR(version), FI_MINOR(version));
+struct rs_loading rs_ofi_begin_opening(struct rs_job *job) {
   struct rs_loading loading = rs_loading_begin();
   /* Over tcp, a longer message than this waits for its receiver to ask for it. */
   rs_loading_suggest(&loading, "FI_OFI_RXM_EAGER_LIMIT", "65000");
   /* The peers that a completion queue of verbs has room for. The usual figure is too few for a large job, and more
    * than some adapters allow. */
   struct rs_text peers = {0};
-  rs_text_add(&peers, "%zu", rs_min(rs_max((size_t)rs_job.n_pes, 64), 8192));
+  rs_text_add(&peers, "%zu", rs_min(rs_max((size_t)job->n_pes, 64), 8192));
   rs_loading_suggest(&loading, "FI_UNIVERSE_SIZE", peers.chars);
   /* The microseconds that a new connection may go unnoticed, during which the descriptor stays readable. */
   rs_loading_suggest(&loading, "FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");
@@ -40,8 +38,9 @@ struct rs_loading rs_ofi_begin_opening(void) {
   return loading;
 }
 
-void rs_ofi_check(long result, const char *what) {
-  if (result < 0)
-    rs_fatal("%.*s failed: %s; %s", (int)strcspn(what, "("), what, rs_ofi_library.strerror((int)-result),
-             rs_advice("check FI_PROVIDER and ROC_SHMEM_NIC, and see FI_LOG_LEVEL=warn"));
+enum rs_status rs_ofi_check(const struct rs_worker *worker, long result, const char *what) {
+  if (result >= 0) return RS_OK;
+  return rs_worker_error(worker, "%.*s failed: %s; %s", (int)strcspn(what, "("), what,
+                         rs_ofi_library.strerror((int)-result),
+                         rs_advice("check FI_PROVIDER and ROC_SHMEM_NIC, and see FI_LOG_LEVEL=warn"));
 }

@@ -6,6 +6,7 @@
 #include <rdma/fi_errno.h>
 
 #include "common/loader.h"
+#include "transport/net/drivers/driver.h"
 
 struct rs_ofi_library {
   __typeof__(fi_getinfo) *getinfo;
@@ -16,11 +17,13 @@ struct rs_ofi_library {
   __typeof__(fi_version) *version;
 };
 extern struct rs_ofi_library rs_ofi_library;
+/* Fills that, unless it has been done. */
+enum rs_status rs_ofi_load(void);
 
 /* Loads the library, or ends the job. Our settings for it hold until the caller's rs_loading_end. */
-struct rs_loading rs_ofi_begin_opening(void);
+struct rs_loading rs_ofi_begin_opening(struct rs_job *job);
 
-#define RS_OFI(call) rs_ofi_check(call, #call)
-void rs_ofi_check(long result, const char *what);
+#define RS_OFI(worker, call) rs_ofi_check(worker, call, #call)
+enum rs_status rs_ofi_check(const struct rs_worker *worker, long result, const char *what);
 
 #endif

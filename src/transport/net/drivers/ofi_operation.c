@@ -51,7 +51,7 @@ static struct rs_ofi_buffer new_buffer(struct rs_ofi *ofi, size_t bytes) {
 }
 
 static void unregister(struct fid_mr **region) {
-  if (*region) RS_OFI(fi_close(&(*region)->fid));
+  rs_ofi_forget(NULL, &(struct rs_key){.registration = *region});
   *region = NULL;
 }
 
@@ -85,7 +85,7 @@ static ssize_t post_send(const struct rs_ofi_endpoint *endpoint, struct rs_ofi_o
   const struct fi_msg message = {.msg_iov = send->pieces,
                                  .desc = (void *[]){send->descriptor, NULL},
                                  .iov_count = send->pieces[1].iov_len ? 2 : 1,
-                                 .addr = send->peer->target.address,
+                                 .addr = send->peer->target,
                                  .context = send};
   /* What an adapter has not yet sent is lost when the endpoint closes. What a socket has taken is not. */
   const uint64_t level = endpoint->base.has_adapter ? FI_TRANSMIT_COMPLETE : FI_INJECT_COMPLETE;
@@ -93,13 +93,12 @@ static ssize_t post_send(const struct rs_ofi_endpoint *endpoint, struct rs_ofi_o
 }
 
 static ssize_t post_rdma(const struct rs_ofi_endpoint *endpoint, struct rs_ofi_operation *rdma) {
-  const struct rs_ofi_target *target = &rdma->peer->target;
   const struct fi_msg_rma message = {
       .msg_iov = rdma->pieces,
       .desc = &rdma->descriptor,
       .iov_count = 1,
-      .addr = target->address,
-      .rma_iov = &(struct fi_rma_iov){target->heap + rdma->offset, rdma->pieces[0].iov_len, target->key},
+      .addr = rdma->peer->target,
+      .rma_iov = &(struct fi_rma_iov){rdma->remote.start, rdma->pieces[0].iov_len, rdma->remote.key},
       .rma_iov_count = 1,
       .context = rdma};
   return rdma->kind == RS_OFI_WRITE ? fi_writemsg(endpoint->handle, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
@@ -112,13 +111,14 @@ static enum outcome post(struct rs_ofi *ofi, struct rs_ofi_operation *operation)
   const struct rs_ofi_endpoint *endpoint = &ofi->endpoint;
   const struct fi_tx_attr *limits = endpoint->info->tx_attr;
   struct rs_ofi_peer *peer = operation->peer;
+  if (peer->target == FI_ADDR_NOTAVAIL) return MUST_WAIT;
   /* All peers share the provider's queue. Half of it is kept back, so that stopped ones cannot fill it. */
   if (ofi->posted >= (peer->posted < OWN_OPERATIONS ? limits->size : limits->size / 2)) return MUST_WAIT;
   const struct iovec *first = operation->pieces;
   const bool is_send = operation->kind == RS_OFI_SEND;
   const bool is_small = is_send && !first[1].iov_len && first->iov_len <= limits->inject_size;
   const bool is_injected = is_small && !endpoint->base.has_adapter;
-  const ssize_t result = is_injected ? fi_inject(peer->handle, first->iov_base, first->iov_len, peer->target.address)
+  const ssize_t result = is_injected ? fi_inject(peer->handle, first->iov_base, first->iov_len, peer->target)
                          : is_send   ? post_send(endpoint, operation, is_small)
                                      : post_rdma(endpoint, operation);
   if (result == -FI_EAGAIN) return MUST_WAIT;
@@ -163,7 +163,7 @@ static void post_receives(struct rs_ofi *ofi) {
     const ssize_t result = fi_recv(ofi->endpoint.handle, receive->buffer.base, RS_WIRE_MAX_BYTES, receive->descriptor,
                                    FI_ADDR_UNSPEC, receive);
     if (result == -FI_EAGAIN) return;
-    rs_ofi_check(result, "fi_recv");
+    rs_ofi_check(&ofi->endpoint.base, result, "fi_recv");
   }
 }
 
@@ -181,8 +181,7 @@ static void complete(struct rs_ofi *ofi, struct rs_ofi_operation *operation) {
 static void take_failure(struct rs_ofi *ofi) {
   struct fi_cq_err_entry failure = {0};
   const ssize_t result = fi_cq_readerr(ofi->endpoint.completions, &failure, 0);
-  if (result == -FI_EAGAIN) return;
-  rs_ofi_check(result, "fi_cq_readerr");
+  if (result == -FI_EAGAIN || rs_ofi_check(&ofi->endpoint.base, result, "fi_cq_readerr")) return;
   struct rs_ofi_operation *operation = failure.op_context;
   if (operation && operation->kind != RS_OFI_RECEIVE)
     lose(ofi, operation->peer, abs(failure.err));
@@ -198,7 +197,7 @@ bool rs_ofi_progress(struct rs_worker *worker) {
   if (count == -FI_EAVAIL)
     take_failure(ofi);
   else if (count != -FI_EAGAIN)
-    rs_ofi_check(count, "fi_cq_read");
+    rs_ofi_check(worker, count, "fi_cq_read");
   for (ssize_t i = 0; i < count; i++) {
     struct rs_ofi_operation *operation = entries[i].op_context;
     if (operation->kind == RS_OFI_RECEIVE)
@@ -212,14 +211,16 @@ bool rs_ofi_progress(struct rs_worker *worker) {
   return has_progressed;
 }
 
-void rs_ofi_open(struct rs_ofi *ofi) {
-  rs_ofi_endpoint_open(&ofi->endpoint);
-  ofi->peers = rs_allocate((size_t)rs_job.n_pes, sizeof(struct rs_ofi_peer *));
+enum rs_status rs_ofi_open(struct rs_ofi *ofi) {
+  struct rs_job *job = ofi->endpoint.base.job;
+  ofi->peers = rs_allocate((size_t)job->n_pes, sizeof(struct rs_ofi_peer *));
+  RS_TRY(rs_ofi_endpoint_open(&ofi->endpoint));
   ofi->spare_word = new_buffer(ofi, sizeof(uint32_t));
   const size_t most = rs_min(RS_OFI_MOST_RECEIVES, ofi->endpoint.info->rx_attr->size);
-  while (ofi->unposted.count < rs_min(FREE_RECEIVES + (size_t)rs_job.n_pes, most))
+  while (ofi->unposted.count < rs_min(FREE_RECEIVES + (size_t)job->n_pes, most))
     rs_ofi_give_buffer(ofi, PUSH(&ofi->unposted, rs_ofi_new(ofi)), RS_WIRE_MAX_BYTES);
   post_receives(ofi);
+  return rs_status();
 }
 
 static void unregister_all(struct rs_ofi_endpoint *endpoint) {
@@ -235,6 +236,7 @@ static void unregister_all(struct rs_ofi_endpoint *endpoint) {
 }
 
 void rs_ofi_close(struct rs_ofi *ofi) {
+  struct rs_job *job = ofi->endpoint.base.job;
   rs_ofi_endpoint_close(&ofi->endpoint, unregister_all);
   for (size_t i = 0; i < ofi->all.count; i++) {
     struct rs_ofi_operation *operation = AT(&ofi->all, i);
@@ -243,7 +245,7 @@ void rs_ofi_close(struct rs_ofi *ofi) {
   }
   for (size_t i = 0; i < ofi->spare_buffers.count; i++)
     free(RS_QUEUE_AT(&ofi->spare_buffers, i, struct rs_ofi_buffer)->base);
-  for (int pe = 0; pe < rs_job.n_pes; pe++) {
+  for (int pe = 0; pe < job->n_pes; pe++) {
     if (ofi->peers[pe]) free_peer(ofi->peers[pe]->second);
     free_peer(ofi->peers[pe]);
   }

@@ -10,7 +10,7 @@ struct rs_ofi;
 struct rs_ofi_peer {
   int pe;
   struct fid_ep *handle;
-  struct rs_ofi_target target;
+  fi_addr_t target;
   struct rs_queue waiting; /* of pointers to operations */
   size_t posted;
   /* RDMA is numbered, so that a flush knows what came before it. */
@@ -34,7 +34,7 @@ struct rs_ofi_operation {
   struct rs_ofi_peer *peer; /* null for a receive */
   struct iovec pieces[2];   /* only a send may have the second */
   void *descriptor;
-  uint64_t offset; /* in the peer's heap */
+  struct rs_ofi_key remote; /* of the first byte that RDMA reaches */
   /* Called when it has completed or failed. It starts the operation again, or releases it. */
   void (*then)(struct rs_ofi *ofi, struct rs_ofi_operation *operation);
 
@@ -61,7 +61,7 @@ struct rs_ofi {
 };
 
 /* `endpoint.base.options` must be set. Messages are received from then on. */
-void rs_ofi_open(struct rs_ofi *ofi);
+enum rs_status rs_ofi_open(struct rs_ofi *ofi);
 /* Messages that are still on their way count as sent. */
 void rs_ofi_close(struct rs_ofi *ofi);
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/job.h"
 #include "common/limits.h"
-#include "common/settings.h"
 
 /* The oldest that Slingshot systems have. */
 #define API_VERSION FI_VERSION(1, 15)
@@ -43,8 +43,7 @@ static struct fi_info *list_offers(uint64_t more_capabilities) {
       FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT | FI_MR_HMEM;
   const int result = rs_ofi_library.getinfo(API_VERSION, NULL, NULL, 0, hints, &offers);
   rs_ofi_library.freeinfo(hints);
-  if (result == -FI_ENODATA) return NULL;
-  rs_ofi_check(result, "fi_getinfo");
+  if (result == -FI_ENODATA || rs_ofi_check(&(struct rs_worker){0}, result, "fi_getinfo")) return NULL;
   return without_efa_direct(offers);
 }
 
@@ -87,14 +86,15 @@ static struct rs_text text_of_providers(void) {
   return text;
 }
 
-static _Noreturn void refuse_provider(void) {
+static struct fi_info *refuse_provider(void) {
   const char *asked = getenv("FI_PROVIDER");
   const struct rs_text providers = text_of_providers();
   const uint32_t version = rs_ofi_library.version();
-  rs_fatal("libfabric %u.%u finds no device for reliable messages and RDMA with FI_PROVIDER%s%s%s%s; %s",
-           FI_MAJOR(version), FI_MINOR(version), asked ? "=" : " unset", asked ? asked : "",
-           providers.length ? "; its providers are" : "", providers.chars,
-           rs_advice("change or unset FI_PROVIDER (fi_info -l lists them), or set ROC_SHMEM_NETWORK=ucx"));
+  RS_FAILURE("libfabric %u.%u finds no device for reliable messages and RDMA with FI_PROVIDER%s%s%s%s; %s",
+             FI_MAJOR(version), FI_MINOR(version), asked ? "=" : " unset", asked ? asked : "",
+             providers.length ? "; its providers are" : "", providers.chars,
+             rs_advice("change or unset FI_PROVIDER (fi_info -l lists them), or set ROC_SHMEM_NETWORK=ucx"));
+  return NULL;
 }
 
 /* Asking for FI_HMEM at once could pass over the best provider for a slower one that has it. */
@@ -107,14 +107,17 @@ static struct fi_info *with_hmem(const struct fi_info *chosen) {
   return copy;
 }
 
-struct fi_info *rs_ofi_choose(const char *devices, bool wants_hmem) {
+struct fi_info *rs_ofi_choose(struct rs_job *job, const char *devices, bool wants_hmem) {
   struct fi_info *offers = list_offers(0);
-  if (!offers) refuse_provider();
+  if (!offers) return refuse_provider();
   const struct fi_info *offer = offers;
   while (offer && devices && !is_among(offer, devices)) offer = offer->next;
-  if (!offer && *rs_settings.nic)
-    rs_fatal("libfabric has no device \"%s\", only%s; change ROC_SHMEM_NIC or FI_PROVIDER", rs_settings.nic,
-             text_of_offers(offers).chars);
+  if (!offer && *job->settings.nic) {
+    RS_FAILURE("libfabric has no device \"%s\", only%s; change ROC_SHMEM_NIC or FI_PROVIDER", job->settings.nic,
+               text_of_offers(offers).chars);
+    rs_ofi_library.freeinfo(offers);
+    return NULL;
+  }
   /* The device that init picked gives way to the provider that the user did. */
   if (!offer) offer = offers;
   struct fi_info *chosen = wants_hmem ? with_hmem(offer) : copy_of(offer);

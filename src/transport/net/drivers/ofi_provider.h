@@ -5,8 +5,8 @@
 #include "transport/net/drivers/ofi_library.h"
 
 /* The first that FI_PROVIDER and `devices` allow; with FI_HMEM, if that is wanted and it has it. The caller frees it.
- * If there is none, the job ends. */
-struct fi_info *rs_ofi_choose(const char *devices, bool wants_hmem);
+ * Null, with the error set, if there is none. */
+struct fi_info *rs_ofi_choose(struct rs_job *job, const char *devices, bool wants_hmem);
 
 /* False for the providers in which a CPU moves the data. */
 bool rs_ofi_is_adapter(const struct fi_info *info);

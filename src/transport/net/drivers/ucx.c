@@ -1,4 +1,4 @@
-/* The driver for UCX: endpoints that open on first use, active messages, and RDMA with the heap. */
+/* The driver for UCX: endpoints that open on first use, active messages, and RDMA with segments. */
 #include <stdlib.h>
 
 #include "common/failure.h"
@@ -8,16 +8,10 @@
 
 enum { MESSAGE_ID = 1 };
 
-/* Followed by the worker's address, then the heap's key. */
-struct address {
-  uint32_t worker_bytes, key_bytes;
-};
-
 struct endpoint {
   struct ucx *ucx;
   int pe;
   ucp_ep_h handle;
-  ucp_rkey_h heap_key;
 };
 
 struct ucx {
@@ -26,6 +20,7 @@ struct ucx {
   int event_fd;
   struct endpoint *endpoints;
   struct endpoint loopback; /* to this PE, through the adapter */
+  uint32_t anything;        /* what flushes write */
   struct rs_queue flushes;  /* of those that are ready for their second half */
 };
 
@@ -44,10 +39,6 @@ struct flush {
 };
 
 static struct ucx *ucx_of(struct rs_worker *worker) { return (struct ucx *)worker; }
-
-static const struct address *address_of(const struct ucx *ucx, int pe) {
-  return (const struct address *)(rs_address_of(&ucx->context.base, pe) + 1);
-}
 
 static ucs_status_t on_message(void *argument, const void *header, size_t header_bytes, void *data, size_t bytes,
                                const ucp_am_recv_param_t *parameters) {
@@ -71,18 +62,16 @@ static void on_error(void *endpoint, ucp_ep_h handle, ucs_status_t status) {
   lose(endpoint, status);
 }
 
-static struct rs_worker *open_worker(const struct rs_worker_options *options) {
-  struct ucx *ucx = rs_allocate(1, sizeof *ucx);
-  ucx->context.base = (struct rs_worker){.driver = &rs_ucx_driver, .options = *options};
-  rs_ucx_context_open(&ucx->context);
+static enum rs_status create_worker(struct ucx *ucx) {
+  const struct rs_worker *base = &ucx->context.base;
   const ucp_worker_params_t worker = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                       .thread_mode = UCS_THREAD_MODE_SERIALIZED};
-  RS_UCX(ucp_worker_create(ucx->context.handle, &worker, &ucx->worker));
+  RS_TRY(RS_UCX(base, ucp_worker_create(ucx->context.handle, &worker, &ucx->worker)));
   ucp_worker_attr_t granted = {.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE};
-  RS_UCX(ucp_worker_query(ucx->worker, &granted));
+  RS_TRY(RS_UCX(base, ucp_worker_query(ucx->worker, &granted)));
   if (granted.thread_mode == UCS_THREAD_MODE_SINGLE)
-    rs_fatal("this UCX serves only one thread; build it with --enable-mt");
-  RS_UCX(ucp_worker_get_efd(ucx->worker, &ucx->event_fd));
+    return RS_FAILURE("this UCX serves only one thread; build it with --enable-mt");
+  RS_TRY(RS_UCX(base, ucp_worker_get_efd(ucx->worker, &ucx->event_fd)));
   const ucp_am_handler_param_t handler = {.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
                                                         UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
                                                         UCP_AM_HANDLER_PARAM_FIELD_ARG,
@@ -90,42 +79,51 @@ static struct rs_worker *open_worker(const struct rs_worker_options *options) {
                                           .flags = UCP_AM_FLAG_WHOLE_MSG,
                                           .cb = on_message,
                                           .arg = &ucx->context.base.options};
-  RS_UCX(ucp_worker_set_am_recv_handler(ucx->worker, &handler));
-  ucx->endpoints = rs_allocate((size_t)rs_job.n_pes, sizeof *ucx->endpoints);
-  for (int pe = 0; pe < rs_job.n_pes; pe++) ucx->endpoints[pe] = (struct endpoint){.ucx = ucx, .pe = pe};
-  ucx->loopback = ucx->endpoints[rs_job.pe];
-  return &ucx->context.base;
+  return RS_UCX(base, ucp_worker_set_am_recv_handler(ucx->worker, &handler));
 }
 
-static struct rs_span make_address(struct rs_worker *worker) {
-  const struct ucx *ucx = ucx_of(worker);
+static void close_worker(struct rs_worker *worker) {
+  struct ucx *ucx = ucx_of(worker);
+  rs_worker_forget_keys(worker);
+  /* The endpoints go with the worker, since closing them in turn would need peers that may have exited. */
+  if (ucx->worker) rs_ucx.ucp_worker_destroy(ucx->worker);
+  if (ucx->context.handle) rs_ucx.ucp_cleanup(ucx->context.handle);
+  free(ucx->endpoints);
+  for (size_t i = 0; i < ucx->flushes.count; i++) free(*RS_QUEUE_AT(&ucx->flushes, i, struct flush *));
+  free(ucx->flushes.items);
+  free(ucx);
+}
+
+static struct rs_worker *open_worker(struct rs_job *job, const struct rs_worker_options *options) {
+  struct ucx *ucx = rs_allocate(1, sizeof *ucx);
+  ucx->context.base = (struct rs_worker){.job = job, .driver = &rs_ucx_driver, .options = *options};
+  ucx->endpoints = rs_allocate((size_t)job->n_pes, sizeof *ucx->endpoints);
+  for (int pe = 0; pe < job->n_pes; pe++) ucx->endpoints[pe] = (struct endpoint){.ucx = ucx, .pe = pe};
+  ucx->loopback = ucx->endpoints[job->pe];
+  if (!rs_ucx_context_open(&ucx->context) && !create_worker(ucx)) return &ucx->context.base;
+  close_worker(&ucx->context.base);
+  return NULL;
+}
+
+static enum rs_status make_address(struct rs_worker *worker, struct rs_span *room) {
   ucp_address_t *packed;
-  void *key = NULL;
-  size_t worker_bytes, key_bytes = 0;
-  RS_UCX(ucp_worker_get_address(ucx->worker, &packed, &worker_bytes));
-  if (ucx->context.heap) RS_UCX(ucp_rkey_pack(ucx->context.handle, ucx->context.heap, &key, &key_bytes));
-  const size_t bytes = sizeof(struct address) + worker_bytes + key_bytes;
-  struct address *address = rs_allocate(1, bytes);
-  *address = (struct address){(uint32_t)worker_bytes, (uint32_t)key_bytes};
-  memcpy(address + 1, packed, worker_bytes);
-  rs_ucx.ucp_worker_release_address(ucx->worker, packed);
-  if (key) {
-    memcpy((char *)(address + 1) + worker_bytes, key, key_bytes);
-    rs_ucx.ucp_rkey_buffer_release(key);
-  }
-  return (struct rs_span){(char *)address, bytes};
+  size_t bytes;
+  RS_TRY(RS_UCX(worker, ucp_worker_get_address(ucx_of(worker)->worker, &packed, &bytes)));
+  const enum rs_status status = rs_worker_fill(worker, room, packed, bytes);
+  rs_ucx.ucp_worker_release_address(ucx_of(worker)->worker, packed);
+  return status;
 }
 
-static ucs_status_t connect_to(struct endpoint *endpoint, ucp_ep_h *handle) {
+static ucs_status_t connect_to(struct rs_job *job, struct endpoint *endpoint, ucp_ep_h *handle) {
   /* UCX's shared memory cannot report a dead peer, and asking for that would rule it out. The launcher reports it. */
   static const char *const shared[] = {"sysv/", "posix/", "xpmem/", NULL};
   const struct ucx *ucx = endpoint->ucx;
   const bool may_share_memory =
-      rs_peers[endpoint->pe].host == rs_peers[rs_job.pe].host && rs_ucx_has_transport(&ucx->context, shared);
+      job->peers[endpoint->pe].host == job->peers[job->pe].host && rs_ucx_has_transport(&ucx->context, shared);
   const ucp_ep_params_t parameters = {
       .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                     (may_share_memory ? 0 : UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER),
-      .address = (const ucp_address_t *)(address_of(ucx, endpoint->pe) + 1),
+      .address = (const ucp_address_t *)rs_address_of(&ucx->context.base, endpoint->pe),
       .err_mode = UCP_ERR_HANDLING_MODE_PEER,
       .err_handler = {on_error, endpoint}};
   return rs_ucx.ucp_ep_create(ucx->worker, &parameters, handle);
@@ -133,13 +131,14 @@ static ucs_status_t connect_to(struct endpoint *endpoint, ucp_ep_h *handle) {
 
 /* Null if the job has failed. The operation then stays owed. */
 static struct endpoint *endpoint_of(struct rs_worker *worker, int pe) {
+  struct rs_job *job = worker->job;
   struct endpoint *endpoint = &ucx_of(worker)->endpoints[pe];
   if (RS_LIKELY(endpoint->handle)) return endpoint;
-  if (rs_has_failed()) return NULL;
-  const ucs_status_t status = connect_to(endpoint, &endpoint->handle);
+  if (rs_has_failed(job)) return NULL;
+  const ucs_status_t status = connect_to(job, endpoint, &endpoint->handle);
   if (status == UCS_OK) return endpoint;
-  rs_fail(pe, "UCX cannot reach PE %d (%s) over %s; %s", pe, rs_ucx.ucs_status_string(status), worker->transports.chars,
-          rs_advice("check UCX_TLS and UCX_NET_DEVICES"));
+  rs_fail(job, pe, "UCX cannot reach PE %d (%s) over %s; %s", pe, rs_ucx.ucs_status_string(status),
+          worker->transports.chars, rs_advice("check UCX_TLS and UCX_NET_DEVICES"));
   endpoint->handle = NULL;
   return NULL;
 }
@@ -177,8 +176,9 @@ static void send_on(const struct endpoint *endpoint, ucp_ep_h handle, struct rs_
   parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
   parameters.flags = UCP_AM_SEND_FLAG_EAGER;
   if (message->tail)
-    parameters.memory_type =
-        message->is_tail_on_gpu ? RS_UCX_GPU_MEMORY : rs_ucx_type_of(&endpoint->ucx->context, message->tail);
+    parameters.memory_type = message->is_tail_on_gpu
+                                 ? RS_UCX_GPU_MEMORY
+                                 : rs_ucx_type_of(&endpoint->ucx->context.base, message->tail_segment, message->tail);
   follow(endpoint,
          message->tail
              ? rs_ucx.ucp_am_send_nbx(handle, MESSAGE_ID, message->head, message->bytes, message->tail,
@@ -194,46 +194,40 @@ static void send_message(struct rs_worker *worker, struct rs_message *message) {
 
 /* The connection lasts as long as the worker. */
 static void send_afresh(struct rs_worker *worker, struct rs_message *message) {
+  struct rs_job *job = worker->job;
   struct endpoint *endpoint = &ucx_of(worker)->endpoints[message->pe];
   ucp_ep_h handle;
-  if (connect_to(endpoint, &handle) == UCS_OK)
+  if (connect_to(job, endpoint, &handle) == UCS_OK)
     send_on(endpoint, handle, message);
   else
     message->sent.done(&message->sent);
 }
 
-static void start_rdma(struct endpoint *endpoint, bool is_put, uint64_t offset, void *local, ucs_memory_type_t type,
-                       size_t bytes, struct rs_callback *done) {
+static void start_rdma(struct rs_job *job, struct endpoint *endpoint, const struct rs_rdma *rdma,
+                       ucs_memory_type_t type, struct rs_callback *done) {
   if (!endpoint) return;
-  const struct ucx *ucx = endpoint->ucx;
-  if (!endpoint->heap_key) {
-    if (rs_has_failed()) return;
-    const struct address *address = address_of(ucx, endpoint->pe);
-    RS_UCX(
-        ucp_ep_rkey_unpack(endpoint->handle, (const char *)(address + 1) + address->worker_bytes, &endpoint->heap_key));
-  }
+  const struct rs_worker *worker = &endpoint->ucx->context.base;
+  struct rs_key *key = rs_key_of(worker, rdma->remote);
+  if (!key->unpacked && (rs_has_failed(job) || RS_UCX(worker, ucp_ep_rkey_unpack(endpoint->handle, key->packed,
+                                                                                 (ucp_rkey_h *)&key->unpacked))))
+    return;
+  const struct rs_span local = rdma->local;
   ucp_request_param_t parameters = calling(done, type);
-  if (rs_span_holds(rs_segments[RS_HEAP], local, bytes)) {
+  if (rdma->own) {
     parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
-    parameters.memh = ucx->context.heap;
+    parameters.memh = rs_key_of(worker, rdma->own)->registration;
   }
-  const uint64_t remote = rs_address_of(&ucx->context.base, endpoint->pe)->heap + offset;
+  const uint64_t remote = rdma->remote->owners_base + rdma->offset;
   follow(endpoint,
-         is_put ? rs_ucx.ucp_put_nbx(endpoint->handle, local, bytes, remote, endpoint->heap_key, &parameters)
-                : rs_ucx.ucp_get_nbx(endpoint->handle, local, bytes, remote, endpoint->heap_key, &parameters),
+         rdma->is_put
+             ? rs_ucx.ucp_put_nbx(endpoint->handle, local.base, local.bytes, remote, key->unpacked, &parameters)
+             : rs_ucx.ucp_get_nbx(endpoint->handle, local.base, local.bytes, remote, key->unpacked, &parameters),
          done);
 }
 
-static void put(struct rs_worker *worker, int pe, uint64_t offset, void *local, size_t bytes,
-                struct rs_callback *done) {
-  start_rdma(endpoint_of(worker, pe), true, offset, local, rs_ucx_type_of(&ucx_of(worker)->context, local), bytes,
-             done);
-}
-
-static void get(struct rs_worker *worker, int pe, uint64_t offset, void *local, size_t bytes,
-                struct rs_callback *done) {
-  start_rdma(endpoint_of(worker, pe), false, offset, local, rs_ucx_type_of(&ucx_of(worker)->context, local), bytes,
-             done);
+static void post_rdma(struct rs_worker *worker, const struct rs_rdma *rdma, struct rs_callback *done) {
+  struct rs_job *job = worker->job;
+  start_rdma(job, endpoint_of(worker, rdma->pe), rdma, rs_ucx_type_of(worker, rdma->own, rdma->local.base), done);
 }
 
 /* Returns false if there is no network device, and so none that writes to the GPU by itself. */
@@ -242,11 +236,11 @@ static bool open_loopback(struct ucx *ucx) {
   if (!ucx->context.base.has_adapter && !strstr(ucx->context.base.transports.chars, "tcp/")) return false;
   ucp_worker_attr_t worker = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS | UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS,
                               .address_flags = UCP_WORKER_ADDRESS_FLAG_NET_ONLY};
-  RS_UCX(ucp_worker_query(ucx->worker, &worker));
+  if (RS_UCX(&ucx->context.base, ucp_worker_query(ucx->worker, &worker))) return false;
   const ucp_ep_params_t parameters = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, .address = worker.address};
-  RS_UCX(ucp_ep_create(ucx->worker, &parameters, &ucx->loopback.handle));
+  const bool is_open = !RS_UCX(&ucx->context.base, ucp_ep_create(ucx->worker, &parameters, &ucx->loopback.handle));
   rs_ucx.ucp_worker_release_address(ucx->worker, worker.address);
-  return true;
+  return is_open;
 }
 
 static void on_read_back(struct rs_callback *step) {
@@ -258,21 +252,23 @@ static void on_read_back(struct rs_callback *step) {
 
 /* As RCCL does, the same adapter writes a spare word of that GPU in strict order, which pushes the other writes ahead,
  * and reads it back. */
-static void write_and_read_back(struct endpoint *endpoint, struct flush *flush) {
-  static uint32_t anything;
-  const uint64_t spare = rs_flush_word_of(&endpoint->ucx->context.base.options);
+static void write_and_read_back(struct rs_job *job, struct endpoint *endpoint, struct flush *flush) {
+  const struct rs_worker *worker = &endpoint->ucx->context.base;
+  const struct rs_rdma write = rs_flush_word_of(worker, endpoint->pe, true, &endpoint->ucx->anything),
+                       read = rs_flush_word_of(worker, endpoint->pe, false, &flush->word);
   flush->reads++;
-  RS_UCX(ucp_worker_fence(endpoint->ucx->worker));
-  start_rdma(endpoint, true, spare, &anything, UCS_MEMORY_TYPE_HOST, sizeof anything, NULL);
-  start_rdma(endpoint, false, spare, &flush->word, UCS_MEMORY_TYPE_HOST, sizeof anything, &flush->step);
+  RS_UCX(worker, ucp_worker_fence(endpoint->ucx->worker));
+  start_rdma(job, endpoint, &write, UCS_MEMORY_TYPE_HOST, NULL);
+  start_rdma(job, endpoint, &read, UCS_MEMORY_TYPE_HOST, &flush->step);
 }
 
 static void finish_flushes(struct ucx *ucx) {
+  struct rs_job *job = ucx->context.base.job;
   for (; ucx->flushes.count; rs_queue_pop(&ucx->flushes)) {
     struct flush *flush = *RS_QUEUE_AT(&ucx->flushes, 0, struct flush *);
     flush->step.done = on_read_back;
-    if (flush->gpus & RS_FLUSH_PEER_GPU) write_and_read_back(flush->endpoint, flush);
-    if (flush->gpus & RS_FLUSH_OWN_GPU && open_loopback(ucx)) write_and_read_back(&ucx->loopback, flush);
+    if (flush->gpus & RS_FLUSH_PEER_GPU) write_and_read_back(job, flush->endpoint, flush);
+    if (flush->gpus & RS_FLUSH_OWN_GPU && open_loopback(ucx)) write_and_read_back(job, &ucx->loopback, flush);
     on_read_back(&flush->step);
   }
 }
@@ -301,22 +297,8 @@ static bool progress(struct rs_worker *worker) {
 static int arm(struct rs_worker *worker) {
   const ucs_status_t status = rs_ucx.ucp_worker_arm(ucx_of(worker)->worker);
   if (status == UCS_ERR_BUSY) return -1;
-  rs_ucx_check(status, "ucp_worker_arm");
+  rs_ucx_check(worker, status, "ucp_worker_arm");
   return ucx_of(worker)->event_fd;
-}
-
-static void close_worker(struct rs_worker *worker) {
-  struct ucx *ucx = ucx_of(worker);
-  for (int pe = 0; pe < rs_job.n_pes; pe++)
-    if (ucx->endpoints[pe].heap_key) rs_ucx.ucp_rkey_destroy(ucx->endpoints[pe].heap_key);
-  if (ucx->loopback.heap_key) rs_ucx.ucp_rkey_destroy(ucx->loopback.heap_key);
-  /* The endpoints go with the worker, since closing them in turn would need peers that may have exited. */
-  rs_ucx.ucp_worker_destroy(ucx->worker);
-  rs_ucx_context_close(&ucx->context);
-  free(ucx->endpoints);
-  for (size_t i = 0; i < ucx->flushes.count; i++) free(*RS_QUEUE_AT(&ucx->flushes, i, struct flush *));
-  free(ucx->flushes.items);
-  free(ucx);
 }
 
 const struct rs_driver rs_ucx_driver = {.name = "ucx",
@@ -324,8 +306,9 @@ const struct rs_driver rs_ucx_driver = {.name = "ucx",
                                         .address = make_address,
                                         .send = send_message,
                                         .send_afresh = send_afresh,
-                                        .put = put,
-                                        .get = get,
+                                        .enroll = rs_ucx_enroll,
+                                        .forget = rs_ucx_forget,
+                                        .rdma = post_rdma,
                                         .flush = start_flush,
                                         .progress = progress,
                                         .arm = arm,

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "common/failure.h"
+#include "common/job.h"
 #include "common/limits.h"
-#include "common/settings.h"
-#include "transport/local/gpu.h"
+#include "transport/local/bar.h"
 
 /* Some things UCX tells only as printed text. The caller frees it. */
 static char *printed_by(void (*print)(void *object, FILE *stream), void *object) {
@@ -41,7 +41,7 @@ static void suggest(ucp_config_t *config, const char *part, const char *name, co
   rs_debug("suggesting %s=%s: %s", variable.chars, value, rs_ucx.ucs_status_string(status));
 }
 
-static void set_defaults(ucp_config_t *config) {
+static void set_defaults(struct rs_job *job, ucp_config_t *config) {
   /* Our own heartbeat decides how long a peer may be silent. */
   suggest(config, "", "KEEPALIVE_INTERVAL", "inf");
   /* The posix transport fills a file in /dev/shm before it unlinks it, and a PE killed meanwhile leaves the file. The
@@ -51,7 +51,7 @@ static void set_defaults(ucp_config_t *config) {
   /* The fence in a flush only has to make the next put a strictly ordered one. The strong kind would block. */
   if (strstr(printed, "UCX_FENCE_MODE=")) suggest(config, "", "FENCE_MODE", "weak");
   /* Across a dead link a blocking connect holds the worker for minutes, and so every call that has to return. */
-  if (rs_failures_return()) suggest(config, "TCP_", "CONN_NB", "y");
+  if (rs_failures_return(job)) suggest(config, "TCP_", "CONN_NB", "y");
   free(printed);
 }
 
@@ -76,106 +76,130 @@ static bool has_adapter(const struct rs_ucx_context *context) {
 
 /* A stock kernel lets an adapter into GPU memory only through dma-buf, which UCX leaves off for ROCm. */
 static bool lacks_dmabuf(const struct rs_worker *worker) {
-  return RS_UCX_GPU_MEMORY == UCS_MEMORY_TYPE_ROCM && ucx_version() >= 115 && rs_gpu.holds_heap &&
+  struct rs_job *job = worker->job;
+  return RS_UCX_GPU_MEMORY == UCS_MEMORY_TYPE_ROCM && ucx_version() >= 115 && job->gpu->holds_heap &&
          worker->has_adapter && worker->reads_gpu;
 }
 
 /* Before 1.16, UCX has the CPU copy a put below 16 KiB, even from a GPU. */
 static bool copies_gpu_memory(const struct rs_worker *worker) {
-  return ucx_version() < 116 && rs_is_heap_on_discrete_gpu() && worker->reads_gpu && rs_wants_rdma(worker->has_adapter);
+  struct rs_job *job = worker->job;
+  return ucx_version() < 116 && rs_is_heap_on_discrete_gpu(job) && worker->reads_gpu &&
+         rs_wants_rdma(job, worker->has_adapter);
 }
 
-static void open_context(struct rs_ucx_context *context) {
+static enum rs_status open_context(struct rs_ucx_context *context) {
+  struct rs_job *job = context->base.job;
   ucp_config_t *config;
-  RS_UCX(ucp_config_read(NULL, NULL, &config));
-  if (context->base.options.devices) RS_UCX(ucp_config_modify(config, "NET_DEVICES", context->base.options.devices));
+  RS_TRY(RS_UCX(&context->base, ucp_config_read(NULL, NULL, &config)));
+  enum rs_status status = RS_OK;
+  if (context->base.options.devices)
+    status = RS_UCX(&context->base, ucp_config_modify(config, "NET_DEVICES", context->base.options.devices));
   if (lacks_dmabuf(&context->base)) suggest(config, "ROCM_COPY_", "DMABUF", "try");
   /* The threshold is for messages too, so the shortest stay below it. */
   if (copies_gpu_memory(&context->base)) suggest(config, "", "ZCOPY_THRESH", "128");
-  set_defaults(config);
+  set_defaults(job, config);
   const ucp_params_t parameters = {
       .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS | UCP_PARAM_FIELD_REQUEST_SIZE,
       .features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP,
       .request_size = RS_UCX_REQUEST_BYTES,
-      .estimated_num_eps = (size_t)rs_job.n_pes};
-  rs_ucx_check(rs_ucx.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &parameters, config, &context->handle),
-               "ucp_init");
+      .estimated_num_eps = (size_t)job->n_pes};
+  if (!status)
+    status = rs_ucx_check(&context->base,
+                          rs_ucx.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &parameters, config, &context->handle),
+                          "ucp_init");
   rs_ucx.ucp_config_release(config);
+  RS_TRY(status);
   ucp_context_attr_t attributes = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
-  RS_UCX(ucp_context_query(context->handle, &attributes));
+  RS_TRY(RS_UCX(&context->base, ucp_context_query(context->handle, &attributes)));
   context->base.reads_gpu = attributes.memory_types & UCS_BIT(RS_UCX_GPU_MEMORY);
+  return RS_OK;
 }
 
-static ucs_memory_type_t heap_type(const struct rs_ucx_context *context) {
-  return rs_gpu.holds_heap && context->base.reads_gpu ? RS_UCX_GPU_MEMORY : UCS_MEMORY_TYPE_HOST;
-}
-
-static void register_heap(struct rs_ucx_context *context) {
-  const bool is_unknown = rs_is_heap_on_discrete_gpu() && !context->base.reads_gpu;
-  if (is_unknown && rs_has_several_nodes())
+static void choose_rdma(struct rs_ucx_context *context) {
+  struct rs_job *job = context->base.job;
+  const bool is_unknown = rs_is_heap_on_discrete_gpu(job) && !context->base.reads_gpu;
+  if (is_unknown && rs_has_several_nodes(job))
     rs_text_add(
         &context->base.heap_problem,
         "this UCX has no ROCm support, so between nodes the CPU reads the device heap, a hundred times more "
         "slowly than an adapter would; install a UCX built with ROCm, and list rocm in UCX_TLS if you set that");
-  if (!rs_wants_rdma(context->base.has_adapter) || (is_unknown && rs_settings.rdma == RS_AUTO)) return;
-  if (!context->base.has_adapter && rs_failures_return()) {
+  if (!rs_wants_rdma(job, context->base.has_adapter) || (is_unknown && job->settings.rdma == RS_AUTO)) return;
+  if (!context->base.has_adapter && rs_failures_return(job)) {
     rs_text_add(&context->base.heap_problem,
                 "UCX aborts if a peer dies during RDMA that it emulates, so under "
                 "ROC_SHMEM_ON_FAILURE=return all data goes in messages; unset ROC_SHMEM_RDMA");
     return;
   }
+  context->base.has_rdma = true;
+}
+
+bool rs_ucx_enroll(struct rs_worker *worker, struct rs_segment *own, struct rs_span *room) {
+  struct rs_job *job = worker->job;
+  struct rs_ucx_context *context = (struct rs_ucx_context *)worker;
   const ucp_mem_map_params_t parameters = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
                                                          UCP_MEM_MAP_PARAM_FIELD_LENGTH |
                                                          UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE,
-                                           .address = rs_segments[RS_HEAP].base,
-                                           .length = rs_segments[RS_HEAP].bytes,
-                                           .memory_type = heap_type(context)};
-  const ucs_status_t status = rs_ucx.ucp_mem_map(context->handle, &parameters, &context->heap);
-  context->base.has_rdma = status == UCS_OK;
-  if (status == UCS_OK) return;
-  context->heap = NULL;
+                                           .address = own->base,
+                                           .length = own->bytes,
+                                           .memory_type = rs_ucx_type_of(worker, own, own->base)};
+  ucp_mem_h registration;
+  const ucs_status_t status = rs_ucx.ucp_mem_map(context->handle, &parameters, &registration);
+  if (status == UCS_OK) {
+    void *key;
+    size_t bytes;
+    rs_key_of(worker, own)->registration = registration;
+    if (RS_UCX(worker, ucp_rkey_pack(context->handle, registration, &key, &bytes))) return false;
+    const bool fits = !rs_worker_fill(worker, room, key, bytes);
+    rs_ucx.ucp_rkey_buffer_release(key);
+    return fits;
+  }
   /* A send from device memory would try the same registration. */
-  context->base.reads_gpu = false;
-  if (context->base.heap_problem.length) return;
+  worker->reads_gpu = false;
+  if (worker->heap_problem.length) return false;
   rs_text_add(
       &context->base.heap_problem, "UCX cannot register the heap (%s), so between nodes the CPU copies all data%s",
       rs_ucx.ucs_status_string(status),
-      rs_is_heap_on_discrete_gpu()
+      rs_is_heap_on_discrete_gpu(job)
           ? ", a hundred times more slowly than an adapter would; install UCX 1.16, rdma-core 34 and Linux 5.12 "
             "or later, with CONFIG_PCI_P2PDMA and CONFIG_DMABUF_MOVE_NOTIFY in " RS_KERNEL_CONFIGURATION
             "; or else a peer-memory driver"
           : "; raise ulimit -l");
+  return false;
+}
+
+void rs_ucx_forget(struct rs_worker *worker, struct rs_key *key) {
+  if (key->unpacked) rs_ucx.ucp_rkey_destroy(key->unpacked);
+  if (key->registration) RS_UCX(worker, ucp_mem_unmap(((struct rs_ucx_context *)worker)->handle, key->registration));
+  key->unpacked = key->registration = NULL;
 }
 
 /* What is in none of this PE's segments UCX has to look up for itself. */
-ucs_memory_type_t rs_ucx_type_of(const struct rs_ucx_context *context, const void *local) {
-  if (rs_span_holds(rs_segments[RS_HEAP], local, 1)) return heap_type(context);
-  return rs_span_holds(rs_segments[RS_GLOBALS], local, 1) || rs_span_holds(rs_segments[RS_CONTROL], local, 1)
-             ? UCS_MEMORY_TYPE_HOST
-             : UCS_MEMORY_TYPE_UNKNOWN;
+ucs_memory_type_t rs_ucx_type_of(const struct rs_worker *worker, const struct rs_segment *segment, const void *local) {
+  struct rs_job *job = worker->job;
+  if (segment) return segment->is_on_gpu && worker->reads_gpu ? RS_UCX_GPU_MEMORY : UCS_MEMORY_TYPE_HOST;
+  return rs_is_surely_on_host(job, local) ? UCS_MEMORY_TYPE_HOST : UCS_MEMORY_TYPE_UNKNOWN;
 }
 
-void rs_ucx_context_open(struct rs_ucx_context *context) {
+enum rs_status rs_ucx_context_open(struct rs_ucx_context *context) {
+  struct rs_job *job = context->base.job;
   const struct rs_text problem = rs_ucx_load();
   if (problem.length)
-    rs_fatal(
+    return RS_FAILURE(
         "cannot load UCX (%s); %s", problem.chars,
         rs_advice("install it (libucx0 on Debian), add its folder to LD_LIBRARY_PATH, or set ROC_SHMEM_NETWORK=ofi"));
   rs_debug("using UCX %s", rs_ucx.ucp_get_version_string());
-  open_context(context);
+  RS_TRY(open_context(context));
   list_transports(context);
   context->base.has_adapter = has_adapter(context);
   /* Until then an assertion fails if a peer asks to connect, and is dead before the answer can be sent. */
-  context->base.must_connect_early = rs_failures_return() && ucx_version() < 114;
+  context->base.must_connect_early = rs_failures_return(job) && ucx_version() < 114;
   /* These depend on what the first context found. UCX complains of a setting that no part of it takes. */
   if (lacks_dmabuf(&context->base) || copies_gpu_memory(&context->base)) {
     rs_ucx.ucp_cleanup(context->handle);
-    open_context(context);
+    context->handle = NULL;
+    RS_TRY(open_context(context));
   }
-  register_heap(context);
-}
-
-void rs_ucx_context_close(struct rs_ucx_context *context) {
-  if (context->heap) RS_UCX(ucp_mem_unmap(context->handle, context->heap));
-  rs_ucx.ucp_cleanup(context->handle);
+  choose_rdma(context);
+  return RS_OK;
 }

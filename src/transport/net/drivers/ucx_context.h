@@ -1,4 +1,4 @@
-/* UCX's context: its configuration, the transports that it found, and the heap's registration. */
+/* UCX's context: its configuration, the transports that it found, and registrations. */
 #ifndef RS_UCX_CONTEXT_H
 #define RS_UCX_CONTEXT_H
 
@@ -20,15 +20,17 @@ enum { RS_UCX_REQUEST_BYTES = sizeof(void *) };
 struct rs_ucx_context {
   struct rs_worker base;
   ucp_context_h handle;
-  ucp_mem_h heap; /* null unless it is registered */
 };
 
 /* `base.options` must be set. */
-void rs_ucx_context_open(struct rs_ucx_context *context);
-void rs_ucx_context_close(struct rs_ucx_context *context);
+enum rs_status rs_ucx_context_open(struct rs_ucx_context *context);
+/* As the driver's. */
+bool rs_ucx_enroll(struct rs_worker *worker, struct rs_segment *own, struct rs_span *room);
+void rs_ucx_forget(struct rs_worker *worker, struct rs_key *key);
 
 /* The list ends with null. */
 bool rs_ucx_has_transport(const struct rs_ucx_context *context, const char *const *names);
-ucs_memory_type_t rs_ucx_type_of(const struct rs_ucx_context *context, const void *local);
+/* `segment` is the one that `local` is known to lie in, or null. */
+ucs_memory_type_t rs_ucx_type_of(const struct rs_worker *worker, const struct rs_segment *segment, const void *local);
 
 #endif

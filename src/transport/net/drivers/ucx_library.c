@@ -22,8 +22,8 @@ struct rs_text rs_ucx_load(void) {
   return problem;
 }
 
-void rs_ucx_check(ucs_status_t status, const char *what) {
-  if (status != UCS_OK)
-    rs_fatal("%.*s failed: %s; %s", (int)strcspn(what, "("), what, rs_ucx.ucs_status_string(status),
-             rs_advice("check UCX_TLS and ROC_SHMEM_NIC, and see UCX_LOG_LEVEL=info"));
+enum rs_status rs_ucx_check(const struct rs_worker *worker, ucs_status_t status, const char *what) {
+  if (status == UCS_OK) return RS_OK;
+  return rs_worker_error(worker, "%.*s failed: %s; %s", (int)strcspn(what, "("), what, rs_ucx.ucs_status_string(status),
+                         rs_advice("check UCX_TLS and ROC_SHMEM_NIC, and see UCX_LOG_LEVEL=info"));
 }

@@ -4,7 +4,7 @@
 
 #include <ucp/api/ucp.h>
 
-#include "common/message.h"
+#include "transport/net/drivers/driver.h"
 
 /* clang-format off */
 #define RS_UCX_FUNCTIONS(X) \
@@ -28,8 +28,8 @@ extern struct rs_ucx_library rs_ucx;
 /* Fills rs_ucx, unless that has been done. Returns what went wrong, or an empty text. */
 struct rs_text rs_ucx_load(void);
 
-/* Calls one of those functions, and ends the job if it fails. */
-#define RS_UCX(call) rs_ucx_check(rs_ucx.call, #call)
-void rs_ucx_check(ucs_status_t status, const char *what);
+/* Calls one of those functions for a worker; see rs_worker_error. */
+#define RS_UCX(worker, call) rs_ucx_check(worker, rs_ucx.call, #call)
+enum rs_status rs_ucx_check(const struct rs_worker *worker, ucs_status_t status, const char *what);
 
 #endif

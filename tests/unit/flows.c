@@ -1,8 +1,8 @@
 /* The network over a driver that is as late and as far out of order as driver.h allows. This PE is its own peer. */
 #include "common/queue.h"
-#include "common/settings.h"
-#include "support/check.h"
+#include "support/bare_job.h"
 #include "transport/net/net.h"
+#include "support/check.h"
 
 enum { CONTEXTS = 3, STEPS = 48, SLOT_BYTES = 600000, PROGRAMS = 150 };
 
@@ -38,16 +38,11 @@ static void send_message(struct rs_worker *worker, struct rs_message *message) {
   add((struct event){.kind = MESSAGE, .done = &message->sent});
 }
 
-static void put(struct rs_worker *worker, int pe, uint64_t offset, void *local, size_t bytes,
-                struct rs_callback *done) {
-  (void)worker, (void)pe;
-  add((struct event){READ_SOURCE, 0, rs_segments[RS_HEAP].base + offset, local, bytes, done});
-}
-
-static void get(struct rs_worker *worker, int pe, uint64_t offset, void *local, size_t bytes,
-                struct rs_callback *done) {
-  (void)worker, (void)pe;
-  add((struct event){GET, 0, local, rs_segments[RS_HEAP].base + offset, bytes, done});
+static void rdma(struct rs_worker *worker, const struct rs_rdma *request, struct rs_callback *done) {
+  (void)worker;
+  char *local = request->local.base, *remote = request->remote->base + request->offset;
+  add(request->is_put ? (struct event){READ_SOURCE, 0, remote, local, request->local.bytes, done}
+                      : (struct event){GET, 0, local, remote, request->local.bytes, done});
 }
 
 static void flush(struct rs_worker *worker, int pe, unsigned gpus, struct rs_callback *done) {
@@ -82,18 +77,25 @@ static bool progress(struct rs_worker *worker) {
   return true;
 }
 
-static struct rs_worker *open_worker(const struct rs_worker_options *options);
-static struct rs_span no_address(struct rs_worker *worker) {
+static struct rs_worker *open_worker(struct rs_job *owner, const struct rs_worker_options *options);
+static enum rs_status no_address(struct rs_worker *worker, struct rs_span *address) {
   (void)worker;
-  return (struct rs_span){rs_allocate(1, 8), 8};
+  address->bytes = 0;
+  return RS_OK;
 }
 static void close_worker(struct rs_worker *worker) { (void)worker; }
 
-static const struct rs_driver driver = {"test", open_worker, no_address, send_message, NULL,        put,
-                                        get,    flush,       progress,   NULL,         close_worker};
+static const struct rs_driver driver = {.name = "test",
+                                        .open = open_worker,
+                                        .address = no_address,
+                                        .send = send_message,
+                                        .rdma = rdma,
+                                        .flush = flush,
+                                        .progress = progress,
+                                        .close = close_worker};
 
-static struct rs_worker *open_worker(const struct rs_worker_options *options) {
-  wire.worker = (struct rs_worker){.driver = &driver, .options = *options, .has_rdma = true};
+static struct rs_worker *open_worker(struct rs_job *owner, const struct rs_worker_options *options) {
+  wire.worker = (struct rs_worker){.job = owner, .driver = &driver, .options = *options, .has_rdma = true};
   return &wire.worker;
 }
 
@@ -102,7 +104,7 @@ static char *heap, *ones;
 
 static void await(const rs_counter *counter, void (*check)(void)) {
   while (*counter) {
-    CHECK_THAT(rs_net_progress(rs_host_net(), true), "%s", "it waits for nothing that can happen");
+    CHECK_THAT(rs_net_progress(rs_host_net(job), true), "%s", "it waits for nothing that can happen");
     if (check) check();
   }
 }
@@ -171,7 +173,7 @@ static void run_program(void) {
     if (choice == 11) read_back(number);
     if (choice == 10) quiet(context, check_order);
     for (int i = 0; i < written && choice == 10; i++) CHECK(writes[i].context != context || has_landed(i, true));
-    for (size_t i = random_below(3); i--; check_order()) rs_net_progress(rs_host_net(), random_below(2));
+    for (size_t i = random_below(3); i--; check_order()) rs_net_progress(rs_host_net(job), random_below(2));
   }
   for (int context = 0; context < CONTEXTS; context++) quiet(context, check_order);
   for (int i = 0; i < STEPS; i++) {
@@ -220,14 +222,17 @@ int main(int argc, char **argv) {
   static const struct test_case cases[] = {TEST_CASE(fences_signals_and_quiets_keep_their_order),
                                            TEST_CASE(later_puts_pass_a_waiting_signal),
                                            TEST_CASE(credits_bound_a_flood)};
-  rs_job = (struct rs_job){.n_pes = 1, .cores = 1};
-  rs_peers = &(struct rs_peer){0};
-  rs_settings.rdma_threshold = 1024;
+  open_bare_job(1);
+  rs_nets_create(job);
+  job->settings.rdma_threshold = 1024;
   heap = rs_allocate(STEPS + 1, SLOT_BYTES);
   ones = memset(heap + (size_t)STEPS * SLOT_BYTES, 1, SLOT_BYTES);
-  rs_segments[RS_HEAP] = (struct rs_span){heap, (size_t)(STEPS + 1) * SLOT_BYTES};
-  const struct rs_span address = rs_net_open(rs_host_net(), 0, &driver, NULL);
-  rs_net_meet(rs_host_net(), address.base, address.bytes);
-  for (int i = 0; i < CONTEXTS; i++) contexts[i].net = rs_host_net();
+  static char table[RS_SPARE_BYTES];
+  static struct rs_key key = {.registration = table, .packed = table};
+  open_own_segment(RS_HEAP, heap, (size_t)(STEPS + 1) * SLOT_BYTES)->keys = &key;
+  open_own_segment(RS_TEAM_TABLE, table, sizeof table)->keys = &key;
+  CHECK(!rs_net_open(rs_host_net(job), &driver, NULL, &(struct rs_span){0}));
+  rs_net_meet(rs_host_net(job), 0);
+  for (int i = 0; i < CONTEXTS; i++) contexts[i].net = rs_host_net(job);
   RUN_CASES(cases, argc, argv);
 }

@@ -1,0 +1,88 @@
+#include "host/jobs.h"
+
+#include "transport/local/segments.h"
+
+enum { MOST_JOBS = 1024 };
+#define IS_NOT_DEFAULT ((uint64_t)1 << 63)
+
+/* A name is a serial number, which also gives the entry. */
+static struct {
+  pthread_mutex_t lock;
+  uint32_t last_serial;
+  atomic_int count;
+  struct entry {
+    _Atomic uint64_t name; /* zero unless the job is listed */
+    atomic_int holders;
+    struct rs_job *job;
+  } entries[MOST_JOBS];
+} jobs;
+
+static struct entry *entry_of(uint64_t name) { return &jobs.entries[(name >> 32) % MOST_JOBS]; }
+
+enum rs_status rs_jobs_name(struct rs_job *job) {
+  pthread_mutex_lock(&jobs.lock);
+  const bool has_room = rs_is_default(job) || jobs.count < MOST_JOBS;
+  do job->name = (uint64_t)++jobs.last_serial << 32 & ~IS_NOT_DEFAULT;
+  while (!rs_is_default(job) && has_room && entry_of(job->name)->job);
+  if (!rs_is_default(job) && has_room) {
+    job->name |= IS_NOT_DEFAULT;
+    entry_of(job->name)->job = job;
+    jobs.count++;
+  }
+  pthread_mutex_unlock(&jobs.lock);
+  return has_room ? RS_OK : rs_set_error(RS_ERROR_STATE, "this process is in %d jobs already; destroy some", MOST_JOBS);
+}
+
+void rs_jobs_list(struct rs_job *job) { entry_of(job->name)->name = job->name; }
+
+void rs_jobs_remove(struct rs_job *job) {
+  struct entry *entry = entry_of(job->name);
+  entry->name = 0;
+  while (entry->holders) rs_sleep(50 * RS_MICROSECOND);
+  pthread_mutex_lock(&jobs.lock);
+  entry->job = NULL;
+  jobs.count--;
+  pthread_mutex_unlock(&jobs.lock);
+}
+
+struct rs_job *rs_jobs_hold(const void *handle) {
+  const uint64_t name = (uintptr_t)handle & RS_NAME_MASK;
+  struct entry *entry = entry_of(name);
+  /* rs_jobs_remove writes the name before it reads the count, so one of us sees the other. */
+  entry->holders++;
+  if (entry->name == name) return entry->job;
+  entry->holders--;
+  return NULL;
+}
+
+void rs_jobs_let_go(const struct rs_job *job) { entry_of(job->name)->holders--; }
+int rs_jobs_holders(const struct rs_job *job) { return entry_of(job->name)->holders; }
+
+const void *rs_jobs_find(bool (*test)(struct rs_job *job, const void *subject), const void *subject) {
+  const void *handle = RS_JOB_DEFAULT;
+  if (!jobs.count) return handle;
+  pthread_mutex_lock(&jobs.lock);
+  for (const struct entry *entry = jobs.entries; entry < jobs.entries + MOST_JOBS && handle == RS_JOB_DEFAULT; entry++)
+    if (entry->name && (!test || test(entry->job, subject))) handle = rs_handle_of(entry->job);
+  pthread_mutex_unlock(&jobs.lock);
+  return handle;
+}
+
+static bool heap_holds(struct rs_job *job, const void *address) { return rs_heap_holding(job, address); }
+
+const void *rs_jobs_find_heap(const void *address) {
+  return rs_span_holds(rs_default_job.heap, address, 1) ? RS_JOB_DEFAULT : rs_jobs_find(heap_holds, address);
+}
+
+enum rs_status rs_refuse_handle(const struct rs_job *job, const char *kind, const void *handle) {
+  const uint64_t name = (uintptr_t)handle & RS_NAME_MASK;
+  const bool is_ours = name == job->name || (!name && rs_is_default(job));
+  const bool is_live = rs_names_default_job(handle)
+                           ? rs_default_job.phase == RS_RUNNING && (!name || name == rs_default_job.name)
+                           : entry_of(name)->name == name;
+  const bool was_named = (name & ~IS_NOT_DEFAULT) >> 32 <= jobs.last_serial;
+  return rs_set_error(RS_ERROR_STALE, "the %s handle %p %s", kind, handle,
+                      is_ours || !was_named ? "is stale or was never valid"
+                      : is_live             ? "belongs to another job"
+                                            : "belongs to a job that has ended");
+}
