@@ -1,4 +1,5 @@
-/* A job that loses its last PE, and goes on without it. Run it with ROC_SHMEM_ON_FAILURE=return, and a file's name. */
+/* docs/failures.md: a job that loses its last PE, and goes on without it. Run it with ROC_SHMEM_ON_FAILURE=return, and
+ * a file's name. */
 #include <shmemx.h>
 #include <signal.h>
 #include <stdio.h>
