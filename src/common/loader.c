@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,27 +11,40 @@
 
 #include "common/base.h"
 
+static pthread_mutex_t environment_lock;
+
+const char *rs_getenv(const char *variable) {
+  pthread_mutex_lock(&environment_lock);
+  const char *value = getenv(variable);
+  pthread_mutex_unlock(&environment_lock);
+  return value;
+}
+
 void rs_loading_suggest(struct rs_loading *loading, const char *variable, const char *value) {
   if (loading->count == RS_LENGTH(loading->variables)) rs_fatal("struct rs_loading has no room for %s", variable);
+  pthread_mutex_lock(&environment_lock);
   if (!getenv(variable) && setenv(variable, value, false) == 0) loading->variables[loading->count++] = variable;
+  pthread_mutex_unlock(&environment_lock);
 }
 
 struct rs_loading rs_loading_begin(void) {
   struct rs_loading loading = {0};
   /* UCX would swallow SIGHUP, and replace the handlers and the stack for SIGSEGV, SIGBUS, SIGILL and SIGFPE. */
   rs_loading_suggest(&loading, "UCX_DEBUG_SIGNO", "0");
-  if (!getenv("UCX_ERROR_SIGNALS")) rs_loading_suggest(&loading, "UCX_HANDLE_ERRORS", "none");
+  if (!rs_getenv("UCX_ERROR_SIGNALS")) rs_loading_suggest(&loading, "UCX_HANDLE_ERRORS", "none");
   /* Debian's libfabric loads libinfinipath, which would take over SIGSEGV, SIGTERM and four more. */
   rs_loading_suggest(&loading, "IPATH_NO_BACKTRACE", "1");
   return loading;
 }
 
 void rs_loading_end(const struct rs_loading *loading) {
+  pthread_mutex_lock(&environment_lock);
   for (size_t i = 0; i < loading->count; i++) unsetenv(loading->variables[i]);
+  pthread_mutex_unlock(&environment_lock);
 }
 
 static bool is_on_library_path(const char *file) {
-  for (const char *rest = getenv("LD_LIBRARY_PATH"); rest && *rest; rest += strspn(rest, ":")) {
+  for (const char *rest = rs_getenv("LD_LIBRARY_PATH"); rest && *rest; rest += strspn(rest, ":")) {
     const size_t length = strcspn(rest, ":");
     struct rs_text path = {0};
     rs_text_add(&path, "%.*s/%s", (int)length, rest, file);

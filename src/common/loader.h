@@ -7,6 +7,9 @@
 #define RS_UCX_FILE "libucp.so.0"
 #define RS_OFI_FILE "libfabric.so.1"
 
+/* As getenv, which may crash while another thread, opening another job's network, changes the environment. */
+const char *rs_getenv(const char *variable);
+
 /* The variables that we have put in the environment for a library that reads them as it starts. */
 struct rs_loading {
   const char *variables[12];

@@ -23,6 +23,7 @@ struct rs_attempt {
   int (*is_interrupted)(void *); /* may be null */
   void *argument;
   uint64_t asked_at;
+  bool has_used_default;
   bool has_left_default, has_met_failure; /* it has used another job, and found that one failed */
 };
 

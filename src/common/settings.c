@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/loader.h"
+
 #define DESCRIBE(field, name, form, scope, fallback, least, most, choices, help) \
   {#name, fallback, choices, help, RS_FORM_##form, RS_SCOPE_##scope, least, most, offsetof(struct rs_settings, field)},
 const struct rs_setting rs_setting_table[] = {RS_SETTINGS(DESCRIBE)};
@@ -54,7 +56,7 @@ static char *copy_of(const char *text, size_t length) { return memcpy(rs_allocat
 static bool look_up(const char *prefix, const char *name, bool is_standard, struct source *source) {
   *source = (struct source){.is_standard = is_standard};
   rs_text_add(&source->variable, "%s%s", prefix, name);
-  const char *text = getenv(source->variable.chars);
+  const char *text = rs_getenv(source->variable.chars);
   if (!text) return false;
   text += strspn(text, RS_WHITESPACE);
   size_t length = strlen(text);

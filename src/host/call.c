@@ -72,7 +72,7 @@ struct rs_job *rs_enter_slowly(struct rs_entry *entry, const void *handle) {
   else if (handle == RS_NO_JOB)
     rs_set_error(RS_ERROR_ARGUMENT, "the job is null");
   else if (!job || job->phase != RS_RUNNING)
-    rs_set_error(RS_ERROR_STALE, "the handle %p belongs to a job that has ended", handle);
+    rs_set_error(RS_ERROR_STALE, "the handle or the symmetric address belongs to a job that has ended");
   else if (rs_is_default(job) && obstacles.must_attach_units)
     job->hooks->attach_units();
   if (entry->outcome.status) return NULL;

@@ -68,6 +68,7 @@ struct rs_job *rs_enter_slowly(struct rs_entry *entry, const void *handle);
 void rs_leave_slowly(struct rs_entry *entry);
 
 static inline struct rs_job *rs_enter(struct rs_entry *entry, const void *handle) {
+  if (RS_UNLIKELY(rs_thread.attempt) && rs_names_default_job(handle)) rs_thread.attempt->has_used_default = true;
   const bool is_fast =
       rs_names_default_job(handle) && atomic_load_explicit(&rs_default_job.fast_path.n_pes, memory_order_acquire);
   return RS_LIKELY(is_fast) ? &rs_default_job : rs_enter_slowly(entry, handle);

@@ -5,16 +5,23 @@
 enum { MOST_JOBS = 1024 };
 #define IS_NOT_DEFAULT ((uint64_t)1 << 63)
 
-/* A name is a serial number, which also gives the entry. */
+/* A name is a serial number, which also gives the entry. A job takes the lowest free one, so that searches are short.
+ */
 static struct {
   pthread_mutex_t lock;
-  uint32_t last_serial;
+  _Atomic uint32_t last_serial;
   atomic_int count;
   struct entry {
     _Atomic uint64_t name; /* zero unless the job is listed */
     atomic_int holders;
     struct rs_job *job;
   } entries[MOST_JOBS];
+  /* The latest jobs that had a heap and have ended, so that an address in one can be refused as that. */
+  struct ended {
+    const void *handle;
+    struct rs_span heap;
+  } ended[16];
+  size_t ended_count;
 } jobs;
 
 static struct entry *entry_of(uint64_t name) { return &jobs.entries[(name >> 32) % MOST_JOBS]; }
@@ -22,6 +29,7 @@ static struct entry *entry_of(uint64_t name) { return &jobs.entries[(name >> 32)
 enum rs_status rs_jobs_name(struct rs_job *job) {
   pthread_mutex_lock(&jobs.lock);
   const bool has_room = rs_is_default(job) || jobs.count < MOST_JOBS;
+  jobs.last_serial |= MOST_JOBS - 1;
   do job->name = (uint64_t)++jobs.last_serial << 32 & ~IS_NOT_DEFAULT;
   while (!rs_is_default(job) && has_room && entry_of(job->name)->job);
   if (!rs_is_default(job) && has_room) {
@@ -35,13 +43,14 @@ enum rs_status rs_jobs_name(struct rs_job *job) {
 
 void rs_jobs_list(struct rs_job *job) { entry_of(job->name)->name = job->name; }
 
-void rs_jobs_remove(struct rs_job *job) {
+void rs_jobs_remove(struct rs_job *job, struct rs_span heap) {
   struct entry *entry = entry_of(job->name);
   entry->name = 0;
   while (entry->holders) rs_sleep(50 * RS_MICROSECOND);
   pthread_mutex_lock(&jobs.lock);
   entry->job = NULL;
   jobs.count--;
+  if (heap.base) jobs.ended[jobs.ended_count++ % RS_LENGTH(jobs.ended)] = (struct ended){rs_handle_of(job), heap};
   pthread_mutex_unlock(&jobs.lock);
 }
 
@@ -62,16 +71,38 @@ const void *rs_jobs_find(bool (*test)(struct rs_job *job, const void *subject), 
   const void *handle = RS_JOB_DEFAULT;
   if (!jobs.count) return handle;
   pthread_mutex_lock(&jobs.lock);
-  for (const struct entry *entry = jobs.entries; entry < jobs.entries + MOST_JOBS && handle == RS_JOB_DEFAULT; entry++)
+  const struct entry *entry = jobs.entries;
+  for (int unseen = jobs.count; unseen && handle == RS_JOB_DEFAULT; unseen -= entry++->job != NULL)
     if (entry->name && (!test || test(entry->job, subject))) handle = rs_handle_of(entry->job);
   pthread_mutex_unlock(&jobs.lock);
   return handle;
 }
 
-static bool heap_holds(struct rs_job *job, const void *address) { return rs_heap_holding(job, address); }
+bool rs_job_heap_holds(struct rs_job *job, const void *address) { return rs_heap_holding(job, address); }
+
+/* Null if there is none. The addresses may since have been given to other memory. */
+static const void *find_ended(const void *address) {
+  const void *handle = NULL;
+  pthread_mutex_lock(&jobs.lock);
+  for (const struct ended *ended = jobs.ended; ended < jobs.ended + RS_LENGTH(jobs.ended); ended++)
+    if (rs_span_holds(ended->heap, address, 1)) handle = ended->handle;
+  pthread_mutex_unlock(&jobs.lock);
+  return handle;
+}
 
 const void *rs_jobs_find_heap(const void *address) {
-  return rs_span_holds(rs_default_job.heap, address, 1) ? RS_JOB_DEFAULT : rs_jobs_find(heap_holds, address);
+  if (rs_span_holds(rs_default_job.heap, address, 1)) return RS_JOB_DEFAULT;
+  const void *handle = rs_jobs_find(rs_job_heap_holds, address);
+  const void *ended = handle == RS_JOB_DEFAULT && rs_default_job.phase != RS_RUNNING ? find_ended(address) : NULL;
+  return ended ? ended : handle;
+}
+
+enum rs_status rs_refuse_foreign_address(const void *address, const char *advice) {
+  if (rs_span_holds(rs_default_job.heap, address, 1) || rs_jobs_find(rs_job_heap_holds, address) != RS_JOB_DEFAULT)
+    return rs_set_error(RS_ERROR_ARGUMENT, "%p is in the heap of another job; %s", address, advice);
+  return find_ended(address) ? rs_set_error(RS_ERROR_ARGUMENT,
+                                            "%p is not symmetric: it was in the heap of a job that has ended", address)
+                             : RS_OK;
 }
 
 enum rs_status rs_refuse_handle(const struct rs_job *job, const char *kind, const void *handle) {

@@ -15,8 +15,8 @@ static inline void *rs_handle_of(const struct rs_job *job) {
 /* Gives the job its name. Handles lead to any job but the default one only once it has been listed. */
 enum rs_status rs_jobs_name(struct rs_job *job);
 void rs_jobs_list(struct rs_job *job);
-/* Gives the name up, and returns when no other thread holds the job. */
-void rs_jobs_remove(struct rs_job *job);
+/* Gives the name up, and returns when no other thread holds the job. `heap` is the one that it had, if any. */
+void rs_jobs_remove(struct rs_job *job, struct rs_span heap);
 
 /* Null if the handle's job has ended. Otherwise the job stays in memory until it is let go. Not for the default job. */
 struct rs_job *rs_jobs_hold(const void *handle);
@@ -25,11 +25,12 @@ int rs_jobs_holders(const struct rs_job *job);
 
 /* The handle of the first listed job for which the test holds, if there is a test; or else that of the default job. */
 const void *rs_jobs_find(bool (*test)(struct rs_job *job, const void *subject), const void *subject);
-/* That of the job whose heap holds the address, or else that of the default job. */
+bool rs_job_heap_holds(struct rs_job *job, const void *address);
+/* That of the job whose heap holds the address, or else that of the default job. If that one is not running, a job that
+ * has ended may be found too. */
 const void *rs_jobs_find_heap(const void *address);
-static inline bool rs_is_in_any_heap(const void *address) {
-  return rs_span_holds(rs_default_job.heap, address, 1) || rs_jobs_find_heap(address) != RS_JOB_DEFAULT;
-}
+/* For an address outside the heap of the call's job. Fails if it is in another job's, or was in an ended job's. */
+enum rs_status rs_refuse_foreign_address(const void *address, const char *advice);
 
 /* Refuses a team's or a context's handle that is not a live one of this job, and says which it is instead. */
 enum rs_status rs_refuse_handle(const struct rs_job *job, const char *kind, const void *handle);

@@ -132,11 +132,13 @@ static enum rs_status end_of_init(struct rs_job *job) {
   return RS_OK;
 }
 
-/* The hub hangs up once all have left, or the job has failed. */
+/* The hub hangs up once all have left, or the job has failed. It does not hear of an abort that follows the goodbye. */
 static void await_last_to_leave(const struct link *link) {
   const uint64_t start = rs_now(), timeout = (uint64_t)link->job->settings.timeout;
+  const bool had_failed = rs_has_failed(link->job);
   while (poll(&(struct pollfd){.fd = link->socket, .events = POLLRDHUP}, 1, TICK_MILLISECONDS) <= 0)
-    if ((timeout && rs_now() - start > timeout) || rs_is_interrupted()) return;
+    if ((timeout && rs_now() - start > timeout) || rs_is_interrupted() || rs_has_failed(link->job) != had_failed)
+      return;
 }
 
 static void hang_up(struct link *link) {

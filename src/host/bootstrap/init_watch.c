@@ -49,8 +49,9 @@ static bool report(struct rs_job *job, uint64_t waited) {
 }
 
 static enum rs_status time_out(struct rs_job *job) {
-  return RS_FAILURE("%sa wait in init outlasted ROC_SHMEM_TIMEOUT, which is %g s there",
-                    job->init_watch->may_return ? "" : "ending the job: ", in_seconds(job->init_watch->timeout));
+  return RS_FAILURE("%sa wait in init outlasted %s, which is %g s there",
+                    job->init_watch->may_return ? "" : "ending the job: ", rs_timeout_name(job),
+                    in_seconds(job->init_watch->timeout));
 }
 
 /* An init that can return is given time to, which it cannot use if it is waiting inside MPI or the launcher's library.

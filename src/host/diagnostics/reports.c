@@ -243,7 +243,10 @@ void rs_reports_read(struct rs_job *job) {
   if (!job->device) return;
   if (!job->reports) RS_JOB_NEW(job, job->reports);
   const struct rs_mailbox *mailbox = job->device->mailbox;
-  for (int place = 0; place <= RS_WAIT_REPORTS; place++) {
+  /* A report may outlast its wait, so its team must be kept from being freed. The thread that has this lock may be
+   * waiting for the watchdog, and then only a fault is read this time. */
+  const bool holds_teams = pthread_mutex_trylock(rs_team_table_freeing(job)) == 0;
+  for (int place = holds_teams ? 0 : RS_WAIT_REPORTS; place <= RS_WAIT_REPORTS; place++) {
     struct rs_report report;
     if (!read_report(job, mailbox, place, &report)) continue;
     rs_thread.call = name_in(&report);
@@ -257,4 +260,5 @@ void rs_reports_read(struct rs_job *job) {
       judge_wait(job, &report, &job->reports->reported_until[place]);
     rs_thread.call = NULL;
   }
+  if (holds_teams) pthread_mutex_unlock(rs_team_table_freeing(job));
 }

@@ -26,10 +26,8 @@ enum rs_status rs_check_buffer(struct rs_job *job, const void *pointer, size_t b
   return job->settings.check ? rs_heap_check_access(job, pointer, bytes) : RS_OK;
 }
 
-/* `advice` follows the pointer, unless that is in another heap. */
+/* `advice` follows the pointer, unless that is in some other heap. */
 static enum rs_status refuse_stray(struct rs_job *job, const void *pointer, const char *advice) {
-  if (rs_is_in_any_heap(pointer))
-    return rs_set_error(RS_ERROR_ARGUMENT, "%p is in the heap of another job; use a context of that job", pointer);
   for (int pe = 0; pe < job->n_pes; pe++) {
     char *heap = rs_resolve_for_hip(job, pe, RS_HEAP);
     if (heap && rs_span_holds((struct rs_span){heap, job->heap.bytes}, pointer, 1))
@@ -37,6 +35,7 @@ static enum rs_status refuse_stray(struct rs_job *job, const void *pointer, cons
                           "%p is not symmetric: it points into the heap of PE %d; pass this PE's own address", pointer,
                           pe);
   }
+  RS_TRY(rs_refuse_foreign_address(pointer, "use a context of that job"));
   return rs_set_error(RS_ERROR_ARGUMENT, "%p %s", pointer, advice);
 }
 

@@ -130,12 +130,14 @@ static size_t run(struct watch *watch) {
 
 static bool has_attached(struct rs_job *job, const void *variable) { return rs_regions_hold(job, variable, 1); }
 
-/* The handle of the job whose heap holds the variable, or which has it attached. */
+/* The handle of the job whose heap holds the variable, or which has it attached. Attached memory may lie where the heap
+ * of an ended job was, and a job's own heap may be attached to another. */
 static inline const void *job_of(const void *variable) {
   if (rs_span_holds(rs_default_job.heap, variable, 1) || rs_span_holds(rs_default_job.globals, variable, 1))
     return RS_JOB_DEFAULT;
-  const void *handle = rs_jobs_find_heap(variable);
-  return handle != RS_JOB_DEFAULT ? handle : rs_jobs_find(has_attached, variable);
+  const void *handle = rs_jobs_find(rs_job_heap_holds, variable);
+  if (handle == RS_JOB_DEFAULT) handle = rs_jobs_find(has_attached, variable);
+  return handle != RS_JOB_DEFAULT ? handle : rs_jobs_find_heap(variable);
 }
 
 size_t roc_shmem_host_wait(const char *call, const struct rs_wait_set *set) {

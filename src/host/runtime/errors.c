@@ -14,7 +14,8 @@ int roc_shmem_host_try(void (*body)(void *), int (*is_interrupted)(void *), void
   if (attempt.status || attempt.has_met_failure) return (int)(attempt.status ? attempt.status : RS_ERROR_FAILED);
   /* A body that has used other jobs alone has nothing to do with the default job's fate. */
   struct rs_job *job = &rs_default_job;
-  if (attempt.has_left_default || job->phase != RS_RUNNING || !rs_has_failed(job)) return RS_OK;
+  if ((attempt.has_left_default && !attempt.has_used_default) || job->phase != RS_RUNNING || !rs_has_failed(job))
+    return RS_OK;
   snprintf(attempt.error->message, sizeof attempt.error->message, "the job has failed: %s", rs_failure_cause(job));
   return RS_ERROR_FAILED;
 }

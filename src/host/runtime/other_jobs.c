@@ -7,9 +7,9 @@
 #include "host/runtime/runtime.h"
 #include "transport/local/bar.h"
 
-static void discard(struct rs_job *job) {
+static void discard(struct rs_job *job, struct rs_span heap) {
   rs_thread.job = NULL;
-  rs_jobs_remove(job);
+  rs_jobs_remove(job, heap);
   /* In a process that is exiting, threads and kernels may still be using it. */
   if (job->phase == RS_EXITED) return;
   rs_job_free_memory(job);
@@ -28,7 +28,8 @@ int roc_shmem_host_job_create(const char *call, const struct rs_init_options *op
   if (rs_jobs_name(job)) return free(job), rs_status();
   job->pe = options->rank, job->n_pes = options->size;
   rs_thread.job = job;
-  if (rs_job_prepare(job, options) || rs_job_start(job, options, true)) return discard(job), rs_status();
+  if (rs_job_prepare(job, options) || rs_job_start(job, options, true))
+    return discard(job, (struct rs_span){0}), rs_status();
   rs_flush_noted_writes(job);
   if (!rs_exit_is_watched()) rs_end_jobs_at_exit();
   rs_jobs_list(job);
@@ -51,11 +52,12 @@ int roc_shmem_host_job_destroy(const char *call, rs_job_handle handle) {
   const bool had_failed = rs_has_failed(job);
   /* No call can enter the job any more. Those that other threads are in return, at the latest when it is aborted. */
   while (rs_jobs_holders(job) > 1) rs_sleep(100 * RS_MICROSECOND);
+  const struct rs_span heap = job->heap;
   rs_job_stop(job);
   const bool has_just_failed = !had_failed && rs_has_failed(job);
   entry_.job = NULL;
   rs_jobs_let_go(job);
-  discard(job);
+  discard(job, heap);
   return has_just_failed ? RS_ERROR_FAILED : RS_OK;
 }
 

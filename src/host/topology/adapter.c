@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/job.h"
+#include "common/loader.h"
 #include "host/topology/ports.h"
 #include "host/topology/topology.h"
 #include "transport/local/gpu.h"
@@ -31,8 +32,8 @@ static struct choice choose_between_hosts(struct rs_job *job) {
   struct rs_port port;
   const bool is_ucx = rs_network_is_ucx(job);
   const char *library = is_ucx ? "UCX" : "libfabric";
-  if (is_ucx && !rs_transports_allow_rdma(getenv("UCX_TLS"))) {
-    rs_text_add(&choice.description, "left to UCX, since UCX_TLS=%s rules out RDMA", getenv("UCX_TLS"));
+  if (is_ucx && !rs_transports_allow_rdma(rs_getenv("UCX_TLS"))) {
+    rs_text_add(&choice.description, "left to UCX, since UCX_TLS=%s rules out RDMA", rs_getenv("UCX_TLS"));
   } else if (!job->gpu->is_open) {
     rs_text_add(&choice.description, "left to %s, since this PE uses no GPU", library);
   } else if (!is_ucx && port_for_gpu(job, rs_port_choose_slingshot, &port)) {
@@ -56,8 +57,8 @@ static struct choice choose(struct rs_job *job) {
     rs_text_add(&choice.devices, "%s", is_port ? port.name : job->settings.nic);
     rs_text_add(&choice.description, "%s, from ROC_SHMEM_NIC",
                 is_port ? rs_text_of_port(&port).chars : job->settings.nic);
-  } else if (rs_network_is_ucx(job) && getenv("UCX_NET_DEVICES")) {
-    rs_text_add(&choice.description, "%s, from UCX_NET_DEVICES", getenv("UCX_NET_DEVICES"));
+  } else if (rs_network_is_ucx(job) && rs_getenv("UCX_NET_DEVICES")) {
+    rs_text_add(&choice.description, "%s, from UCX_NET_DEVICES", rs_getenv("UCX_NET_DEVICES"));
   } else if (rs_spans_hosts(job)) {
     choice = choose_between_hosts(job);
   } else {

@@ -10,13 +10,15 @@ bool rs_has_happened(hipEvent_t event) {
 
 /* The stream's own end, or one that is no longer needed, or a new one. A destroyed stream has finished its work. */
 static struct rs_trail_end *end_for(struct rs_trail *trail, hipStream_t stream) {
+  const int device = hipGetStreamDeviceId(stream);
   struct rs_trail_end *const last = trail->ends + trail->count;
   for (struct rs_trail_end *end = trail->ends; end < last; end++)
-    if (end->stream == stream && stream != hipStreamPerThread) return end;
+    if (end->device == device && end->stream == stream && stream != hipStreamPerThread) return end;
   for (struct rs_trail_end *end = trail->ends; end < last; end++)
-    if (rs_has_happened(end->event)) return end;
-  RS_ON_DEVICE(hipGetStreamDeviceId(stream));
+    if (end->device == device && rs_has_happened(end->event)) return end;
+  RS_ON_DEVICE(device);
   trail->ends = rs_grow(trail->ends, &trail->capacity, trail->count + 1, sizeof *trail->ends);
+  trail->ends[trail->count].device = device;
   RS_HIP(hipEventCreateWithFlags(&trail->ends[trail->count].event, hipEventDisableTiming));
   return &trail->ends[trail->count++];
 }

@@ -9,6 +9,7 @@
 struct rs_trail {
   pthread_mutex_t lock;
   struct rs_trail_end {
+    int device; /* an event serves only the streams of its own */
     hipStream_t stream;
     hipEvent_t event;
   } * ends;

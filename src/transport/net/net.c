@@ -352,7 +352,8 @@ bool rs_net_is_drained(struct rs_net *net) {
 }
 
 void rs_net_close(struct rs_net *net) {
-  net->is_open = false;
+  /* A job that could not start has not begun closing, and a probe may still be using it. */
+  if (atomic_exchange(&net->is_open, false)) rs_heartbeat_stop(&net->heartbeat);
   rs_circuits_abandon(&net->circuits, &net->facts);
   rs_circuits_close(&net->circuits);
   free(net->flows.active);

@@ -47,8 +47,11 @@ struct rs_rings *rs_proxy_rings(struct rs_job *job) {
   return atomic_load_explicit(&job->proxies->rings, memory_order_acquire);
 }
 
+/* In all of this process's jobs. The host's other PEs are taken to have as many. */
+static atomic_int spinning_threads;
+
 static bool has_own_core(struct rs_job *job) {
-  return (1 + job->proxies->servers.threads) * job->host_pes <= job->cores;
+  return (1 + spinning_threads + job->proxies->servers.threads) * job->host_pes <= job->cores;
 }
 
 /* A thread that sent just one thing between its last two waits will probably do so again. */
@@ -162,7 +165,7 @@ enum rs_status rs_proxy_prepare(struct rs_job *job, int numa_node, struct rs_rin
   all->servers.wake = wake;
   all->servers.threads = (int)job->settings.proxy_threads;
   all->numa_node = numa_node;
-  all->spins = job->settings.proxy_wait == RS_WAIT_SPIN;
+  if ((all->spins = job->settings.proxy_wait == RS_WAIT_SPIN)) spinning_threads += all->servers.threads;
   all->is_running = true;
   all->threads = rs_job_allocate(job, (size_t)all->servers.threads, sizeof *all->threads);
   for (int i = 0; i < all->servers.threads; i++)
@@ -197,13 +200,15 @@ void rs_proxy_stop(struct rs_job *job) {
     pthread_join(proxy->thread, NULL);
     close(proxy->wake_fd);
   }
+  if (job->proxies->spins) spinning_threads -= job->proxies->servers.threads;
   rs_standby_close(job);
 }
 
 enum rs_status rs_proxy_open_rings(struct rs_job *job, const struct rs_ring_memory *memory, bool is_on_route) {
   job->proxies->rings = rs_rings_open(job, memory, &job->proxies->servers);
   /* A peer's request wakes the proxy, but a kernel's cannot. */
-  if (job->settings.proxy_wait == RS_WAIT_AUTO) job->proxies->spins = is_on_route && has_own_core(job);
+  if (job->settings.proxy_wait == RS_WAIT_AUTO && (job->proxies->spins = is_on_route && has_own_core(job)))
+    spinning_threads += job->proxies->servers.threads;
   return rs_proxy_start(job);
 }
 

@@ -93,6 +93,8 @@ fault(mistakes frees_a_source ROUTES ipc ${check} "shmem_putmem_nbi: its source,
 fault(mistakes changes_a_source_after_an_answer ROUTES ipc STATUS 0 ${check} "was changed .* unless a wait since")
 fault(mistakes signals_without_a_fence ROUTES ipc STATUS 0 ${check}
       "PE 0: shmem_signal_add: this signal can reach PE 1 before the 32 bytes of shmem_long_put")
+fault(mistakes fills_a_block_that_is_being_sent_to ROUTES ipc ucx STATUS 0 ${check}
+      "PE 0: shmem_long_put: this call writes allocation 2 \\+ 0 on PE 1, which has also been written since it was allocated")
 fault(mistakes adds_from_both_sides ROUTES ucx STATUS 0 ENV ROC_SHMEM_ATOMICS=direct ${check}
       "from another node" "from inside its node" "two domains of atomics")
 fault(mistakes loads_kernels_late ROUTES ipc STATUS 0 KERNELS ENV TEST_PLUGIN=$<TARGET_FILE:device_plugin>

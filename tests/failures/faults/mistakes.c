@@ -99,6 +99,14 @@ static void signals_without_a_fence(void) {
   exit(0);
 }
 
+static void fills_a_block_that_is_being_sent_to(void) {
+  long *fresh = shmem_malloc(8 * sizeof *fresh);
+  memset(fresh, 0, 8 * sizeof *fresh);
+  /* The checker looks a little after the put has begun, and a busy machine may hold the owner up for longer. */
+  if (me == 0) usleep(500000), shmem_long_put(fresh, block, 8, 1);
+  exit(0);
+}
+
 static void adds_from_both_sides(void) {
   shmem_long_atomic_inc(block, 0);
   exit(0);
@@ -231,6 +239,7 @@ int main(int argc, char **argv) {
                                            TEST_CASE(frees_a_source),
                                            TEST_CASE(changes_a_source_after_an_answer),
                                            TEST_CASE(signals_without_a_fence),
+                                           TEST_CASE(fills_a_block_that_is_being_sent_to),
                                            TEST_CASE(adds_from_both_sides),
                                            TEST_CASE(loads_kernels_late),
                                            TEST_CASE(overruns),

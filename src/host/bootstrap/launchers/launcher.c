@@ -5,15 +5,16 @@
 #include <string.h>
 
 #include "common/job.h"
+#include "common/loader.h"
 
 const char *rs_launcher_text(const char *variable) {
-  const char *text = getenv(variable);
+  const char *text = rs_getenv(variable);
   return text ? text : "";
 }
 
 int rs_launcher_number(const char *variable) {
   static const struct rs_setting count = {.form = RS_FORM_COUNT, .most = INT32_MAX};
-  const char *text = getenv(variable);
+  const char *text = rs_getenv(variable);
   if (!text || !text[strspn(text, RS_WHITESPACE)]) return -1;
   struct rs_text expected = {0};
   int64_t value;

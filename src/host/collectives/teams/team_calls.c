@@ -189,11 +189,11 @@ int roc_shmem_host_team_split_2d(const char *call, rs_team_handle parent_handle,
   const int x = rank % width, row_start = rank - x;
   const struct selection in_row = {row_start, 1, size - row_start < width ? size - row_start : width};
   const struct selection in_column = {x, width, (size - x + width - 1) / width};
-  if (split(parent, in_row, row_contexts, row) != 0) return -1;
-  if (split(parent, in_column, column_contexts, column) == 0) return 0;
+  int status = split(parent, in_row, row_contexts, row);
+  if (status || !(status = split(parent, in_column, column_contexts, column))) return status;
   destroy(rs_team_of(job, *row));
   *row = NULL;
-  return -1;
+  return status;
 }
 
 void roc_shmem_host_team_destroy(const char *call, rs_team_handle handle) {

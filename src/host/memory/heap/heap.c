@@ -75,9 +75,8 @@ enum rs_status rs_heap_check_access(struct rs_job *job, const void *pointer, siz
 enum rs_status rs_heap_find_allocation(struct rs_job *job, const void *pointer, struct rs_block *block) {
   *block = block_at(job, pointer);
   if (!rs_span_holds(job->heap, pointer, 1)) {
-    const bool is_foreign = rs_is_in_any_heap(pointer);
-    return rs_set_error(RS_ERROR_ARGUMENT, "%p is %s", pointer,
-                        is_foreign ? "in the heap of another job" : "not in the symmetric heap");
+    RS_TRY(rs_refuse_foreign_address(pointer, "give it back to that job"));
+    return rs_set_error(RS_ERROR_ARGUMENT, "%p is not in the symmetric heap", pointer);
   }
   if (!block->number)
     return rs_set_error(RS_ERROR_STALE, "%p is not allocated: a double free, or a stray pointer", pointer);
