@@ -10,6 +10,7 @@
 #include "transport/atomics.h"
 #include "transport/chaos.h"
 #include "transport/local/bar.h"
+#include "transport/local/releases.h"
 #include "transport/network.h"
 
 /* The lowest PE for which the test holds, or -1. */
@@ -199,4 +200,11 @@ struct rs_sharing *roc_shmem_host_hold_heaps(const char *call, rs_job_handle han
   return heaps;
 }
 
-void roc_shmem_host_release_heaps(struct rs_sharing *held) { rs_sharing_let_go(held); }
+void roc_shmem_host_release_heaps(struct rs_sharing *held) {
+  const bool is_last = held->holders == 1;
+  rs_sharing_let_go(held);
+  /* The program may want the memory at once. While a job is live, the release may have to wait for a kernel that is
+   * waiting for this thread. */
+  if (is_last && rs_default_job.phase != RS_RUNNING && rs_jobs_find(NULL, NULL) == RS_JOB_DEFAULT)
+    rs_releases_await(RS_SECOND);
+}
