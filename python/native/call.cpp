@@ -4,12 +4,12 @@
 #include <set>
 #include <string>
 
-unsigned job_number;
 static PyObject *job_failed;
 
 void define_errors(nb::module_ &module) {
-  job_failed = PyErr_NewExceptionWithDoc("roc_shmem.JobFailed", "A peer was lost, a wait timed out, or init failed.",
-                                         PyExc_RuntimeError, nullptr);
+  job_failed =
+      PyErr_NewExceptionWithDoc("roc_shmem.JobFailed", "A peer was lost, a wait timed out, or a job could not start.",
+                                PyExc_RuntimeError, nullptr);
   module.attr("JobFailed") = nb::handle(job_failed);
 }
 
@@ -69,8 +69,4 @@ void Attempt::check() {
 const char *lasting(const char *name) {
   static auto &names = *new std::set<std::string>;
   return names.insert(name).first->c_str();
-}
-
-void require_job() {
-  if (!roc_shmem_host_initialized()) fail(PyExc_RuntimeError, "there is no job; call roc_shmem.init() first");
 }

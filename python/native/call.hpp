@@ -2,15 +2,10 @@
 #ifndef RS_PYTHON_CALL_HPP
 #define RS_PYTHON_CALL_HPP
 
-#include <nanobind/nanobind.h>
-#include <shmemx.h>
-
 #include <optional>
 #include <type_traits>
 
 #include "visit.hpp"
-
-namespace nb = nanobind;
 
 [[noreturn]] __attribute__((format(printf, 2, 3))) void fail(PyObject *type, const char *format, ...);
 
@@ -35,7 +30,9 @@ struct Attempt {
   void check();
 };
 
-// The body may be left by longjmp, so it must own nothing. It may return a status. It needs a Visit.
+// It needs a Visit, and the body may return a status. The body goes on after a call that is refused, which returns
+// null or -1, and the library then ignores its later calls. A body that uses no job is told of the default job's
+// failure, and so should not mind that.
 template <class Body>
 void call(Body body, bool minds_failure = true) {
   struct Work : Attempt {
@@ -55,19 +52,9 @@ void call(Body body, bool minds_failure = true) {
 // The library wants names of calls that outlive the job.
 const char *lasting(const char *name);
 
-void require_job();
-// Counts the jobs that have ended, so that what belongs to one can tell.
-extern unsigned job_number;
-
 // A stream is an address, with zero for the default one. None stands for the host.
 using Stream = std::optional<uintptr_t>;
 
 void define_errors(nb::module_ &module);
-void define_heap(nb::module_ &module);
-void define_transfers(nb::module_ &module);
-void define_collectives(nb::module_ &module);
-// Just before the last finalize, and just after it.
-void forget_heap();
-void release_unviewed_heaps();
 
 #endif

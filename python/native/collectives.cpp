@@ -1,6 +1,5 @@
 // Teams and collectives.
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -10,14 +9,14 @@
 
 namespace {
 
-// Zero stands for any job.
-using Team = std::pair<uintptr_t, unsigned>;
+// The package has checked that a team is of the job that it comes with.
+using Team = uintptr_t;
 
 rs_team_handle handle_of(Team team) {
-  require_job();
-  if (team.second && team.second != job_number + 1) fail(PyExc_RuntimeError, "the team's job has been finalized");
-  if (team.second) Visit::current().use((rs_team_handle)team.first);
-  return (rs_team_handle)team.first;
+  const auto handle = (rs_team_handle)team;
+  Visit &visit = Visit::current();
+  if (handle != visit.job->team && handle != RS_TEAM_SHARED) visit.use(handle);
+  return handle;
 }
 
 int size_of(rs_team_handle team) {
@@ -102,8 +101,9 @@ size_t count_for(rs_collective_kind kind, size_t dest, size_t source, size_t mem
 }
 
 // `tables` are the counts and displacements of an alltoallv. Their caller has checked them against the buffers.
-void collective(int code, Team team, nb::handle dest_object, nb::handle source_object, int detail, Stream stream,
-                const nb::tuple &tables) {
+void collective(Job &job, int code, Team team, nb::handle dest_object, nb::handle source_object, int detail,
+                Stream stream, const nb::tuple &tables) {
+  const Visit visit(&job);
   const auto kind = (rs_collective_kind)code;
   const rs_team_handle handle = handle_of(team);
   std::vector<View> views;
@@ -120,7 +120,7 @@ void collective(int code, Team team, nb::handle dest_object, nb::handle source_o
   const size_t count = count_for(kind, dest.size(), source.size(), members);
   const size_t *columns[4] = {};
   for (size_t i = 0; kind == RS_ALLTOALLV && i < std::size(columns); i++) {
-    const View &table = views.emplace_back(words_of(tables[i], "a table", true, stream));
+    const View &table = views.emplace_back(words_of(tables[i], "a table", reading, true, stream));
     if (table.item() != sizeof(size_t) || table.type() == RS_DOUBLE)
       fail(PyExc_TypeError, "a table is of %s; it must be int64", table.type_name().c_str());
     if (table.size() != members) fail(PyExc_ValueError, "a table has %zu entries for %zu PEs", table.size(), members);
@@ -140,40 +140,45 @@ void collective(int code, Team team, nb::handle dest_object, nb::handle source_o
                                    1,
                                    {columns[0], columns[1], columns[2], columns[3]}};
   const auto body = [&] { return start(described, stream); };
-  if (stream) return call_and_hold(body, views, stream);
+  if (stream) return call_and_hold(job, body, views, stream);
   call(body);
   to.write_back();
 }
 
-void synchronize(Team team, bool is_barrier, Stream stream) {
+void synchronize(Job &job, Team team, bool is_barrier, Stream stream) {
+  const Visit visit(&job);
   const rs_team_handle handle = handle_of(team);
-  if (is_barrier && !stream) complete_pending(shmem_quiet);
+  if (is_barrier && !stream) complete_pending(job, "barrier");
   const rs_collective_kind kind = is_barrier && stream ? RS_BARRIER : RS_SYNC;
   call([&] { return start({kind, RS_BYTES, handle, nullptr, nullptr, 0, 1, 0, 1, 1, {}}, stream); });
 }
 
-Team create_team(const std::vector<int> &pes) {
+Team create_team(Job &job, const std::vector<int> &pes) {
+  const Visit visit(&job);
   rs_team_handle team = nullptr;
-  call([&] { return roc_shmem_host_team_create("Team", pes.data(), (int)pes.size(), &team); });
-  return {(uintptr_t)team, job_number + 1};
+  call([&] { return roc_shmem_host_team_create("Team", job.handle, pes.data(), (int)pes.size(), &team); });
+  return (Team)team;
 }
 
-int translate(Team from, int pe, Team to) {
+int translate(Job &job, Team from, int pe, Team to) {
+  const Visit visit(&job);
   const rs_team_handle source = handle_of(from), dest = handle_of(to);
   call([&] { pe = roc_shmem_host_team_translate("translate", source, pe, dest); }, false);
   return pe;
 }
 
-void owe_collective(const char *name, Team team, bool is_on_stream) {
+void owe_collective(Job &job, const char *name, Team team, bool is_on_stream) {
+  const Visit visit(&job);
   const rs_team_handle handle = handle_of(team);
   name = lasting(name);
   call([&] { roc_shmem_host_owe_collective(name, handle, is_on_stream); }, false);
 }
 
-void destroy_team(Team team) {
+void destroy_team(Job &job, Team team) {
+  Visit visit(&job);
   const rs_team_handle handle = handle_of(team);
-  Visit::current().destroys_team = true;
-  if (evict_others("its team was destroyed", handle))
+  visit.destroys_team = true;
+  if (evict_others("its team was destroyed", &job, handle))
     fail(PyExc_RuntimeError,
          "a call on the team lies under a signal handler; destroy the team after that call has raised");
   call([&] { roc_shmem_host_team_destroy("destroy", handle); }, false);
@@ -181,16 +186,14 @@ void destroy_team(Team team) {
 
 }  // namespace
 
-void define_collectives(nb::module_ &module) {
+void define_collectives(nb::module_ &module, JobClass &job) {
   const auto any = nb::arg().none();
-  module.attr("TEAM_WORLD") = Team{(uintptr_t)RS_TEAM_WORLD, 0};
-  module.attr("TEAM_SHARED") = Team{(uintptr_t)RS_TEAM_SHARED, 0};
-  module.def("collective", collective, any, any, any, any, any, any, any, guarded);
-  module.def("synchronize", synchronize, any, any, any, guarded);
-  module.def("owe_collective", owe_collective, guarded);
-  module.def("create_team", create_team, guarded);
-  module.def("translate", translate, guarded);
-  module.def(
-      "team_size", [](Team team) { return size_of(handle_of(team)); }, guarded);
-  module.def("destroy_team", destroy_team, guarded);
+  module.attr("TEAM_SHARED") = (Team)RS_TEAM_SHARED;
+  job.def("collective", collective, any, any, any, any, any, any, any)
+      .def("synchronize", synchronize, any, any, any)
+      .def("owe_collective", owe_collective)
+      .def("create_team", create_team)
+      .def("translate", translate)
+      .def("team_size", [](Job &self, Team team) { return Visit(&self), size_of(handle_of(team)); })
+      .def("destroy_team", destroy_team);
 }

@@ -2,23 +2,24 @@
 // capture if it is asked about an event that the capturing stream recorded earlier, as it has after any warm-up.
 #include "holds.hpp"
 
+#include <hip/hip_runtime_api.h>
 #include <hip/hip_version.h>
 
 #include <deque>
 #include <map>
 
-#include "relaxed.hpp"
-
 namespace {
 
 struct Hold {
+  const Job *job;
   std::vector<View> views;
   uint32_t *mark;  // nonzero once the views may go
 };
 
 // These are never destroyed, since that would take the interpreter.
-auto &until_quiet = *new std::vector<View>;
-auto &until_finalize = *new std::vector<View>;  // of calls for which HIP could set no mark
+using ByJob = std::map<const Job *, std::vector<View>>;
+auto &until_quiet = *new ByJob;
+auto &until_end = *new ByJob;  // of calls for which HIP could set no mark
 // By stream and capture, so that each queue finishes in its order.
 auto &queues = *new std::map<std::pair<uintptr_t, unsigned long long>, std::deque<Hold>>;
 
@@ -28,7 +29,10 @@ std::vector<uint32_t *> spare_marks;
 uint32_t *take_mark() {
   if (spare_marks.empty()) {
     const size_t count = 1024;
-    const RelaxedCapture relaxed;
+    // In any other mode, the allocation would spoil a stream's capture.
+    hipStreamCaptureMode mode = hipStreamCaptureModeRelaxed;
+    (void)hipThreadExchangeStreamCaptureMode(&mode);
+    const Finally restores([&] { (void)hipThreadExchangeStreamCaptureMode(&mode); });
     uint32_t *marks;
     if (hipHostMalloc((void **)&marks, count * sizeof *marks, hipHostMallocCoherent | hipHostMallocPortable) !=
         hipSuccess)
@@ -74,18 +78,23 @@ void move_to(std::vector<View> &dest, std::vector<View> &source) {
   source.clear();
 }
 
+std::vector<View> take(ByJob &held, const Job &job) {
+  auto node = held.extract(&job);
+  return node ? std::move(node.mapped()) : std::vector<View>();
+}
+
 }  // namespace
 
-void hold(std::vector<View> views, Stream stream) {
-  if (!stream) return move_to(until_quiet, views);
+void hold(const Job &job, std::vector<View> views, Stream stream) {
+  if (!stream) return move_to(until_quiet[&job], views);
   uint32_t *mark = take_mark();
   unsigned long long capture = 0;
   if (mark && ask_for_mark((hipStream_t)*stream, mark, &capture)) {
-    queues[{*stream, capture}].push_back({std::move(views), mark});
+    queues[{*stream, capture}].push_back({&job, std::move(views), mark});
   } else {
     (void)hipGetLastError();
     if (mark) spare_marks.push_back(mark);
-    move_to(until_finalize, views);
+    move_to(until_end[&job], views);
   }
   release_finished();
 }
@@ -104,21 +113,21 @@ void release_finished() {
   }
 }
 
-void complete_pending(void (*complete)()) {
+void complete_pending(const Job &job, const char *name, bool minds_failure) {
   release_finished();
   // Other threads may add more while this one waits.
-  std::vector<View> released;
-  released.swap(until_quiet);
-  call(complete, false);
+  const std::vector<View> released = take(until_quiet, job);
+  call([&] { roc_shmem_host_quiet(name, job.context); }, minds_failure);
 }
 
-void release_all() {
-  std::vector<View> released;
-  released.swap(until_quiet);
-  // An extension's own init may keep the job alive, and its streams with it.
-  if (roc_shmem_host_initialized()) return release_finished();
-  move_to(released, until_finalize);
+void release_all(const Job &job) {
+  std::vector<View> released = take(until_quiet, job);
+  // An extension's own init may keep the default job alive, and its streams with it.
+  if (job.is_default() && roc_shmem_host_initialized()) return release_finished();
+  const std::vector<View> unmarked = take(until_end, job);
   // A graph may outlive the job, and set its marks later.
   for (auto &entry : queues)
-    for (Hold &held : entry.second) move_to(released, held.views);
+    for (Hold &held : entry.second)
+      if (held.job == &job) move_to(released, held.views);
+  release_finished();
 }

@@ -69,9 +69,10 @@ std::string View::type_name() const {
   return "DLPack's type " + std::to_string(dtype.code) + " of " + std::to_string(dtype.bits) + " bits";
 }
 
-void Array::check_alive() const {
-  if (block->job != job_number) fail(PyExc_RuntimeError, "the array's job has been finalized");
+Job &Array::live_job() const {
   if (block->is_freed) fail(PyExc_RuntimeError, "the array has been freed");
+  if (!block->job) fail(PyExc_RuntimeError, "the array belongs to a job that has ended");
+  return *block->job;
 }
 
 // The kind of number that a format of the buffer protocol names, if it is in this machine's byte order.
@@ -98,7 +99,7 @@ static std::optional<View> plain_buffer_of(nb::handle object, const char *role, 
     fail(PyExc_TypeError,
          "%s is a buffer of the format \"%s\"; it must hold plain numbers in this machine's byte order", role,
          buffer.format);
-  if (access == writing && buffer.readonly) fail(PyExc_ValueError, "%s is read-only", role);
+  if (access & writing && buffer.readonly) fail(PyExc_ValueError, "%s is read-only", role);
   view.data = static_cast<char *>(buffer.buf);
   view.dtype = dtype_of(*code, 8 * (size_t)buffer.itemsize);
   view.shape.assign(buffer.shape, buffer.shape + buffer.ndim);
@@ -107,24 +108,23 @@ static std::optional<View> plain_buffer_of(nb::handle object, const char *role, 
     if (stride % buffer.itemsize) fail(PyExc_TypeError, "the strides of %s are not whole elements", role);
     stride /= buffer.itemsize;
   }
-  check_not_freed(view.data);
   return view;
 }
 
 // A kernel of this PE's GPU would fault on another GPU's memory. Host calls have HIP copy it.
 static void check_device(const nb::ndarray<nb::ro> &tensor, const char *role) {
   if (tensor.device_type() != nb::device::rocm::value && tensor.device_type() != nb::device::cuda::value) return;
-  const int device = roc_shmem_host_device();
+  const Job &job = *Visit::current().job;
+  const int device = job.gpu();
   if (device >= 0 && tensor.device_id() != device)
-    fail(PyExc_ValueError, "%s is on GPU %d, but PE %d uses GPU %d; move it, or choose the GPU before init", role,
-         tensor.device_id(), shmem_my_pe(), device);
+    fail(PyExc_ValueError, "%s is on GPU %d, but PE %d uses GPU %d; move it, or start the job on that GPU", role,
+         tensor.device_id(), job.my_pe(), device);
 }
 
-View view_of(nb::handle object, const char *role, Access access, Stream stream) {
-  require_job();
+static View memory_of(nb::handle object, const char *role, Access access, Stream stream) {
   if (nb::isinstance<Array>(object)) {
     const Array &array = nb::cast<const Array &>(object);
-    array.check_alive();
+    array.live_job();
     View view = static_cast<const View &>(array);
     view.lease = array.block->lease;
     return view;
@@ -132,18 +132,16 @@ View view_of(nb::handle object, const char *role, Access access, Stream stream) 
   if (std::optional<View> view = plain_buffer_of(object, role, access)) return std::move(*view);
   nb::ndarray<> writable;
   nb::ndarray<nb::ro> found;
-  if (access == writing && nb::try_cast(object, writable, false))
+  if (access & writing && nb::try_cast(object, writable, false))
     found = nb::ndarray<nb::ro>(writable);
   else if (!nb::try_cast(object, found, false))
     fail(PyExc_TypeError, "%s is a %s, which gives neither DLPack nor a buffer", role, nb::inst_name(object).c_str());
-  else if (access == writing)
+  else if (access & writing)
     fail(PyExc_ValueError, "%s is read-only", role);
   if (found.dtype().lanes != 1 || found.dtype().bits % 8)
     fail(PyExc_TypeError, "the elements of %s are not whole bytes", role);
   if (stream) check_device(found, role);
-  char *data = static_cast<char *>(const_cast<void *>(found.data()));
-  check_not_freed(data);
-  return {data,
+  return {static_cast<char *>(const_cast<void *>(found.data())),
           found.dtype(),
           {found.shape_ptr(), found.shape_ptr() + found.ndim()},
           {found.stride_ptr(), found.stride_ptr() + found.ndim()},
@@ -153,8 +151,27 @@ View view_of(nb::handle object, const char *role, Access access, Stream stream) 
           found};
 }
 
-View words_of(nb::handle object, const char *role, bool is_many, Stream stream) {
-  View view = view_of(object, role, reading, stream);
+void check_same_job(const Job *owner, const char *role) {
+  if (owner != Visit::current().job)
+    fail(PyExc_ValueError, "%s belongs to another job; make the call on the job that allocated it", role);
+}
+
+View view_of(nb::handle object, const char *role, Access access, Stream stream) {
+  View view = memory_of(object, role, access, stream);
+  const Block *block = block_at(view.data);
+  if (block && block->is_freed) fail(PyExc_RuntimeError, "that memory of the symmetric heap has been freed");
+  if (!(access & symmetric)) return view;
+  // The library finds many a call's job by this address, and gives one that it does not know to the default job. Only
+  // that job can have blocks which this module did not allocate.
+  if (block)
+    check_same_job(block->job, role);
+  else if (!Visit::current().job->is_default() && view.size())
+    fail(PyExc_ValueError, "%s is not symmetric; it must lie in an array from this job's heap", role);
+  return view;
+}
+
+View words_of(nb::handle object, const char *role, Access access, bool is_many, Stream stream) {
+  View view = view_of(object, role, access, stream);
   if (view.type() > RS_DOUBLE)
     fail(PyExc_TypeError, "%s is of %s; it must hold integers, float32 or float64", role, view.type_name().c_str());
   if (!is_many && view.size() != 1) fail(PyExc_ValueError, "%s has %zu elements; it must have one", role, view.size());

@@ -14,10 +14,11 @@
 struct Block {
   char *base;
   size_t bytes;
-  unsigned job;
+  Job *job;    // null once that has ended
+  int device;  // that holds the heap, or -1 for the host
+  // Keeps the heaps mapped. Each call, tensor and buffer that uses the memory has a copy, which may outlive the job.
+  std::shared_ptr<rs_sharing> lease;
   bool is_freed = false;
-  // Each call, tensor and buffer that uses the memory has a copy of this.
-  std::shared_ptr<bool> lease = std::make_shared<bool>();
 };
 
 struct View {
@@ -27,9 +28,9 @@ struct View {
   std::vector<int64_t> strides;  // in elements
   bool is_on_gpu = false;
   // What keeps the memory alive, and the layout that describes it once there is one.
-  std::shared_ptr<bool> lease = {};  // of an Array's block
-  nb::object buffer = {};            // a memoryview, of what gave a plain buffer
-  nb::ndarray<nb::ro> owner = {};    // of anything else
+  std::shared_ptr<rs_sharing> lease = {};  // of an Array's block
+  nb::object buffer = {};                  // a memoryview, of what gave a plain buffer
+  nb::ndarray<nb::ro> owner = {};          // of anything else
   std::shared_ptr<const rs_layout> layout = {};
 
   size_t item() const { return dtype.bits / 8; }
@@ -49,17 +50,23 @@ struct Array : View {
   int pe = -1;                // whose copy it shows, unless that is this PE's
   char *peer_base = nullptr;  // where that copy of the block starts
 
-  void check_alive() const;
+  // Raises if the array has been freed, or its job has ended.
+  Job &live_job() const;
 };
 
-enum Access { reading, writing };
+// A symmetric argument must be of the current Visit's job. Any other is just memory, and may be in any job's heap.
+enum Access { reading = 0, writing = 1, symmetric = 2, writing_symmetric = writing | symmetric };
 // `role` is the argument's name, for messages. `stream` is that of the call which will use it.
 View view_of(nb::handle object, const char *role, Access access, Stream stream = {});
 // One element, or with `is_many` a contiguous run.
-View words_of(nb::handle object, const char *role, bool is_many = false, Stream stream = {});
+View words_of(nb::handle object, const char *role, Access access, bool is_many = false, Stream stream = {});
 void check_same_type(const View &dest, const View &source);
-// Raises if that is in a block which has been freed.
-void check_not_freed(const char *address);
+void check_same_job(const Job *owner, const char *role);
+
+// The block of any live job that holds the address, or null.
+Block *block_at(const char *address);
+// Just before the job ends.
+void forget_heap(Job &job);
 
 // The types of heap arrays, by name.
 extern const std::map<std::string, nb::dlpack::dtype> heap_types;

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "call.hpp"
@@ -13,7 +12,6 @@ namespace {
 std::vector<Visit *> visits;
 thread_local Visit *innermost;
 std::optional<std::thread::id> exiting_thread;
-void (*job_end)();  // not null from the last finalize until the job has ended
 
 // Python kills a daemon thread that wants the GIL during shutdown, which C++ code does not survive. So other threads
 // are sent out before that, with the exception that ends a thread quietly.
@@ -28,9 +26,12 @@ void forget_other_threads() {
 
 }  // namespace
 
-Visit::Visit() : outer(innermost) {
+Visit::Visit(Job *used, bool must_be_live) : outer(innermost), job(used) {
   send_out_if_exiting();
-  if (job_end) fail(PyExc_RuntimeError, "the job is being finalized");
+  if (job && job->is_ending)
+    fail(PyExc_RuntimeError, "the job is being %s", job->is_default() ? "finalized" : "closed");
+  if (job && must_be_live && !job->is_live())
+    fail(PyExc_RuntimeError, job->is_default() ? "there is no job; call roc_shmem.init() first" : "the job has ended");
   visits.push_back(innermost = this);
 }
 
@@ -38,9 +39,9 @@ Visit::~Visit() {
   if (ends_job) {
     eviction = nullptr;
     try {
-      finalize_when_alone(job_end);
+      end_when_alone(*job);
     } catch (nb::python_error &error) {
-      error.discard_as_unraisable("roc_shmem.finalize");
+      error.discard_as_unraisable("ending a job of roc_shmem");
     }
   }
   innermost = outer;
@@ -60,12 +61,12 @@ void Visit::raise_for_eviction() const {
   fail(PyExc_RuntimeError, "%s during this call", eviction);
 }
 
-Visit *evict_others(const char *reason, rs_team_handle team) {
+Visit *evict_others(const char *reason, const Job *job, rs_team_handle team) {
   for (;;) {
     bool is_any_left = false;
     Visit *suspended = nullptr;
     for (Visit *visit : visits) {
-      if (visit == innermost || (team && visit->team != team)) continue;
+      if (visit == innermost || (job && visit->job != job) || (team && visit->team != team)) continue;
       visit->eviction = reason;
       is_any_left = true;
       if (visit->runs_handler || visit->thread == std::this_thread::get_id()) suspended = visit;
@@ -76,26 +77,25 @@ Visit *evict_others(const char *reason, rs_team_handle team) {
   }
 }
 
-void finalize_when_alone(void (*end)()) {
-  job_end = end;
-  if (Visit *suspended = evict_others("the job was finalized")) {
+void interrupt_visits(const Job &job, const char *reason) {
+  for (Visit *visit : visits)
+    if (visit->job == &job) visit->eviction = reason;
+}
+
+void end_when_alone(Job &job) {
+  job.is_ending = true;
+  if (Visit *suspended = evict_others(job.is_default() ? "the job was finalized" : "the job was closed", &job)) {
     suspended->ends_job = true;
     return;
   }
-  const Finally reopens([] { job_end = nullptr; });
-  end();
-}
-
-bool is_finalizing() { return job_end; }
-
-void interrupt_finalize() {
-  for (Visit *visit : visits) visit->eviction = "the job was failed";
+  const Finally reopens([&] { job.is_ending = false; });
+  end_job(job);
 }
 
 void define_visits(nb::module_ &module) {
   pthread_atfork(nullptr, nullptr, forget_other_threads);
   module.def("prepare_exit", [] {
     exiting_thread = std::this_thread::get_id();
-    evict_others("Python began to exit");
+    evict_others("Python began to exit", nullptr);
   });
 }

@@ -39,13 +39,13 @@ def numpy_type(name: str) -> str:
     return name
 
 
-def as_source(value: Any, dest: Buffer, stream: Stream) -> Buffer:
+def as_source(job: _native.Job, value: Any, dest: Buffer, stream: Stream) -> Buffer:
     """Makes a number or a list into an array like dest. A number fills it."""
     import numpy
 
     if stream is not None:
         raise TypeError("on a stream, source must be an array that the GPU can reach")
-    shape, type_name = _native.describe(dest)
+    shape, type_name = job.describe(dest)
     try:
         array = numpy.asarray(value, dtype=numpy_type(type_name))
     except OverflowError as error:

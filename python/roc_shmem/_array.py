@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from . import _native
 from ._arguments import NOT_IN_NUMPY, Buffer, numpy_type
 from ._refusals import collective
-from ._transfers import get, put
+from ._transfers import Transfers
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class Array(_native.Array):
     """An array that every PE has a copy of. Indexing gives views; NumPy and PyTorch take it without a copy."""
 
+    _job: Transfers
     _pe: int | None = None
 
     @property
@@ -50,7 +51,7 @@ class Array(_native.Array):
 
     def _view(self, offset: int, shape: Sequence[int], strides: Sequence[int]) -> "Array":
         view = Array(self, offset, shape, strides)
-        view._pe = self._pe
+        view._job, view._pe = self._job, self._pe
         return view
 
     def __getitem__(self, key: Any) -> "Array":
@@ -65,7 +66,7 @@ class Array(_native.Array):
         for each, length, stride in zip(keys, self._shape, self._strides, strict=True):
             if isinstance(each, slice):
                 chosen = range(length)[each]
-                offset += chosen.start * stride if chosen else 0
+                offset += chosen.start * stride
                 shape.append(len(chosen))
                 strides.append(chosen.step * stride)
             elif -length <= operator.index(each) < length:
@@ -77,22 +78,22 @@ class Array(_native.Array):
     def _home(self) -> tuple["Array", int]:
         """The symmetric array and the PE of which this shows the copy."""
         if self._pe is None:
-            return self, _native.my_pe()
+            return self, self._my_pe()
         own = self[...]
-        own._move_to_peer(_native.my_pe())
+        self._job._core.move_to_peer(own, self._my_pe())
         return own, self._pe
 
     def __setitem__(self, key: Any, value: Any) -> None:
         dest, pe = self[key]._home()
-        put(dest, value, pe)
-        _native.quiet(None)
+        self._job.put(dest, value, pe)
+        self._job.quiet()
 
     def numpy(self) -> "NDArray[Any]":
         """A copy in host memory."""
         import numpy
 
         copy = numpy.empty(self.shape, numpy_type(self._type_name))
-        get(copy, *self._home())
+        self._job.get(copy, *self._home())
         return copy
 
     def tolist(self) -> Any:
@@ -134,42 +135,43 @@ class Array(_native.Array):
         return kind, number
 
 
-def _allocate(shape: int | Sequence[int], dtype: Any, is_zeroed: bool) -> Array:
-    import numpy
+class Heap(Transfers):
+    """A part of every job."""
 
-    lengths = [operator.index(each) for each in (shape if isinstance(shape, Sequence) else [shape])]
-    if any(not 0 <= length < 2**63 for length in lengths):
-        raise ValueError(f"the shape is {tuple(lengths)}; a length must not be negative, or that large")
-    name = str(dtype).removeprefix("torch.")
-    if name not in _native.TYPES:
-        name = str(numpy.dtype(dtype))
-    if name not in _native.TYPES:
-        raise TypeError(f"dtype is {name}; it must be one of {', '.join(_native.TYPES)}")
-    return Array(lengths, name, is_zeroed)
+    def _allocate(self, shape: int | Sequence[int], dtype: Any, is_zeroed: bool) -> Array:
+        import numpy
 
+        lengths = [operator.index(each) for each in (shape if isinstance(shape, Sequence) else [shape])]
+        if any(not 0 <= length < 2**63 for length in lengths):
+            raise ValueError(f"the shape is {tuple(lengths)}; a length must not be negative, or that large")
+        name = str(dtype).removeprefix("torch.")
+        if name not in _native.TYPES:
+            name = str(numpy.dtype(dtype))
+        if name not in _native.TYPES:
+            raise TypeError(f"dtype is {name}; it must be one of {', '.join(_native.TYPES)}")
+        array = Array(self._core, lengths, name, is_zeroed)
+        array._job = self
+        return array
 
-@collective
-def empty(shape: int | Sequence[int], dtype: Any = "float64") -> Array:
-    """Collective. `dtype` is NumPy's, PyTorch's or a name."""
-    return _allocate(shape, dtype, False)
+    @collective
+    def empty(self, shape: int | Sequence[int], dtype: Any = "float64") -> Array:
+        """Collective. `dtype` is NumPy's, PyTorch's or a name."""
+        return self._allocate(shape, dtype, False)
 
+    @collective
+    def zeros(self, shape: int | Sequence[int], dtype: Any = "float64") -> Array:
+        """Collective. Every PE's copy is zero before any PE returns."""
+        return self._allocate(shape, dtype, True)
 
-@collective
-def zeros(shape: int | Sequence[int], dtype: Any = "float64") -> Array:
-    """Collective. Every PE's copy is zero before any PE returns."""
-    return _allocate(shape, dtype, True)
+    @collective
+    def free(self, array: Buffer) -> None:
+        """Collective. The memory is used again only once no PE has a call, a tensor or a buffer that uses it."""
+        self._core.free(array)
 
-
-@collective
-def free(array: Buffer) -> None:
-    """Collective. The memory is used again only once no PE has a call, a tensor or a buffer that uses it."""
-    _native.free(array)
-
-
-def peer(array: Array, pe: int) -> Array | None:
-    """A view of that PE's copy, or None if it is on another node."""
-    if not isinstance(array, Array):
-        raise TypeError(f"array is a {type(array).__name__}; it must be a roc_shmem.Array")
-    view = array[...]
-    view._pe = pe
-    return view if view._move_to_peer(pe) else None
+    def peer(self, array: Array, pe: int) -> Array | None:
+        """A view of that PE's copy, or None if it is on another node."""
+        if not isinstance(array, Array):
+            raise TypeError(f"array is a {type(array).__name__}; it must be a roc_shmem.Array")
+        view = array[...]
+        view._pe = pe
+        return view if self._core.move_to_peer(view, pe) else None

@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar
 
-from . import _native
-
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 _REFUSALS = (TypeError, ValueError, IndexError, RuntimeError)
@@ -32,20 +30,21 @@ def _telling(
 
 
 def collective(call: Callable[_Arguments, _Result], name: str | None = None) -> Callable[_Arguments, _Result]:
-    """For a call over its `team`, or over the job if it has none."""
+    """For a job's method that is a call over its `team`, or over the job if it has none."""
 
     def tell(given: Mapping[str, Any]) -> None:
-        team = given["team"]._handle if "team" in given else _native.TEAM_WORLD
-        _native.owe_collective(name or call.__name__, team, given.get("stream") is not None)
+        job = given["self"]
+        team = job._handle_of(given["team"]) if "team" in given else job._core.team
+        job._core.owe_collective(name or call.__name__, team, given.get("stream") is not None)
 
     return _telling(call, tell)
 
 
 def signalling(call: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """For a call that updates the `signal` of its `pe`."""
+    """For a job's method that updates the `signal` of its `pe`."""
 
     def tell(given: Mapping[str, Any]) -> None:
         pe = given.get("pe")
-        _native.owe_signal(call.__name__, given["signal"], pe if isinstance(pe, int) else -1)
+        given["self"]._core.owe_signal(call.__name__, given["signal"], pe if isinstance(pe, int) else -1)
 
     return _telling(call, tell)

@@ -32,7 +32,7 @@ class _Kernel(JITFunction):
     _libraries: dict[str, str] | None = None
 
     def run(self, *arguments: Any, **options: Any) -> Any:
-        if not options.get("warmup") and not _native.is_initialized():
+        if not options.get("warmup") and not _job.is_initialized():
             raise RuntimeError("there is no job; call roc_shmem.init() first")
         if self._libraries is None:
             self._libraries = extern_libs(triton.runtime.driver.active.get_current_target().arch)
@@ -45,7 +45,7 @@ def jit(function: Callable[..., None] | None = None, **options: Any) -> Any:
     return _Kernel(function, **options) if function else lambda function: _Kernel(function, **options)
 
 
-# Each of these gets the state of every later job too, for as long as it is loaded.
+# Each of these gets the state of every later default job too, for as long as it is loaded.
 _modules: set[int] = set()
 
 

@@ -1,4 +1,4 @@
-"""The API. Every PE of a job runs this file."""
+"""The API, on the default job and then on a Job. Every PE of a launch runs this file."""
 
 import array
 import ctypes
@@ -28,18 +28,31 @@ class Stream(ctypes.c_void_p):
         assert hip.hipStreamSynchronize(self) == 0
 
 
-@pytest.fixture(scope="module", autouse=True)
-def job():
+@pytest.fixture(scope="module", autouse=True, params=["default", "object"])
+def job(request):
     global me, pes, right, left
     shmem.init()
     me, pes = shmem.my_pe(), shmem.n_pes()
     right, left = (me + 1) % pes, (me - 1) % pes
-    yield
+    if request.param == "default":
+        yield
+        shmem.finalize()
+        return
+    unique_id, neighbours = bytearray(shmem.get_unique_id() if me == 0 else 128), shmem.TEAM_SHARED.pes()
+    shmem.broadcast(unique_id, unique_id, 0)
     shmem.finalize()
+    # The job's methods take the place of the package's functions.
+    with shmem.Job(bytes(unique_id), me, pes) as made, pytest.MonkeyPatch.context() as patch:
+        for name in set(shmem.__all__) & set(dir(made)):
+            patch.setattr(shmem, name, getattr(made, name))
+        patch.setattr(shmem, "TEAM_WORLD", made.team)
+        patch.setattr(shmem, "TEAM_SHARED", made.create_team(neighbours))
+        yield
+    assert made.failure() is None
 
 
 @pytest.fixture(autouse=True)
-def in_step():
+def in_step(job):
     shmem.barrier_all()
 
 
@@ -176,6 +189,17 @@ def test_random_views_match_numpy():
         shmem.get(got[key], heap[key], right)
         assert (heap == model).all() and (got[key] == source).all() and got.sum() == source.sum()
         shmem.barrier_all()
+
+
+def test_arrays_with_no_elements(stream):
+    nothing = shmem.zeros((0, 500), "int64")[:, 499]
+    for empty in nothing, np.empty(0, "int64"):
+        shmem.put(empty, nothing, right, stream=stream)
+        shmem.get(nothing, empty, right)
+        assert shmem.test(empty, "==", 1) and shmem.wait_until_any(empty, "==", 1) is None
+        assert shmem.wait_until_some(empty, "==", 1) == []
+        with pytest.raises(IndexError, match="PE 99"):
+            shmem.put(empty, nothing, 99, stream=stream)
 
 
 def test_a_non_blocking_put_keeps_its_source():
@@ -401,7 +425,7 @@ def test_a_block_is_not_reused_while_a_thread_waits_on_it():
     has_begun.wait()
     shmem.free(flag)
     assert shmem.zeros(1 << 17, "int64").data_ptr() != address
-    hip.shmem_long_p(ctypes.c_void_p(address), ctypes.c_long(1), me)
+    ctypes.c_long.from_address(address).value = 1
     waiter.join()
 
 
@@ -435,7 +459,7 @@ def test_bad_input_raises_and_the_job_goes_on():
         (IndexError, "index 4", lambda: heap[4]),
         (ValueError, r"\(4,\), but source \(3,\)", lambda: shmem.put(heap, own[:3], 0)),
         (ValueError, "not symmetric", lambda: shmem.put(own, heap, 0)),
-        (ValueError, "not all symmetric", lambda: shmem.put(own[::2], heap[::2], 0)),
+        (ValueError, "not (all )?symmetric", lambda: shmem.put(own[::2], heap[::2], 0)),
         (ValueError, "not symmetric", lambda: shmem.wait_until(own, "==", 0)),
         (ValueError, "read-only", lambda: shmem.get(frozen, heap, 0)),
         (ValueError, "read-only", lambda: shmem.get(b"four", heap[0], 0)),

@@ -15,6 +15,7 @@ PRELUDE = """
 import ctypes, os, signal, sys, threading, time, pytest, roc_shmem as shmem
 
 hip = ctypes.CDLL(str(shmem.PREFIX / "lib/libroc_shmem.so.1"))
+DEFAULT_JOB = ctypes.c_void_p(1)
 
 
 def start_waiting(call, *arguments, daemon=False):
@@ -69,8 +70,31 @@ def test_init_raises():
             shmem.init()
         del os.environ["ROC_SHMEM_HEAP_SIZE"]
         shmem.init(shmem.get_unique_id(), 0, 1)
-        assert shmem.n_pes() == 1 and "ROC_SHMEM_ON_FAILURE" not in os.environ
+        assert shmem.n_pes() == 1
     """)
+
+
+def test_the_options_of_init():
+    run(
+        """
+        import numpy
+        sys.addaudithook(lambda event, _: event == "os.putenv" and pytest.fail("the environment was changed"))
+        shmem.init(timeout=0.2, gpu=1, heap="host", heap_size=1 << 20)
+        shmem.init(timeout=100)
+        flag = shmem.zeros(1, "int64")
+        assert hip.roc_shmem_host_device(b"test", DEFAULT_JOB) == 1
+        assert hip.roc_shmem_host_heap_device(b"test", DEFAULT_JOB) == -1
+        with pytest.raises(MemoryError):
+            shmem.empty(1 << 21, "uint8")
+        with pytest.raises(shmem.JobFailed, match="0.2 s"):
+            shmem.wait_until(flag, "==", 1)
+        shmem.finalize(), shmem.finalize()
+        shmem.init(gpu="none")
+        assert shmem.zeros(1).tolist() == [0] and hip.roc_shmem_host_device(b"test", DEFAULT_JOB) == -1
+    """,
+        ROC_SHMEM_CPU_DEVICES="2",
+        ROC_SHMEM_TIMEOUT="50",
+    )
 
 
 def test_what_outlives_its_job():
@@ -85,7 +109,7 @@ def test_what_outlives_its_job():
         shmem.init()
         shmem.zeros(3), shmem.create_team([0, 1])
         for use in array.numpy, lambda: shmem.free(array), lambda: shmem.barrier(team):
-            with pytest.raises(RuntimeError, match="finalized"):
+            with pytest.raises(RuntimeError, match="belongs to a job that has ended"):
                 use()
         assert own.tolist() == other.tolist() == [5] * 3
         with pytest.raises(ValueError, match="not symmetric"):
@@ -104,6 +128,13 @@ def test_a_heap_goes_with_its_last_view(heap):
         def is_mapped(address):
             ranges = (line.split()[0].split("-") for line in open("/proc/self/maps") if "memfd" in line)
             return any(int(low, 16) <= address < int(high, 16) for low, high in ranges)
+
+        with shmem.Job(shmem.get_unique_id(), 0, 1) as job:
+            view = numpy.asarray(job.zeros(3))
+        address = view.ctypes.data
+        assert is_mapped(address) and view.tolist() == [0] * 3
+        del view
+        assert not is_mapped(address)
 
         for starts_another in False, True:
             shmem.init()
@@ -202,6 +233,109 @@ def test_a_signal_handler_may_finalize():
     """)
 
 
+def test_ending_a_job_disturbs_only_its_own_calls():
+    run("""
+        def new_job():
+            job = shmem.Job(shmem.get_unique_id(), 0, 1)
+            return job, job.zeros(1, "int64")
+
+        def waiting(job, flag):
+            return start_waiting(job.wait_until, flag, "==", 1, daemon=True)
+
+        bystander, its_flag = new_job()
+        thread, raised = waiting(bystander, its_flag)
+
+        shmem.init()
+        (closed, flag), (aborted, other_flag) = new_job(), new_job()
+        waits = [waiting(closed, flag), waiting(aborted, other_flag), waiting(shmem, shmem.zeros(1, "int64"))]
+        ends = [closed.close, lambda: aborted.abort("it is late"), shmem.finalize]
+        for end, words in zip(ends, ["was closed during", "PE 0 gave up: it is late", "was finalized during"]):
+            assert all(each.is_alive() for each, _ in waits)
+            end()
+            waits[0][0].join()
+            assert words in waits.pop(0)[1][0]
+        aborted.close()
+
+        # This close waits for a stream, which waits for ever.
+        job, flag = new_job()
+        job.wait_until(flag, "==", 1, stream=0)
+        closer, _ = start_waiting(job.close)
+        with pytest.raises(RuntimeError, match="being closed"):
+            job.my_pe()
+        assert closer.is_alive() and job.failure() is None
+        job.abort()
+        closer.join()
+        assert "while it was being closed" in job.failure()
+
+        # A handler may close the job of the call that it interrupts, or any other.
+        (job, flag), (other, _) = new_job(), new_job()
+        signal.signal(signal.SIGALRM, lambda *_: (other.close(), job.close()))
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        with pytest.raises(RuntimeError, match="was closed during"):
+            job.wait_until(flag, "==", 1)
+        assert job.closed and other.closed and job.failure() is None
+
+        its_flag[0] = 1
+        thread.join()
+        assert not raised and bystander.failure() is None
+        # Python exits while the job is live, and a thread is in one of its calls.
+        start_waiting(bystander.wait_until, its_flag, "==", 2, daemon=True)
+    """)
+
+
+DOOMED_MEMBER = """
+import sys, roc_shmem
+job = roc_shmem.Job(bytes.fromhex(sys.argv[1]), 1, 2)
+words = job.zeros(3, "int64")
+job.atomic_set(words[0], 7, 0)
+job.wait_until(words[2], "==", 1)
+"""
+
+
+@pytest.mark.parametrize("per_node", [2, 1])
+def test_one_job_loses_a_member_and_the_other_goes_on(per_node):
+    run(
+        f"""
+        import subprocess
+
+        def lose_a_member(stream):
+            unique_id = shmem.get_unique_id()
+            member = subprocess.Popen([sys.executable, "-c", {DOOMED_MEMBER!r}, unique_id.hex()])
+            with shmem.Job(unique_id, 0, 2) as doomed:
+                words = doomed.zeros(3, "int64")
+                doomed.wait_until(words[0], "==", 7)
+                doomed.reduce(words[1], words[1], stream=stream.value)
+                member.kill(), member.wait()
+                with pytest.raises(shmem.JobFailed, match="PE 1"):
+                    doomed.wait_until(words[2], "==", 1)
+                assert hip.hipStreamSynchronize(stream) == 0
+            assert doomed.failed_pe() == 1 and "PE 1" in doomed.failure()
+
+        shmem.init()
+        me, unique_id = shmem.my_pe(), bytearray(shmem.get_unique_id())
+        shmem.broadcast(unique_id, unique_id, 0)
+        shmem.finalize()
+        streams = [ctypes.c_void_p(), ctypes.c_void_p()]
+        assert all(hip.hipStreamCreateWithFlags(ctypes.byref(each), 1) == 0 for each in streams)
+        with shmem.Job(bytes(unique_id), me, 2) as lasting:
+            total = lasting.zeros(1, "int64")
+            for turn in range(2):
+                total[0] = turn + me
+                # PE 0's reduction is in flight all the while, since PE 1 starts its own only after the barrier.
+                if me == 0:
+                    lasting.reduce(total, total, stream=streams[0].value)
+                    lose_a_member(streams[1])
+                lasting.barrier()
+                if me == 1:
+                    lasting.reduce(total, total, stream=streams[0].value)
+                assert hip.hipStreamSynchronize(streams[0]) == 0 and total.item() == 2 * turn + 1
+        assert lasting.failure() is None
+    """,
+        pes=2,
+        ROC_SHMEM_PES_PER_NODE=str(per_node),
+    )
+
+
 def test_a_program_may_exit_or_fork_while_threads_are_in_calls():
     output = run(
         """
@@ -241,7 +375,7 @@ def test_the_heap_is_on_the_gpu_if_it_can_be(gpu, per_node, device):
         array = shmem.zeros(2)
         shmem.put(array, 5, 1 - shmem.my_pe())
         shmem.barrier_all()
-        assert array.tolist() == [5, 5] and hip.roc_shmem_host_heap_device(b"test") == {device}
+        assert array.tolist() == [5, 5] and hip.roc_shmem_host_heap_device(b"test", DEFAULT_JOB) == {device}
     """,
         pes=2,
         ROC_SHMEM_CPU_GPU=gpu,
@@ -274,7 +408,7 @@ def test_the_gpu_is_that_of_the_local_rank_and_a_stream_takes_no_others_tensor()
         os.environ["LOCAL_RANK"] = str(own)
         shmem.init()
         array = shmem.zeros(2)
-        assert hip.roc_shmem_host_heap_device(b"test") == own
+        assert hip.roc_shmem_host_heap_device(b"test", DEFAULT_JOB) == own
         with pytest.raises(ValueError, match=f"source is on GPU 1, but PE {shmem.my_pe()} uses GPU {own}"):
             shmem.put(array, Tensor(1), 0, stream=0)
         with pytest.raises(ValueError, match="dest is on GPU 1"):

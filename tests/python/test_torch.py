@@ -135,15 +135,15 @@ def test_the_stream_calls_give_it_too(name, groups, monkeypatch):
     import ctypes
 
     hip, streams = ctypes.CDLL(str(roc_shmem.PREFIX / "lib/libroc_shmem.so.1")), []
-    enqueue = roc_shmem._native.collective
+    enqueue = roc_shmem._native.Job.collective
 
     def run(*arguments):
-        streams.append(arguments[5])
+        streams.append(arguments[6])
         enqueue(*arguments)
         assert hip.hipDeviceSynchronize() == 0
 
     monkeypatch.setattr(_group, "stream_of", lambda tensor: 0)
-    monkeypatch.setattr(roc_shmem._native, "collective", run)
+    monkeypatch.setattr(roc_shmem._native.Job, "collective", run)
     members, ours, gloo = groups[0]
     for seed in range(3):
         torch.testing.assert_close(*(CALLS[name](Case(seed, members, group)) for group in (ours, gloo)), rtol=0, atol=0)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
@@ -279,13 +280,6 @@ class ProcessGroup(dist.ProcessGroup):
         parts = inputs[0] if inputs else self._only_at(-1, output)
         return self._run(outputs, opts, lambda: self._exchange_lists(self._only_at(opts.rootRank, output), parts))
 
-    # Their names in PyTorch 2.12 and before.
-    _allgather_base = all_gather_single
-    _reduce_scatter_base = reduce_scatter_single  # type: ignore[assignment]
-    allgather_into_tensor_coalesced = all_gather_single_coalesced  # type: ignore[assignment]
-    reduce_scatter_tensor_coalesced = reduce_scatter_single_coalesced  # type: ignore[assignment]
-    alltoall_base = all_to_all_single  # type: ignore[assignment]
-
     def barrier(self, opts: Any = None) -> Work:
         if torch.cuda.is_initialized():
             torch.cuda.current_stream().synchronize()
@@ -328,7 +322,9 @@ def _start_job(options: Any) -> None:
     key = f"roc_shmem/{store.add(f'roc_shmem/jobs/{rank}', 1)}"
     if rank == 0:
         store.set(key, roc_shmem.get_unique_id())
-    roc_shmem.init(store.get(key), rank, size, timeout=options.timeout.total_seconds())
+    # PyTorch passes a timeout even if the program chose none, and that must not hide a setting of the user's.
+    has_setting = "ROC_SHMEM_TIMEOUT" in os.environ or "ROCSHMEM_TIMEOUT" in os.environ
+    roc_shmem.init(store.get(key), rank, size, timeout=None if has_setting else options.timeout.total_seconds())
 
 
 def create_group(options: Any, backend_options: Any) -> ProcessGroup:
