@@ -1,7 +1,6 @@
 #include "common/failure.h"
 
 #include <pthread.h>
-#include <stdarg.h>
 
 /* A PE that leaves a failed job looks lost itself, so the word of the bootstrap is worth waiting for. */
 #define ANNOUNCING_TIME RS_SECOND
@@ -25,10 +24,7 @@ static void await_cause(const struct rs_failure *failure) {
 
 void rs_fail(struct rs_job *job, int lost_pe, const char *format, ...) {
   char text[sizeof(struct rs_error)];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(text, sizeof text, format, arguments);
-  va_end(arguments);
+  RS_FORMAT(text, sizeof text, format);
   if (!rs_failures_return(job)) rs_fatal("%s", text);
   void (*announce)(struct rs_job *, int, const char *) = job->failure.announce;
   if (announce && !job->failure.is_known) {

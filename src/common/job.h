@@ -81,7 +81,7 @@ struct rs_job {
   struct rs_inspection *inspection;
   struct rs_inquiry *inquiry;
   struct rs_reports *reports;
-  struct rs_watchdog *watchdog;
+  struct rs_sleeper *watchdog;
   const struct rs_hooks *hooks;
 
   struct rs_job_block *_Atomic blocks;

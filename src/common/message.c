@@ -1,10 +1,10 @@
 #include "common/message.h"
 
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/job.h"
@@ -45,24 +45,15 @@ static int own_number(void) {
   return 0;
 }
 
-static void compose(struct rs_error *text, const char *format, va_list arguments) {
-  const int used = snprintf(text->message, sizeof text->message, "%.200s%s", rs_thread.call ? rs_thread.call : "",
-                            rs_thread.call ? ": " : "");
-  vsnprintf(text->message + used, sizeof text->message - (size_t)used, format, arguments);
-}
-
-#define COMPOSE(text, format)         \
-  do {                                \
-    va_list arguments;                \
-    va_start(arguments, format);      \
-    compose(text, format, arguments); \
-    va_end(arguments);                \
-  } while (0)
-
-static void log_line(enum rs_log_level level, const struct rs_error *text) {
-  char line[sizeof text->message + 64], label[16] = "";
+static void say(enum rs_log_level level, const char *words) {
+  struct rs_error text;
+  char line[sizeof text.message + 64], label[16] = "";
+  snprintf(text.message, sizeof text.message, "%.200s%s%s", rs_thread.call ? rs_thread.call : "",
+           rs_thread.call ? ": " : "", words);
+  /* A warning may be why the call is about to return an error. */
+  if (level == RS_LOG_WARNING && rs_thread.attempt && !rs_thread.attempt->status) *rs_thread.attempt->error = text;
   if (!rs_is_default(speaker())) snprintf(label, sizeof label, "job %04x: ", (uint16_t)speaker()->key);
-  snprintf(line, sizeof line, "roc_shmem: %sPE %d: %s", label, own_number(), text->message);
+  snprintf(line, sizeof line, "roc_shmem: %sPE %d: %s", label, own_number(), text.message);
   pthread_rwlock_rdlock(&logger.lock);
   if (logger.write)
     logger.write(logger.argument, (int)level, line);
@@ -70,38 +61,33 @@ static void log_line(enum rs_log_level level, const struct rs_error *text) {
     dprintf(STDERR_FILENO, "%s\n", line);
   pthread_rwlock_unlock(&logger.lock);
   void (*after)(enum rs_log_level, const char *) = rs_after_message;
-  if (after && level != RS_LOG_DEBUG) after(level, text->message);
+  if (after && level != RS_LOG_DEBUG) after(level, text.message);
 }
 
 void rs_warn(const char *format, ...) {
-  struct rs_error text;
-  COMPOSE(&text, format);
-  /* It may be why the call is about to return an error. */
-  if (rs_thread.attempt && !rs_thread.attempt->status) *rs_thread.attempt->error = text;
-  log_line(RS_LOG_WARNING, &text);
+  char words[RS_MESSAGE_BYTES];
+  RS_FORMAT(words, sizeof words, format);
+  say(RS_LOG_WARNING, words);
 }
 
 void rs_debug(const char *format, ...) {
   if (!speaker()->settings.debug) return;
-  struct rs_error text;
-  COMPOSE(&text, format);
-  log_line(RS_LOG_DEBUG, &text);
+  char words[RS_MESSAGE_BYTES];
+  RS_FORMAT(words, sizeof words, format);
+  say(RS_LOG_DEBUG, words);
 }
 
 void rs_fatal(const char *format, ...) {
-  struct rs_error text;
-  COMPOSE(&text, format);
-  log_line(RS_LOG_ERROR, &text);
+  char words[RS_MESSAGE_BYTES];
+  RS_FORMAT(words, sizeof words, format);
+  say(RS_LOG_ERROR, words);
   rs_exit_now(rs_failing_status ? rs_failing_status : 1);
 }
 
 enum rs_status rs_record_error(enum rs_status status, const char *format, ...) {
   struct rs_outcome unheard, *outcome = rs_thread.outcome ? rs_thread.outcome : &unheard;
   if (rs_status()) return rs_status();
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(outcome->text, sizeof outcome->text, format, arguments);
-  va_end(arguments);
+  RS_FORMAT(outcome->text, sizeof outcome->text, format);
   if (outcome == &unheard) rs_fatal("%s", outcome->text);
   return outcome->status = status;
 }
@@ -126,11 +112,8 @@ void rs_exit_now(int status) {
 }
 
 void rs_text_add(struct rs_text *text, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  const int added = vsnprintf(text->chars + text->length, sizeof text->chars - text->length, format, arguments);
-  va_end(arguments);
-  if (added > 0) text->length = rs_min(text->length + (size_t)added, sizeof text->chars - 1);
+  RS_FORMAT(text->chars + text->length, sizeof text->chars - text->length, format);
+  text->length += strlen(text->chars + text->length);
 }
 
 struct rs_text rs_text_of_size(size_t bytes) {

@@ -4,16 +4,29 @@
 #define RS_MESSAGE_H
 
 #include <roc_shmem/errors.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 #include "common/base.h"
 
 #define RS_PRINTF(position) __attribute__((format(printf, position, position + 1)))
+/* In such a function, prints its arguments into the `room` bytes at `buffer`. */
+#define RS_FORMAT(buffer, room, format)         \
+  do {                                          \
+    va_list arguments;                          \
+    va_start(arguments, format);                \
+    vsnprintf(buffer, room, format, arguments); \
+    va_end(arguments);                          \
+  } while (0)
+
+/* With the name of a call, this fits an rs_error. */
+enum { RS_MESSAGE_BYTES = 820 };
 
 /* Where the first error of some work is left for the function that asked for the work. */
 struct rs_outcome {
   enum rs_status status;
   struct rs_outcome *outer;
-  char text[800];
+  char text[RS_MESSAGE_BYTES];
 };
 
 /* A call of shmemx_try. */

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+
+#include "common/thread.h"
 
 struct rs_observer {
   pthread_mutex_t lock;
@@ -131,14 +131,12 @@ uint64_t rs_observe_begin(void) {
 }
 
 void rs_observe_end(struct rs_job *job, const char *name, uint64_t began) {
-  static RS_THREAD_LOCAL pid_t thread;
-  if (!thread) thread = (pid_t)syscall(SYS_gettid);
   const struct rs_event event = {.began = began,
                                  .time = rs_now() - began,
                                  .waited = rs_thread.observed.waited,
                                  .bytes = rs_thread.observed.bytes,
                                  .pe = rs_thread.observed.pe,
-                                 .thread = thread,
+                                 .thread = rs_thread_id(),
                                  .is_proxy = !rs_thread.call};
   pthread_mutex_lock(&job->observer->lock);
   if (job->is_observed) record(job, name, event);

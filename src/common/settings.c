@@ -1,7 +1,7 @@
 /* Finds the settings in the environment. */
 #include "common/settings.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -77,19 +77,16 @@ static struct source find(const struct rs_setting *setting) {
 
 /* A copy that lasts as long as the process, since a thread may hold a setting's text while init reads it again. */
 static const char *intern(const char *text) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  static char **texts;
-  static size_t count, capacity;
-  pthread_mutex_lock(&lock);
-  size_t i = 0;
-  while (i < count && strcmp(texts[i], text) != 0) i++;
-  if (i == count) {
-    texts = rs_grow(texts, &capacity, ++count, sizeof *texts);
-    texts[i] = copy_of(text, strlen(text));
-  }
-  text = texts[i];
-  pthread_mutex_unlock(&lock);
-  return text;
+  static struct interned {
+    struct interned *next;
+    char chars[];
+  } * _Atomic texts;
+  for (const struct interned *known = texts; known; known = known->next)
+    if (!strcmp(known->chars, text)) return known->chars;
+  struct interned *added = rs_allocate(1, sizeof *added + strlen(text) + 1);
+  memcpy(added->chars, text, strlen(text));
+  while (!atomic_compare_exchange_weak(&texts, &added->next, added)) continue;
+  return added->chars;
 }
 
 const char *rs_setting_text(const struct rs_setting *setting) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/limits.h"
@@ -75,6 +76,12 @@ enum rs_status rs_thread_start(const struct rs_job *job, const char *name, int n
   return RS_OK;
 }
 
+pid_t rs_thread_id(void) {
+  static RS_THREAD_LOCAL pid_t id;
+  if (!id) id = (pid_t)syscall(SYS_gettid);
+  return id;
+}
+
 int rs_usable_cores(void) {
   cpu_set_t bound, usable;
   if (sched_getaffinity(0, sizeof bound, &bound) != 0) return (int)sysconf(_SC_NPROCESSORS_ONLN);
@@ -84,10 +91,31 @@ int rs_usable_cores(void) {
   return CPU_COUNT(&usable);
 }
 
-void rs_condition_init(pthread_cond_t *condition) {
+enum rs_status rs_sleeper_start(struct rs_sleeper *sleeper, struct rs_job *job, const char *name,
+                                void (*body)(void *)) {
   pthread_condattr_t attributes;
   pthread_condattr_init(&attributes);
   pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-  pthread_cond_init(condition, &attributes);
+  pthread_cond_init(&sleeper->stop, &attributes);
   pthread_condattr_destroy(&attributes);
+  sleeper->is_running = true;
+  const enum rs_status status = rs_thread_start(job, name, -1, body, job, &sleeper->thread);
+  if (status) sleeper->is_running = false;
+  return status;
+}
+
+bool rs_sleeper_pause(struct rs_sleeper *sleeper, uint64_t time) {
+  const struct timespec deadline = rs_timespec(rs_now() + time);
+  while (sleeper->is_running && !pthread_cond_timedwait(&sleeper->stop, &sleeper->lock, &deadline)) continue;
+  return sleeper->is_running;
+}
+
+void rs_sleeper_stop(struct rs_sleeper *sleeper) {
+  /* A logger of the program's may call exit on the sleeper's own thread. */
+  if (!atomic_exchange(&sleeper->is_running, false) || pthread_equal(sleeper->thread, pthread_self())) return;
+  pthread_mutex_lock(&sleeper->lock);
+  pthread_cond_signal(&sleeper->stop);
+  pthread_mutex_unlock(&sleeper->lock);
+  pthread_join(sleeper->thread, NULL);
+  pthread_cond_destroy(&sleeper->stop);
 }

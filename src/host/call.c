@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "host/hooks.h"
-#include "transport/atomics.h"
 #include "transport/copy.h"
 
 /* What keeps the fast path closed, besides the default job's own state. */

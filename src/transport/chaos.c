@@ -75,11 +75,10 @@ static struct rs_hold *enter(struct rs_route *route) {
 }
 
 static void leave(struct rs_hold *hold) {
-  struct rs_job *job = hold->route->job;
   if (!hold->count)
     hold->due = 0;
   else if (!hold->due)
-    hold->due = rs_now() + delay(job);
+    hold->due = rs_now() + delay(hold->route->job);
   pthread_mutex_unlock(&hold->lock);
 }
 
@@ -102,20 +101,15 @@ static bool must_precede(const struct operation *earlier, const struct operation
                                            earlier->remote - later->signal.data < later->signal.data_bytes);
 }
 
-static void describe_delivery(const void *unused, struct rs_text *text) {
-  (void)unused;
-  rs_text_add(text, "other PEs to take in what ROC_SHMEM_CHAOS held back");
-}
-
 /* The thread may be the proxy that would otherwise drive that network. */
 static void await(const struct rs_hold *hold, const rs_counter *counter) {
   struct rs_job *job = hold->route->job;
-  for (struct rs_wait wait = {.job = job, .describe = describe_delivery}; *counter; rs_wait_pause(&wait))
+  for (struct rs_wait wait = {.job = job, .subject = "other PEs to take in what ROC_SHMEM_CHAOS held back"}; *counter;
+       rs_wait_pause(&wait))
     rs_net_progress(hold->route->outstanding.net, true);
 }
 
 static void deliver(struct rs_hold *hold, const struct operation *operation, rs_counter *counter) {
-  struct rs_job *job = hold->route->job;
   if (operation->epoch > hold->unfenced_epoch) {
     rs_counter fenced = 0;
     rs_direct_router.fence(hold->route, &fenced);
@@ -128,7 +122,7 @@ static void deliver(struct rs_hold *hold, const struct operation *operation, rs_
     case ATOMIC: rs_direct_router.atomic(hold->route, &operation->atomic, counter); break;
     case SIGNAL: rs_direct_router.signal(hold->route, &operation->signal);
   }
-  rs_flush_noted_writes(job);
+  rs_flush_noted_writes(hold->route->job);
 }
 
 /* What must precede it must have gone. */
@@ -145,13 +139,12 @@ static void release(struct rs_hold *hold, size_t index) {
 
 /* Lets the other PEs act on what they have so far. */
 static void linger(struct rs_hold *hold) {
-  struct rs_job *job = hold->route->job;
   struct rs_net *net = hold->route->outstanding.net;
   if (rs_now() >= hold->shown_until) return;
   rs_net_flush(net);
   while (rs_now() < hold->shown_until)
     if (!rs_net_progress(net, true)) rs_sleep(DELAY / 8);
-  job->chaos->waits++;
+  hold->route->job->chaos->waits++;
 }
 
 static bool covers(struct rs_job *job, int targets, int pe) {
@@ -159,9 +152,8 @@ static bool covers(struct rs_job *job, int targets, int pe) {
 }
 
 static void release_all(struct rs_hold *hold, int targets) {
-  struct rs_job *job = hold->route->job;
   for (size_t i = 0; i < hold->count;) {
-    if (covers(job, targets, hold->held[i].pe)) {
+    if (covers(hold->route->job, targets, hold->held[i].pe)) {
       linger(hold);
       release(hold, i);
     } else {

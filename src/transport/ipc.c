@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/job.h"
 #include "common/limits.h"
 #include "transport/local/gpu.h"
 #include "transport/local/releases.h"

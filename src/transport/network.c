@@ -173,17 +173,12 @@ void rs_network_withdraw(struct rs_job *job, struct rs_segment *segment) {
   free(keys);
 }
 
-static void describe_connecting(const void *unused, struct rs_text *text) {
-  (void)unused;
-  rs_text_add(text, "other PEs to accept a connection");
-}
-
 void rs_network_connect(struct rs_job *job) {
   const struct rs_worker *worker = rs_net_worker(rs_host_net(job));
   if (!job->network->addresses || !worker->must_connect_early) return;
   rs_counter answers = 0;
   for (int i = 0; i < job->settings.proxy_threads; i++) rs_net_connect(rs_net_at(job, i), &answers);
-  rs_wait_for_counter(job, &answers, describe_connecting, NULL);
+  rs_wait_for_counter(job, &answers, NULL, "other PEs to accept a connection");
 }
 
 static void for_each_net(struct rs_job *job, void (*act)(struct rs_net *)) {
@@ -195,16 +190,12 @@ void rs_network_freeze(struct rs_job *job) { for_each_net(job, rs_net_freeze); }
 void rs_network_abandon(struct rs_job *job) { for_each_net(job, rs_net_abandon); }
 void rs_network_begin_closing(struct rs_job *job) { for_each_net(job, rs_net_begin_closing); }
 
-static void describe_drain(const void *unused, struct rs_text *text) {
-  (void)unused;
-  rs_text_add(text, "other PEs to take in the last barrier");
-}
-
 /* Closing a socket can discard what the peer has not yet read. Earlier requests were read before the last barrier;
  * that barrier's own are acknowledged before their receiver can leave it. */
 void rs_network_drain(struct rs_job *job) {
   struct rs_net *net = rs_host_net(job);
-  for (struct rs_wait wait = {.job = job, .describe = describe_drain}; !rs_net_is_drained(net);) rs_wait_pause(&wait);
+  for (struct rs_wait wait = {.job = job, .subject = "other PEs to take in the last barrier"}; !rs_net_is_drained(net);)
+    rs_wait_pause(&wait);
   /* Our acknowledgements may be waiting for a connection. */
   for (const uint64_t start = rs_now(); rs_net_has_backlog(net) && rs_now() - start < 2 * RS_SECOND;)
     if (!rs_net_progress(net, true)) rs_sleep(50 * RS_MICROSECOND);

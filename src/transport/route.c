@@ -91,8 +91,7 @@ static void route_signal(struct rs_route *route, const struct rs_signal *signal)
 }
 
 static void route_fence(struct rs_route *route, rs_counter *counter) {
-  struct rs_job *job = route->job;
-  rs_flush_noted_writes(job);
+  rs_flush_noted_writes(route->job);
   if (rs_outstanding_is_empty(&route->outstanding)) return;
   rs_net_fence(&route->outstanding);
   /* Some of a mapped peer's traffic goes through the network, and a later store would overtake it. */
@@ -100,8 +99,7 @@ static void route_fence(struct rs_route *route, rs_counter *counter) {
 }
 
 static void route_quiet(struct rs_route *route, int targets, rs_counter *counter) {
-  struct rs_job *job = route->job;
-  rs_flush_noted_writes(job);
+  rs_flush_noted_writes(route->job);
   if (!rs_outstanding_is_empty(&route->outstanding)) rs_net_quiet(&route->outstanding, targets, counter);
 }
 

@@ -1,6 +1,5 @@
 /* <shmemx.h>: starting on an MPI communicator or from a unique id. */
 #include <roc_shmem/openshmem/init_attr.h>
-#include <stdbool.h>
 
 int shmemx_get_uniqueid(shmemx_uniqueid_t *uid) { return roc_shmem_host_get_unique_id(__func__, uid); }
 

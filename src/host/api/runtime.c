@@ -2,7 +2,6 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "common/message.h"
 #include "host/api/define.h"
 #include "host/rma/rma.h"
 

@@ -2,12 +2,10 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "common/failure.h"
 #include "common/limits.h"
 #include "common/thread.h"
 #include "host/bootstrap/bootstrap.h"
@@ -85,10 +83,7 @@ enum urgency { AT_ONCE, AFTER_STRAGGLERS };
  * start, and would wait until its timeout. So such a hub keeps its doors open a little longer. */
 RS_PRINTF(4) static void fail(struct hub *hub, enum urgency urgency, int lost_rank, const char *format, ...) {
   if (!hub->cause.length) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(hub->cause.chars, sizeof hub->cause.chars, format, arguments);
-    va_end(arguments);
+    RS_FORMAT(hub->cause.chars, sizeof hub->cause.chars, format);
     hub->cause.length = strlen(hub->cause.chars);
     hub->lost_rank = lost_rank;
     hub->closes_at = rs_now() + STRAGGLERS_TIME;

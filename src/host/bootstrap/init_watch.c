@@ -13,10 +13,7 @@
 #define RETURNING_TIME (5 * RS_SECOND)
 
 struct rs_init_watch {
-  pthread_mutex_t lock;
-  pthread_cond_t stop;
-  pthread_t thread;
-  bool is_running;
+  struct rs_sleeper sleeper; /* its lock is for the rest too */
   const char *call, *doing;
   uint64_t hang_report, timeout;
   uint64_t since;
@@ -30,11 +27,7 @@ struct rs_init_watch {
 /* Returns whether init is still where it was. */
 static bool pause_for(struct rs_job *job, uint64_t time) {
   const uint64_t since = job->init_watch->since;
-  const struct timespec deadline = rs_timespec(rs_now() + time);
-  while (job->init_watch->is_running &&
-         pthread_cond_timedwait(&job->init_watch->stop, &job->init_watch->lock, &deadline) == 0)
-    continue;
-  return job->init_watch->is_running && job->init_watch->since == since;
+  return rs_sleeper_pause(&job->init_watch->sleeper, time) && job->init_watch->since == since;
 }
 
 static double in_seconds(uint64_t time) { return (double)time / (double)RS_SECOND; }
@@ -79,49 +72,39 @@ static void mind_the_time(struct rs_job *job) {
 
 static void run(void *argument) {
   struct rs_job *job = argument;
-  pthread_mutex_lock(&job->init_watch->lock);
+  pthread_mutex_lock(&job->init_watch->sleeper.lock);
   rs_thread.call = job->init_watch->call;
-  while (job->init_watch->is_running)
+  while (job->init_watch->sleeper.is_running)
     if (pause_for(job, PERIOD)) mind_the_time(job);
-  pthread_mutex_unlock(&job->init_watch->lock);
+  pthread_mutex_unlock(&job->init_watch->sleeper.lock);
 }
 
 void rs_init_watch_step(struct rs_job *job, const char *doing) {
-  pthread_mutex_lock(&job->init_watch->lock);
+  pthread_mutex_lock(&job->init_watch->sleeper.lock);
   job->init_watch->doing = doing;
   job->init_watch->since = rs_now();
   job->init_watch->is_reported = false;
   job->init_watch->wants_roll_call = false;
   job->init_watch->absentees = (struct rs_text){0};
-  pthread_mutex_unlock(&job->init_watch->lock);
+  pthread_mutex_unlock(&job->init_watch->sleeper.lock);
 }
 
 void rs_init_watch_progress(struct rs_job *job) { rs_init_watch_step(job, job->init_watch->doing); }
 
 enum rs_status rs_init_watch_start(struct rs_job *job, bool may_return) {
   if (!job->init_watch) RS_JOB_NEW(job, job->init_watch);
-  rs_condition_init(&job->init_watch->stop);
   job->init_watch->call = rs_thread.call;
   job->init_watch->hang_report = job->settings.hang_report > 0 ? (uint64_t)job->settings.hang_report : 0;
   job->init_watch->timeout =
       job->settings.timeout > 0 ? rs_max((uint64_t)job->settings.timeout, rs_is_default(job) ? LEAST_TIMEOUT : 0) : 0;
   job->init_watch->may_return = may_return;
   job->init_watch->is_out_of_time = false;
-  job->init_watch->is_running = true;
   rs_init_watch_step(job, "finding the other PEs");
-  const enum rs_status status = rs_thread_start(job, "roc_shmem-init", -1, run, job, &job->init_watch->thread);
-  if (status) job->init_watch->is_running = false;
-  return status;
+  return rs_sleeper_start(&job->init_watch->sleeper, job, "roc_shmem-init", run);
 }
 
 void rs_init_watch_stop(struct rs_job *job) {
-  if (!job->init_watch || !job->init_watch->is_running) return;
-  pthread_mutex_lock(&job->init_watch->lock);
-  job->init_watch->is_running = false;
-  pthread_cond_signal(&job->init_watch->stop);
-  pthread_mutex_unlock(&job->init_watch->lock);
-  pthread_join(job->init_watch->thread, NULL);
-  pthread_cond_destroy(&job->init_watch->stop);
+  if (job->init_watch) rs_sleeper_stop(&job->init_watch->sleeper);
 }
 
 bool rs_init_watch_wants_roll_call(struct rs_job *job) {
@@ -136,7 +119,7 @@ void rs_init_watch_note_roll_call(struct rs_job *job, const bool *is_present, in
     if (!is_present[pe] && ++count <= MOST_NAMED)
       rs_text_add(&absentees, "%s PE %d", count > 1 ? "," : "; not arrived:", pe);
   if (count > MOST_NAMED) rs_text_add(&absentees, " and %d more", count - MOST_NAMED);
-  pthread_mutex_lock(&job->init_watch->lock);
+  pthread_mutex_lock(&job->init_watch->sleeper.lock);
   job->init_watch->absentees = absentees;
-  pthread_mutex_unlock(&job->init_watch->lock);
+  pthread_mutex_unlock(&job->init_watch->sleeper.lock);
 }

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "common/thread.h"
 #include "host/call.h"
 #include "host/checker/buffers.h"
 #include "host/checker/domains.h"
@@ -148,10 +149,7 @@ static void take(const char *name, const struct rs_check_event *event) {
 }
 
 void rs_check_on_host(struct rs_check_event event) {
-  static atomic_uint threads;
-  static RS_THREAD_LOCAL unsigned thread;
-  if (!thread) thread = ++threads;
-  event.caller = (struct rs_check_caller){RS_CHECK_HOST, thread, 0, 1};
+  event.caller = (struct rs_check_caller){RS_CHECK_HOST, (uint32_t)rs_thread_id(), 0, 1};
   /* It covers what kernels did, of which the last events may still be in their ring. */
   if (is_fence(&event) && checker.has_checked_code && rs_proxy_rings(job))
     rs_rings_quiet(rs_proxy_rings(job), RS_LIBRARY_CONTEXT, RS_ALL_PES);

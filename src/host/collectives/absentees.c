@@ -7,7 +7,6 @@
 #include "host/collectives/collective.h"
 #include "host/collectives/election.h"
 #include "host/rma/transfer.h"
-#include "transport/route.h"
 
 /* Reports in one period of the wall clock share a roll call, so that none is long out of date. Hosts whose clocks
  * differ by more than that only make more of them. */

@@ -71,7 +71,6 @@ static bool wins(const struct rs_election *election) {
 }
 
 enum rs_election_result rs_elect(const struct rs_election *election) {
-  struct rs_job *job = election->team->job;
   if (rs_is_too_small_to_elect(election->team)) return RS_ELECTED;
   if (election->is_done(election->subject)) return RS_DONE_BY_ANOTHER;
   const uint64_t start = rs_now();
@@ -79,7 +78,7 @@ enum rs_election_result rs_elect(const struct rs_election *election) {
   /* The winner may wait for its arbiter, and then for the members. */
   while (!election->is_done(election->subject)) {
     if (has_won) return RS_ELECTED;
-    if (!rs_pause_for_answer(job, start, 3 * RS_ANSWER_TIME)) return RS_WINNER_IS_SILENT;
+    if (!rs_pause_for_answer(election->team->job, start, 3 * RS_ANSWER_TIME)) return RS_WINNER_IS_SILENT;
   }
   return RS_DONE_BY_ANOTHER;
 }

@@ -1,8 +1,6 @@
 /* The exchange that every host collective is built on. */
 #include "host/collectives/exchange.h"
 
-#include <stdlib.h>
-
 #include "common/failure.h"
 #include "host/collectives/collective.h"
 #include "host/collectives/zero_sizes.h"
@@ -11,7 +9,6 @@
 #include "host/rma/debts.h"
 #include "transport/local/bar.h"
 #include "transport/net/wait.h"
-#include "transport/route.h"
 
 /* The `bytes` of a line holds a header: the size, then the tag, then whether the sender knows of a mismatch, then the
  * digest of the call. Every member's result depends on every other's value, so the bit of a mismatch reaches them all.
@@ -105,10 +102,9 @@ static bool has_arrived(const struct rs_line *line, uint64_t epoch) {
 /* Finalize meets on a team of its own, which has the world's schedule. So a message in the same inbox of the other team
  * comes from the awaited member, after any that it had for this one. */
 static bool has_sender_gone_elsewhere(const struct exchange *exchange, int inbox) {
-  struct rs_job *job = exchange->team->job;
   const bool is_closing = exchange->team->index == RS_CLOSING_INDEX;
   if (exchange->subteam != RS_WHOLE_TEAM || !(is_closing || is_heap_call((uint32_t)exchange->terms))) return false;
-  const struct rs_team *other = rs_team_at(job, is_closing ? RS_WORLD_INDEX : RS_CLOSING_INDEX);
+  const struct rs_team *other = rs_team_at(exchange->team->job, is_closing ? RS_WORLD_INDEX : RS_CLOSING_INDEX);
   const uint64_t next = __atomic_load_n(&other->scratch->epoch[RS_WHOLE_TEAM], __ATOMIC_RELAXED) + 1;
   const struct rs_line *line = line_of(other, RS_WHOLE_TEAM, inbox, next);
   return has_arrived(line, next) && (!is_closing || is_heap_call((uint32_t)line->bytes));
@@ -133,11 +129,10 @@ static struct rs_span receive(struct exchange *exchange, int inbox) {
 }
 
 static void join(struct exchange *exchange, const struct rs_step *step) {
-  struct rs_job *job = exchange->team->job;
   struct rs_span *value = &exchange->value;
   for (int i = 0; i < step->inputs; i++) {
     const struct rs_span input = receive(exchange, step->first_inbox + i);
-    if (input.bytes > job->control->inbox_bytes - value->bytes) exchange->is_mismatched = true;
+    if (input.bytes > exchange->team->job->control->inbox_bytes - value->bytes) exchange->is_mismatched = true;
     if (exchange->is_mismatched) continue;
     memcpy(value->base + value->bytes, input.base, input.bytes);
     value->bytes += input.bytes;
@@ -175,12 +170,11 @@ static void post(const struct exchange *exchange) {
 }
 
 static void read_flags(struct exchange *exchange) {
-  struct rs_job *job = exchange->team->job;
   const struct rs_team *team = exchange->team;
   const unsigned turn = exchange->epoch % 2;
   uint64_t copies[RS_RADIX];
   const char *operands[RS_RADIX];
-  struct rs_wait wait = {.job = job, .describe = describe, .subject = team};
+  struct rs_wait wait = {.job = exchange->team->job, .describe = describe, .subject = team};
   for (int rank = 0; rank < team->shape.size; rank++) {
     const struct rs_member_flag *flag = &team->flags[rank];
     while (__atomic_load_n(&flag->epoch[turn], __ATOMIC_ACQUIRE) != (uint32_t)exchange->epoch) {

@@ -8,7 +8,6 @@
 #include "host/rma/transfer.h"
 #include "transport/copy.h"
 #include "transport/network.h"
-#include "transport/route.h"
 
 /* Below this, copying through inboxes beats the two extra exchanges of reading the sources where they are. */
 #define SMALL_BYTES (16 * RS_KIB)
@@ -150,14 +149,13 @@ static struct part *exchange_parts(struct rs_team *team, const struct rs_displac
 
 static void pull_part(const struct rs_team *team, const struct rs_collective *call, int rank, rs_address source,
                       const struct part *parts, rs_counter *counter) {
-  struct rs_job *job = team->job;
   const size_t dest_step = (size_t)call->dest_stride * call->size,
                source_step = (size_t)call->source_stride * call->size;
   const struct part part = parts ? parts[rank] : (struct part){(size_t)team->shape.rank * call->count, call->count};
   const size_t start = parts ? call->displacements.dest_starts[rank] : (size_t)rank * call->count;
   const bool is_contiguous = call->dest_stride == 1 && call->source_stride == 1;
   if (!part.count) return;
-  rs_transfer_get(job->library_route,
+  rs_transfer_get(team->job->library_route,
                   &(struct rs_transfer){
                       team->members[rank].pe, source + part.start * source_step, (char *)call->dest + start * dest_step,
                       is_contiguous ? part.count * call->size : call->size, is_contiguous ? 1 : part.count,

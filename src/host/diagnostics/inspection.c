@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/job.h"
 #include "host/bootstrap/bootstrap.h"

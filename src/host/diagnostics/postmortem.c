@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/stall.h"
 #include "host/call.h"
 #include "host/diagnostics/trace.h"
 

@@ -16,13 +16,6 @@
 /* Long enough for a kernel's next report, and for asking who is absent. */
 #define REPORTING_TIME (2 * RS_SECOND)
 
-struct rs_watchdog {
-  pthread_t thread;
-  pthread_mutex_t lock;
-  pthread_cond_t stop;
-  atomic_bool is_running;
-};
-
 /* The PE that called global_exit gives the launcher the status. This one goes by itself only if nobody ends it. */
 static _Noreturn void follow_exit(struct rs_job *job, int status) {
   fflush(NULL);
@@ -52,20 +45,11 @@ static void end_for_timeout(struct rs_job *job, bool is_ours) {
     rs_fatal("ending the job: a wait outlasted ROC_SHMEM_TIMEOUT, %g s", limit);
 }
 
-/* Returns false once it should stop. */
-static bool sleep_a_period(struct rs_job *job) {
-  const struct timespec deadline = rs_timespec(rs_now() + RS_WATCHDOG_PERIOD);
-  pthread_mutex_lock(&job->watchdog->lock);
-  while (job->watchdog->is_running && !pthread_cond_timedwait(&job->watchdog->stop, &job->watchdog->lock, &deadline))
-    continue;
-  pthread_mutex_unlock(&job->watchdog->lock);
-  return job->watchdog->is_running;
-}
-
 static void watch(void *argument) {
   struct rs_job *job = argument;
   const struct rs_control_header *header = job->control->header;
-  while (sleep_a_period(job)) {
+  pthread_mutex_lock(&job->watchdog->lock);
+  while (rs_sleeper_pause(job->watchdog, RS_WATCHDOG_PERIOD)) {
     const uint64_t notice = __atomic_load_n(&header->notice, __ATOMIC_ACQUIRE);
     if (notice & RS_NOTICE_EXIT) follow_exit(job, (uint8_t)notice);
     if (rs_has_failed(job)) rs_quarantine(job);
@@ -75,24 +59,13 @@ static void watch(void *argument) {
     if (job->stall.timed_out || notice & RS_NOTICE_TIMEOUT) end_for_timeout(job, job->stall.timed_out);
     rs_network_take_pulse(job);
   }
+  pthread_mutex_unlock(&job->watchdog->lock);
   /* The last kernel may have had a call refused. */
   rs_reports_read(job);
 }
 
 enum rs_status rs_watchdog_start(struct rs_job *job) {
-  RS_JOB_NEW(job, job->watchdog);
-  rs_condition_init(&job->watchdog->stop);
-  job->watchdog->is_running = true;
-  const enum rs_status status = rs_thread_start(job, "roc_shmem-watch", -1, watch, job, &job->watchdog->thread);
-  if (status) job->watchdog->is_running = false;
-  return status;
+  return rs_sleeper_start(RS_JOB_NEW(job, job->watchdog), job, "roc_shmem-watch", watch);
 }
 
-void rs_watchdog_stop(struct rs_job *job) {
-  if (!atomic_exchange(&job->watchdog->is_running, false)) return;
-  pthread_mutex_lock(&job->watchdog->lock);
-  pthread_cond_signal(&job->watchdog->stop);
-  pthread_mutex_unlock(&job->watchdog->lock);
-  pthread_join(job->watchdog->thread, NULL);
-  pthread_cond_destroy(&job->watchdog->stop);
-}
+void rs_watchdog_stop(struct rs_job *job) { rs_sleeper_stop(job->watchdog); }

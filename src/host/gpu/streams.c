@@ -17,14 +17,9 @@ static bool follow(struct rs_job *job, hipError_t launch, struct rs_launch on) {
   return is_launched;
 }
 
-static void describe_transfers(const void *unused, struct rs_text *text) {
-  (void)unused;
-  rs_text_add(text, "this job's stream calls to finish");
-}
-
 void rs_await_stream_calls(struct rs_job *job) {
   if (!job->device) return;
-  for (struct rs_wait wait = {.job = job, .describe = describe_transfers};
+  for (struct rs_wait wait = {.job = job, .subject = "this job's stream calls to finish"};
        !rs_trail_has_ended(&job->device->transfers);)
     rs_wait_pause(&wait);
   for (int index = 0; index < job->control->first_set; index++)

@@ -23,9 +23,8 @@ static bool is_on_gpu(const struct rs_share *share) {
 
 /* Globals that could not be shared are left to their owner's proxy. */
 static bool is_missing(const struct rs_group *group, const struct rs_sharing *sharing, int rank) {
-  struct rs_job *job = group->job;
   const struct rs_share *share = &sharing->shares[rank];
-  return rs_is_mapped(job, rs_pe_in(group, rank)) && !share->base && share->handle.bytes &&
+  return rs_is_mapped(group->job, rs_pe_in(group, rank)) && !share->base && share->handle.bytes &&
          (is_file(share) || is_on_gpu(share));
 }
 
@@ -42,11 +41,10 @@ static void map_by_handle(const struct rs_group *group, struct rs_sharing *shari
 
 /* The rank of the neighbour so many places on, in a ring of the members on this node. */
 static int neighbour_at(const struct rs_group *group, int places, int step) {
-  struct rs_job *job = group->job;
   int rank = group->rank;
   while (places) {
     rank = (rank + step + group->size) % group->size;
-    places -= rs_is_mapped(job, rs_pe_in(group, rank));
+    places -= rs_is_mapped(group->job, rs_pe_in(group, rank));
   }
   return rank;
 }
@@ -174,12 +172,11 @@ static enum rs_status complete(const struct rs_group *group, struct rs_sharing *
 }
 
 struct rs_sharing *rs_share(const struct rs_group *group, struct rs_shared own, rs_address address) {
-  struct rs_job *job = group->job;
   struct rs_sharing *sharing;
   bool is_whole = false;
   if (!rs_sharing_map(group, own, address, false, &sharing) && !complete(group, sharing, &is_whole) && is_whole)
     return sharing;
-  rs_sharing_close(job, sharing);
+  rs_sharing_close(group->job, sharing);
   return NULL;
 }
 

@@ -1,7 +1,6 @@
 #include "host/rma/context.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "common/job.h"
 #include "host/call.h"

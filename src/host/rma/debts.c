@@ -59,9 +59,8 @@ void rs_owe_collective(struct rs_team *team, enum rs_side side) {
 }
 
 static void take_back_from_team(const struct rs_team *team, enum rs_side side) {
-  struct rs_job *job = team->job;
   for (const struct rs_member *member = team->members; member < team->members + team->shape.size; member++)
-    take_back(job, member->pe, RS_OWES_COLLECTIVE, key_of_team(member->index, side));
+    take_back(team->job, member->pe, RS_OWES_COLLECTIVE, key_of_team(member->index, side));
 }
 
 void rs_forget_debts(const struct rs_team *team) {

@@ -14,7 +14,6 @@
 #include "transport/chaos.h"
 #include "transport/copy.h"
 #include "transport/proxy/proxy.h"
-#include "transport/route.h"
 
 static void finish(struct rs_job *job, const rs_counter *counter, int pe) {
   rs_await(job, counter, pe);

@@ -58,7 +58,4 @@ void rs_team_table_add(struct rs_team *team, bool is_shared_domain) {
   atomic_store_explicit(&entry->team, team, memory_order_release);
 }
 
-void rs_team_table_remove(const struct rs_team *team) {
-  struct rs_job *job = team->job;
-  job->teams->entries[team->index].team = NULL;
-}
+void rs_team_table_remove(const struct rs_team *team) { team->job->teams->entries[team->index].team = NULL; }

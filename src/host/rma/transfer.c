@@ -5,7 +5,6 @@
 #include "host/memory/checks.h"
 #include "host/rma/context.h"
 #include "transport/copy.h"
-#include "transport/route.h"
 
 #define BOUNCE_BYTES (4 * RS_MIB)
 
@@ -107,8 +106,7 @@ static bool may_overlap(struct rs_job *job, const struct rs_transfer *transfer) 
 }
 
 void rs_transfer_safely(bool is_put, struct rs_route *route, const struct rs_transfer *transfer, rs_counter *counter) {
-  struct rs_job *job = route->job;
-  if (RS_UNLIKELY(may_overlap(job, transfer)))
+  if (RS_UNLIKELY(may_overlap(route->job, transfer)))
     bounce_blocks(is_put, route, transfer, transfer_any);
   else
     transfer_any(is_put, route, transfer, counter);

@@ -38,8 +38,7 @@ static inline uint64_t operand_at(const struct watch *watch, size_t i) {
 }
 
 static inline bool holds(struct watch *watch, size_t i) {
-  struct rs_job *job = watch->job;
-  watch->value = load(job, variable_at(watch, i), watch->width);
+  watch->value = load(watch->job, variable_at(watch, i), watch->width);
   return rs_compare(watch->set->type, watch->value, watch->set->comparison, operand_at(watch, i));
 }
 

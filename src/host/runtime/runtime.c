@@ -2,7 +2,6 @@
 #include "host/runtime/runtime.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "host/bootstrap/bootstrap.h"
 #include "host/bootstrap/init_watch.h"

@@ -1,7 +1,6 @@
 #include "host/topology/adapter.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/job.h"
 #include "common/loader.h"

@@ -52,17 +52,21 @@ static int by_name(const void *a, const void *b) {
   return strverscmp(((const struct candidate *)a)->port.name, ((const struct candidate *)b)->port.name);
 }
 
-static struct candidates list_ports(const char *sysfs) {
+static struct candidates list_ports(const char *sysfs, bool is_slingshot) {
   struct rs_text pattern = {0};
-  rs_text_add(&pattern, "%s/class/infiniband/", sysfs);
+  rs_text_add(&pattern, "%s/class/%s/", sysfs, is_slingshot ? "cxi" : "infiniband");
   const size_t adapter_at = pattern.length;
-  rs_text_add(&pattern, "*/ports/*");
+  rs_text_add(&pattern, is_slingshot ? "cxi*" : "*/ports/*");
   glob_t found;
   if (glob(pattern.chars, GLOB_NOSORT, NULL, &found) != 0) return (struct candidates){0};
   const struct candidates all = {rs_allocate(found.gl_pathc, sizeof *all.items), found.gl_pathc};
   for (size_t i = 0; i < all.count; i++) {
-    all.items[i].port = read_port(found.gl_pathv[i], found.gl_pathv[i] + adapter_at);
-    rs_text_add(&all.items[i].folder, "%s", found.gl_pathv[i]);
+    const char *folder = found.gl_pathv[i];
+    if (is_slingshot)
+      snprintf(all.items[i].port.name, sizeof all.items->port.name, "%s", folder + adapter_at);
+    else
+      all.items[i].port = read_port(folder, folder + adapter_at);
+    rs_text_add(&all.items[i].folder, "%s", folder);
   }
   globfree(&found);
   qsort(all.items, all.count, sizeof *all.items, by_name);
@@ -145,28 +149,17 @@ static bool deal(const char *sysfs, const char *const *gpus, int count, struct c
 }
 
 bool rs_port_choose(const char *sysfs, const char *const *gpus, int count, struct rs_port *port) {
-  struct candidates all = list_ports(sysfs);
+  struct candidates all = list_ports(sysfs, false);
   keep_main_fabric(&all);
   return deal(sysfs, gpus, count, all, port);
 }
 
 bool rs_port_choose_slingshot(const char *sysfs, const char *const *gpus, int count, struct rs_port *port) {
-  struct rs_text pattern = {0};
-  rs_text_add(&pattern, "%s/class/cxi/cxi*", sysfs);
-  glob_t found;
-  if (glob(pattern.chars, GLOB_NOSORT, NULL, &found) != 0) return false;
-  const struct candidates all = {rs_allocate(found.gl_pathc, sizeof *all.items), found.gl_pathc};
-  for (size_t i = 0; i < all.count; i++) {
-    snprintf(all.items[i].port.name, sizeof port->name, "%s", strrchr(found.gl_pathv[i], '/') + 1);
-    rs_text_add(&all.items[i].folder, "%s", found.gl_pathv[i]);
-  }
-  globfree(&found);
-  qsort(all.items, all.count, sizeof *all.items, by_name);
-  return deal(sysfs, gpus, count, all, port);
+  return deal(sysfs, gpus, count, list_ports(sysfs, true), port);
 }
 
 bool rs_port_find(const char *sysfs, const char *name, struct rs_port *port) {
-  const struct candidates all = list_ports(sysfs);
+  const struct candidates all = list_ports(sysfs, false);
   const size_t length = strlen(name);
   bool is_found = false;
   for (size_t i = 0; i < all.count; i++) {

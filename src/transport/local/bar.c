@@ -1,6 +1,5 @@
 #include "transport/local/bar.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <strings.h>
@@ -14,8 +13,7 @@
 bool rs_cpu_can_reach(void *word) {
   int ends[2];
   if (RS_MONITOR_FORBIDS(word)) return false;
-  if (pipe2(ends, O_CLOEXEC) != 0)
-    return !RS_FAILURE("pipe2 failed: %s; %s", strerror(errno), rs_advice("free some memory"));
+  if (pipe2(ends, O_CLOEXEC) != 0) return !RS_SYSTEM_FAILURE("pipe2");
   const bool is_reached = syscall(SYS_write, ends[1], word, 1) == 1 && syscall(SYS_read, ends[0], word, 1) == 1;
   close(ends[0]);
   close(ends[1]);

@@ -200,13 +200,12 @@ void rs_circuit_lose(struct rs_circuit *circuit) {
 }
 
 void rs_circuits_abandon(struct rs_circuits *circuits, struct rs_worker *substitute) {
-  struct rs_job *job = circuits->job;
   circuits->is_failing = false;
   circuits->is_abandoned = true;
   circuits->worker->driver->close(circuits->worker);
   circuits->worker = substitute;
   while (circuits->owed) circuits->owed->done(circuits->owed);
-  for (int pe = 0; pe < job->n_pes; pe++)
+  for (int pe = 0; pe < circuits->job->n_pes; pe++)
     if (circuits->of_pe[pe]) rs_circuit_lose(circuits->of_pe[pe]);
 }
 

@@ -289,7 +289,6 @@ static void copy_source(struct rs_job *job, struct rs_operation *operation) {
 
 /* A small write may be a flag for the data before it, so it waits for that even without a fence. Only it does. */
 void rs_flow_send(struct rs_flow *flow, struct rs_operation *operation) {
-  struct rs_job *job = flow->circuit->circuits->job;
   const bool is_read = operation->kind == RS_GET || (operation->kind == RS_ATOMIC && operation->atomic.fetched);
   operation->after_rdma = is_read ? puts_before_read(flow, operation) : flow->rdma.last_put;
   operation->is_ordered |= flow->messages.owes_order;
@@ -298,7 +297,7 @@ void rs_flow_send(struct rs_flow *flow, struct rs_operation *operation) {
   if (operation->kind != RS_GET) flow->messages.last_write = flow->messages.accepted;
   for (int turns = 0; turns < TURNS && !flow->messages.parked.count && may_send(flow, operation); turns++)
     if (RS_LIKELY(send_piece(flow, operation))) return;
-  copy_source(job, operation);
+  copy_source(flow->circuit->circuits->job, operation);
   park(flow, &flow->messages.parked, operation);
   advance(flow);
 }

@@ -19,9 +19,8 @@ static void give_up(struct rs_job *job, int pe, uint64_t silence) {
 /* On a thread of its own, because connecting may block. */
 static void probe(void *argument) {
   struct rs_heartbeat *heartbeat = argument;
-  const struct rs_job *job = heartbeat->circuits->job;
   pthread_mutex_lock(&heartbeat->circuits->lock);
-  for (int pe = 0; pe < job->n_pes; pe++) {
+  for (int pe = 0; pe < heartbeat->circuits->job->n_pes; pe++) {
     struct rs_circuit *circuit = heartbeat->circuits->of_pe[pe];
     if (!circuit || !(circuit->pulse.must_probe || circuit->pulse.must_answer_probe)) continue;
     rs_circuit_probe(circuit, circuit->pulse.must_probe);

@@ -227,10 +227,9 @@ bool rs_net_is_busy_with(const struct rs_outstanding *outstanding, int pe) {
 }
 
 static bool covers(int targets, const struct rs_flow *flow) {
-  struct rs_job *job = flow->circuit->circuits->job;
   switch (targets) {
     case RS_ALL_PES: return true;
-    case RS_MAPPED_PES: return rs_is_mapped(job, flow->circuit->pe);
+    case RS_MAPPED_PES: return rs_is_mapped(flow->circuit->circuits->job, flow->circuit->pe);
     case RS_DELAYED_PES: return !rs_flow_is_in_circuit(flow);
     default: return targets == flow->circuit->pe;
   }

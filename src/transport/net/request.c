@@ -8,22 +8,20 @@ enum {
 };
 
 static void expect(struct rs_circuit *circuit, char *local, size_t block, size_t count, ptrdiff_t stride) {
-  struct rs_job *job = circuit->circuits->job;
   if (RS_UNLIKELY(circuit->is_lost)) return;
   *RS_QUEUE_PUSH(&circuit->replies, struct rs_expectation) =
-      (struct rs_expectation){local, block, count, stride, rs_may_be_behind_bar(job, local)};
+      (struct rs_expectation){local, block, count, stride, rs_may_be_behind_bar(circuit->circuits->job, local)};
   /* This makes the window bound the peer's replies as well. */
   circuit->batch_reply_bytes += block * count;
   if (circuit->batch_reply_bytes >= CHUNK_BYTES) rs_circuit_send(circuit, true);
 }
 
 static void request_run(struct rs_circuit *circuit, struct rs_operation *operation, struct rs_wire_record record) {
-  struct rs_job *job = circuit->circuits->job;
   const struct rs_piece piece = rs_next_piece(operation, CHUNK_BYTES);
   record.bytes = (uint32_t)piece.bytes;
   record.address = piece.remote;
   if (operation->kind == RS_PUT) {
-    rs_circuit_append_data(circuit, record, piece.local, rs_local_segment(job, &operation->transfer),
+    rs_circuit_append_data(circuit, record, piece.local, rs_local_segment(circuit->circuits->job, &operation->transfer),
                            operation->counter);
   } else {
     rs_circuit_append(circuit, record, 0);

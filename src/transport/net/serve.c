@@ -13,10 +13,9 @@ static void refuse(struct rs_circuits *circuits, const char *problem) {
 }
 
 static const char *check_records(const struct rs_circuit *circuit, struct rs_wire_reader reader) {
-  struct rs_job *job = circuit->circuits->job;
   for (size_t replies = 0; reader.cursor < reader.end;) {
     struct rs_wire_operation operation;
-    const char *problem = rs_wire_read_record(job, &reader, &operation);
+    const char *problem = rs_wire_read_record(circuit->circuits->job, &reader, &operation);
     if (problem) return problem;
     if (operation.record.kind != RS_WIRE_REPLY) continue;
     const struct rs_expectation *expected = RS_QUEUE_AT(&circuit->replies, replies++, struct rs_expectation);
@@ -64,10 +63,9 @@ static void apply_atomic(struct rs_circuit *circuit, const struct rs_wire_operat
 }
 
 static void take_reply(struct rs_circuit *circuit, const char *data) {
-  struct rs_job *job = circuit->circuits->job;
   const struct rs_expectation *expected = RS_QUEUE_AT(&circuit->replies, 0, struct rs_expectation);
   rs_move_blocks(expected->local, expected->stride, data, (ptrdiff_t)expected->block, expected->block, expected->count);
-  if (expected->may_be_behind_bar) rs_bar_note_write(job, RS_OWN_BAR);
+  if (expected->may_be_behind_bar) rs_bar_note_write(circuit->circuits->job, RS_OWN_BAR);
   rs_queue_pop(&circuit->replies);
 }
 
@@ -137,12 +135,11 @@ static void keep_for_later(struct rs_circuit *circuit, struct rs_span head, stru
 
 void rs_serve_message(void *owner, struct rs_span head, struct rs_span tail) {
   struct rs_circuits *circuits = owner;
-  struct rs_job *job = circuits->job;
   /* The thread may be inside some call of the user's, which has nothing to do with this message. */
   const char *call = rs_thread.call;
   rs_thread.call = NULL;
   struct rs_wire_header header;
-  const char *problem = rs_wire_read_header(job, head, tail.bytes, &header);
+  const char *problem = rs_wire_read_header(circuits->job, head, tail.bytes, &header);
   struct rs_circuit *circuit = problem ? NULL : rs_circuit_of(circuits, (int)header.source);
   if (problem) {
     refuse(circuits, problem);

@@ -1,6 +1,5 @@
 #include "transport/net/standby.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/timerfd.h>
@@ -19,9 +18,7 @@ struct rs_standby {
 
 enum rs_status rs_standby_open(struct rs_job *job) {
   RS_JOB_NEW(job, job->standby)->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-  return job->standby->timer >= 0
-             ? RS_OK
-             : RS_FAILURE("timerfd_create failed: %s; %s", strerror(errno), rs_advice("free some memory"));
+  return job->standby->timer >= 0 ? RS_OK : RS_SYSTEM_FAILURE("timerfd_create");
 }
 
 void rs_standby_close(struct rs_job *job) {

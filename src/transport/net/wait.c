@@ -29,8 +29,9 @@ static void relax(void) {
 
 static void report(const struct rs_wait *wait, uint64_t waited) {
   struct rs_text text = {0};
-  wait->describe(wait->subject, &text);
-  rs_warn("waiting %.0f s for %s", (double)waited / (double)RS_SECOND, text.chars);
+  if (wait->describe) wait->describe(wait->subject, &text);
+  rs_warn("waiting %.0f s for %s", (double)waited / (double)RS_SECOND,
+          wait->describe ? text.chars : (const char *)wait->subject);
 }
 
 static void heed_interruption(const struct rs_wait *wait) {

@@ -9,7 +9,7 @@ typedef void rs_describer(const void *subject, struct rs_text *text);
 
 struct rs_wait {
   struct rs_job *job;
-  rs_describer *describe;
+  rs_describer *describe; /* null if the subject is itself the text */
   const void *subject;
   bool may_be_left; /* the call has changed nothing, so an interruption need not fail the job */
   unsigned spins;

@@ -1,6 +1,5 @@
 #include "transport/proxy/proxy.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/eventfd.h>
@@ -86,10 +85,9 @@ static bool doze(const struct proxy *proxy, uint64_t time, int fd) {
 }
 
 static void watch_network(const struct proxy *proxy, uint64_t time) {
-  struct rs_job *job = proxy->job;
   const bool is_open = rs_net_is_open(proxy->net);
   const int fd = is_open ? rs_net_arm(proxy->net) : -1;
-  if (fd >= 0 || !is_open || rs_waits_are_void(job)) doze(proxy, time, fd);
+  if (fd >= 0 || !is_open || rs_waits_are_void(proxy->job)) doze(proxy, time, fd);
 }
 
 /* Returns whether the waiting thread is known to have stopped driving the network. */
@@ -112,10 +110,7 @@ static uint64_t sleep_time(struct proxy *proxy, uint64_t now, uint64_t worked, u
 }
 
 /* Host threads drive only the first network. */
-static unsigned polls_of(const struct proxy *proxy) {
-  struct rs_job *job = proxy->job;
-  return proxy->number ? 0 : rs_standby_polls(job);
-}
+static unsigned polls_of(const struct proxy *proxy) { return proxy->number ? 0 : rs_standby_polls(proxy->job); }
 
 static void serve(void *argument) {
   struct proxy *proxy = argument;
@@ -176,7 +171,7 @@ enum rs_status rs_proxy_prepare(struct rs_job *job, int numa_node, struct rs_rin
 static enum rs_status start_thread(struct proxy *proxy) {
   struct rs_job *job = proxy->job;
   proxy->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-  if (proxy->wake_fd < 0) return RS_FAILURE("eventfd failed: %s; %s", strerror(errno), rs_advice("free some memory"));
+  if (proxy->wake_fd < 0) return RS_SYSTEM_FAILURE("eventfd");
   const enum rs_status status =
       rs_thread_start(job, "roc_shmem-proxy", job->proxies->numa_node, serve, proxy, &proxy->thread);
   if (status) close(proxy->wake_fd);

@@ -1,10 +1,8 @@
 #include "host/bootstrap/launchers/launcher.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "common/job.h"
 #include "common/loader.h"
 
 const char *rs_launcher_text(const char *variable) {

@@ -1,8 +1,6 @@
 /* The wire protocol of PMI 1.1: MPICH's mpiexec, and srun --mpi=pmi2. Neither comes with a library that is sure to be
  * installed. A request is a line of words `name=value`, and so is its answer. */
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,10 +46,7 @@ static enum rs_status expect(const char *command) {
 
 RS_PRINTF(2) static enum rs_status ask(const char *answer, const char *format, ...) {
   char line[1024];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(line, sizeof line, format, arguments);
-  va_end(arguments);
+  RS_FORMAT(line, sizeof line, format);
   if (!rs_status()) rs_socket_send(pmi.socket, line, strlen(line));
   return expect(answer);
 }

@@ -1,7 +1,6 @@
 /* torchrun's variables. MASTER_PORT is PyTorch's own, and the next ports are often other jobs'. So the hub takes the
  * first free one of a few that follow from the job's identity, and the other ranks try them in turn. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/hash.h"

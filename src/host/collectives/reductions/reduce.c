@@ -7,7 +7,6 @@
 #include "host/memory/checks.h"
 #include "host/rma/context.h"
 #include "transport/copy.h"
-#include "transport/net/wait.h"
 
 /* In one shot a member reads its whole node's data. Past this much, the two extra syncs of slicing cost less. */
 #define ONE_SHOT_BYTES (64 * RS_KIB)
@@ -96,7 +95,6 @@ static void slice_between_nodes(struct rs_team *team, const struct rs_fold *fold
  * counterparts on the other nodes, and writes it to the node's dests. All must have arrived; a sync must follow. */
 static void reduce_slices(struct rs_team *team, const struct rs_fold *fold, char **dests, char **sources,
                           size_t bytes) {
-  struct rs_job *job = team->job;
   const struct rs_team_shape *shape = &team->shape;
   const size_t slice = rs_round_up((bytes + (size_t)shape->fewest_locals - 1) / (size_t)shape->fewest_locals, 128);
   const size_t start = slice * (size_t)shape->local_rank;
@@ -114,7 +112,7 @@ static void reduce_slices(struct rs_team *team, const struct rs_fold *fold, char
     slice_between_nodes(team, &between, own, own, length);
   else
     exchange_in_chunks(team, RS_COUNTERPARTS, &between, own, own, length);
-  for (int i = 0; i < shape->locals; i++) rs_copy(job, dests[i], own, length);
+  for (int i = 0; i < shape->locals; i++) rs_copy(team->job, dests[i], own, length);
 }
 
 static bool is_in_reach_on_node(const struct rs_team *team, const char *buffer, size_t bytes, rs_address *address) {

@@ -4,7 +4,6 @@
 
 #include "host/rma/context.h"
 #include "host/rma/transfer.h"
-#include "transport/net/wait.h"
 
 void rs_get_from_node(const struct rs_team *team, int node, char *dest, size_t offset, size_t bytes,
                       rs_counter *counter) {

@@ -29,10 +29,9 @@ static struct rs_shared make_own(const struct rs_team *team, const char *consequ
 
 /* A smaller stage only makes long collectives slower. */
 static bool share(struct rs_team *team) {
-  struct rs_job *job = team->job;
   RS_AUTO_FREE int32_t *pes = rs_allocate((size_t)team->shape.size, sizeof *pes);
   const struct rs_group group = rs_team_group(team, pes);
-  const size_t least = job->control->least_stage_bytes, wanted = wanted_stage_bytes(team);
+  const size_t least = team->job->control->least_stage_bytes, wanted = wanted_stage_bytes(team);
   for (team->stage_bytes = wanted;; team->stage_bytes = rs_max(team->stage_bytes / 8 / 256 * 256, least)) {
     const char *consequence = team->stage_bytes == least    ? "the team cannot be made"
                               : team->stage_bytes == wanted ? "this team's long collectives will be slower"

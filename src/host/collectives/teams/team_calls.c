@@ -56,9 +56,8 @@ static void free_destroyed_teams(struct rs_job *job, bool waits) {
 
 /* It does not wait, since the team's queued calls may be waiting for what this thread does next. */
 static void destroy(struct rs_team *team) {
-  struct rs_job *job = team->job;
   team->is_destroyed = true;
-  free_destroyed_teams(job, false);
+  free_destroyed_teams(team->job, false);
 }
 
 static int reserve_index(struct rs_job *job) {

@@ -1,19 +1,13 @@
 #include "transport/net/drivers/driver.h"
 
-#include <stdarg.h>
-
 #include "common/failure.h"
 #include "transport/local/gpu.h"
 
 enum rs_status rs_worker_error(const struct rs_worker *worker, const char *format, ...) {
-  struct rs_job *job = worker->job;
   char text[sizeof(struct rs_error)];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(text, sizeof text, format, arguments);
-  va_end(arguments);
+  RS_FORMAT(text, sizeof text, format);
   if (!worker->is_running) return RS_FAILURE("%s", text);
-  rs_fail(job, RS_NO_PE, "%s", text);
+  rs_fail(worker->job, RS_NO_PE, "%s", text);
   return RS_ERROR_FAILED;
 }
 
@@ -34,8 +28,7 @@ void rs_worker_forget_keys(struct rs_worker *worker) {
 }
 
 struct rs_rdma rs_flush_word_of(const struct rs_worker *worker, int pe, bool is_put, void *local) {
-  struct rs_job *job = worker->job;
-  const struct rs_segment *table = rs_segment_at(job, pe, rs_address_in(RS_TEAM_TABLE, 0));
+  const struct rs_segment *table = rs_segment_at(worker->job, pe, rs_address_in(RS_TEAM_TABLE, 0));
   const size_t offset = table->bytes - (size_t)(worker->options.number + 1) * sizeof(uint32_t);
   return (struct rs_rdma){is_put, pe, table, offset, {local, sizeof(uint32_t)}, NULL};
 }

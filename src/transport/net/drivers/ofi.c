@@ -63,7 +63,6 @@ static bool can_go_from_where_it_lies(const struct fi_info *info, const struct r
 }
 
 static void send_message(struct rs_worker *worker, struct rs_message *message) {
-  struct rs_job *job = worker->job;
   struct rs_ofi *ofi = ofi_of(worker);
   struct rs_ofi_operation *send = rs_ofi_new(ofi);
   send->message = message;
@@ -77,7 +76,7 @@ static void send_message(struct rs_worker *worker, struct rs_message *message) {
   rs_ofi_give_buffer(ofi, send, 0);
   memcpy(send->buffer.base, message->head, message->bytes);
   const struct rs_segment *segment = message->is_tail_on_gpu ? message->tail_segment : NULL;
-  if (segment && segment->keys && rs_key_of(worker, segment)->packed && rs_is_heap_on_discrete_gpu(job)) {
+  if (segment && segment->keys && rs_key_of(worker, segment)->packed && rs_is_heap_on_discrete_gpu(worker->job)) {
     fetch_tail(ofi, send);
     return;
   }

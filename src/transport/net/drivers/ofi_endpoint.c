@@ -1,9 +1,7 @@
 #include "transport/net/drivers/ofi_endpoint.h"
 
-#include <errno.h>
 #include <rdma/fi_cm.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -142,9 +140,7 @@ static enum rs_status open_completions(struct rs_ofi_endpoint *endpoint) {
   queue.wait_obj = FI_WAIT_NONE;
   RS_TRY(RS_OFI(&endpoint->base, fi_cq_open(endpoint->domain, &queue, &endpoint->completions, NULL)));
   endpoint->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-  return endpoint->timer_fd >= 0
-             ? RS_OK
-             : RS_FAILURE("timerfd_create failed: %s; %s", strerror(errno), rs_advice("free some memory"));
+  return endpoint->timer_fd >= 0 ? RS_OK : RS_SYSTEM_FAILURE("timerfd_create");
 }
 
 /* The peers are bound at once, since rxm crashes in closing an endpoint that has none. */

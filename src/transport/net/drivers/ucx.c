@@ -194,10 +194,9 @@ static void send_message(struct rs_worker *worker, struct rs_message *message) {
 
 /* The connection lasts as long as the worker. */
 static void send_afresh(struct rs_worker *worker, struct rs_message *message) {
-  struct rs_job *job = worker->job;
   struct endpoint *endpoint = &ucx_of(worker)->endpoints[message->pe];
   ucp_ep_h handle;
-  if (connect_to(job, endpoint, &handle) == UCS_OK)
+  if (connect_to(worker->job, endpoint, &handle) == UCS_OK)
     send_on(endpoint, handle, message);
   else
     message->sent.done(&message->sent);

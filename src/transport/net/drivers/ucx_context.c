@@ -76,8 +76,7 @@ static bool has_adapter(const struct rs_ucx_context *context) {
 
 /* A stock kernel lets an adapter into GPU memory only through dma-buf, which UCX leaves off for ROCm. */
 static bool lacks_dmabuf(const struct rs_worker *worker) {
-  struct rs_job *job = worker->job;
-  return RS_UCX_GPU_MEMORY == UCS_MEMORY_TYPE_ROCM && ucx_version() >= 115 && job->gpu->holds_heap &&
+  return RS_UCX_GPU_MEMORY == UCS_MEMORY_TYPE_ROCM && ucx_version() >= 115 && worker->job->gpu->holds_heap &&
          worker->has_adapter && worker->reads_gpu;
 }
 
@@ -135,7 +134,6 @@ static void choose_rdma(struct rs_ucx_context *context) {
 }
 
 bool rs_ucx_enroll(struct rs_worker *worker, struct rs_segment *own, struct rs_span *room) {
-  struct rs_job *job = worker->job;
   struct rs_ucx_context *context = (struct rs_ucx_context *)worker;
   const ucp_mem_map_params_t parameters = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
                                                          UCP_MEM_MAP_PARAM_FIELD_LENGTH |
@@ -160,7 +158,7 @@ bool rs_ucx_enroll(struct rs_worker *worker, struct rs_segment *own, struct rs_s
   rs_text_add(
       &context->base.heap_problem, "UCX cannot register the heap (%s), so between nodes the CPU copies all data%s",
       rs_ucx.ucs_status_string(status),
-      rs_is_heap_on_discrete_gpu(job)
+      rs_is_heap_on_discrete_gpu(worker->job)
           ? ", a hundred times more slowly than an adapter would; install UCX 1.16, rdma-core 34 and Linux 5.12 "
             "or later, with CONFIG_PCI_P2PDMA and CONFIG_DMABUF_MOVE_NOTIFY in " RS_KERNEL_CONFIGURATION
             "; or else a peer-memory driver"
@@ -176,9 +174,8 @@ void rs_ucx_forget(struct rs_worker *worker, struct rs_key *key) {
 
 /* What is in none of this PE's segments UCX has to look up for itself. */
 ucs_memory_type_t rs_ucx_type_of(const struct rs_worker *worker, const struct rs_segment *segment, const void *local) {
-  struct rs_job *job = worker->job;
   if (segment) return segment->is_on_gpu && worker->reads_gpu ? RS_UCX_GPU_MEMORY : UCS_MEMORY_TYPE_HOST;
-  return rs_is_surely_on_host(job, local) ? UCS_MEMORY_TYPE_HOST : UCS_MEMORY_TYPE_UNKNOWN;
+  return rs_is_surely_on_host(worker->job, local) ? UCS_MEMORY_TYPE_HOST : UCS_MEMORY_TYPE_UNKNOWN;
 }
 
 enum rs_status rs_ucx_context_open(struct rs_ucx_context *context) {
