@@ -5,7 +5,6 @@
 #include "common/failure.h"
 #include "host/collectives/collective.h"
 #include "host/rma/transfer.h"
-#include "transport/route.h"
 
 /* One team is asked about at a time. The replies may come at any time until the network closes. */
 struct rs_inquiry {
@@ -27,9 +26,12 @@ static void ask(const struct rs_team *team, uint32_t epoch) {
   for (int i = 0; i < 3; i++) {
     const struct rs_member *member = &team->members[rank_beside(team, i)];
     const rs_address address = rs_team_entry_address(job, member->index, offsetof(struct rs_device_team, last));
-    rs_transfer_get(job->urgent_route,
-                    RS_CONTIGUOUS(member->pe, address, &job->inquiry->calls[i], sizeof *job->inquiry->calls),
-                    &job->inquiry->pending);
+    /* Word by word, since a kernel may be writing it, and only a word is read in one piece. */
+    const size_t word = sizeof(uint64_t), words = sizeof *job->inquiry->calls / word;
+    rs_transfer_get(
+        job->urgent_route,
+        &(struct rs_transfer){member->pe, address, (char *)&job->inquiry->calls[i], word, words, word, word, 0, NULL},
+        &job->inquiry->pending);
   }
 }
 

@@ -1,7 +1,5 @@
 #include "transport/proxy/rings.h"
 
-#include <stdlib.h>
-
 #include "transport/local/bar.h"
 #include "transport/net/wait.h"
 #include "transport/proxy/requests.h"
@@ -136,8 +134,7 @@ static bool free_slots(struct ring *ring, uint32_t mask, uint32_t *shared_tail) 
 }
 
 static void start_quiet(struct rs_rings *rings, uint32_t r, struct host_quiet *quiet) {
-  struct rs_job *job = rings->job;
-  rs_flush_noted_writes(job);
+  rs_flush_noted_writes(rings->job);
   quiet->head = rings->ring[r].head;
   for (uint32_t i = 0; i < rings->memory.contexts; i++) {
     struct rs_route *route = &rings->routes[i];
@@ -167,11 +164,6 @@ struct rs_ring_activity rs_rings_serve(struct rs_rings *rings, int thread) {
   return activity;
 }
 
-static void describe_quiet(const void *unused, struct rs_text *text) {
-  (void)unused;
-  rs_text_add(text, "what kernels sent to other nodes to complete");
-}
-
 /* Whether a request that was posted before this call may be incomplete. Most host quiets follow no kernel traffic, and
  * should not wait for the proxy to learn that. */
 static bool may_be_incomplete(const struct rs_rings *rings, const struct ring *ring, uint32_t context) {
@@ -183,6 +175,9 @@ static bool may_be_incomplete(const struct rs_rings *rings, const struct ring *r
 
 void rs_rings_quiet(struct rs_rings *rings, uint32_t context, int targets) {
   struct rs_job *job = rings->job;
+  /* Only the default job's kernels can use the contexts that a program makes. */
+  if (context != RS_ALL_CONTEXTS && context >= rings->memory.contexts) return;
+  const char *const awaited = "what kernels sent to other nodes to complete";
   struct host_quiet quiets[RS_RINGS];
   uint32_t asked = 0;
   _Static_assert(RS_RINGS <= 32, "a bit for each");
@@ -190,7 +185,7 @@ void rs_rings_quiet(struct rs_rings *rings, uint32_t context, int targets) {
     struct ring *ring = &rings->ring[r];
     if ((context != RS_ALL_CONTEXTS && RS_RING_OF(context) != r) || !may_be_incomplete(rings, ring, context)) continue;
     quiets[r] = (struct host_quiet){.context = context, .targets = targets, .counter = 1};
-    struct rs_wait wait = {.job = job, .describe = describe_quiet};
+    struct rs_wait wait = {.job = job, .subject = awaited};
     for (struct host_quiet *none = NULL; !atomic_compare_exchange_strong(&ring->quiet, &none, &quiets[r]); none = NULL)
       rs_wait_pause(&wait);
     rings->servers.wake(job, (int)r % rings->servers.threads);
@@ -198,7 +193,7 @@ void rs_rings_quiet(struct rs_rings *rings, uint32_t context, int targets) {
   }
   for (; asked; asked &= asked - 1) {
     const int r = __builtin_ctz(asked);
-    rs_wait_for_counter(job, &quiets[r].counter, describe_quiet, NULL);
+    rs_wait_for_counter(job, &quiets[r].counter, NULL, awaited);
     if (targets == RS_ALL_PES)
       *(context == RS_ALL_CONTEXTS ? &rings->ring[r].settled : &rings->settled[context]) = quiets[r].head;
   }
