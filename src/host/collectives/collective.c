@@ -41,14 +41,15 @@ static enum rs_status check_buffers(const struct rs_team *team, const struct rs_
   return check_buffer(job, call->source, bytes->source);
 }
 
-/* Calls that differ only in counts below 2^32 never have the same digest. */
+/* Calls that differ only in counts below 2^32 never have the same digest. Hashing the usual terms would add a tenth to
+ * the time of a small reduction, so they are packed, and spread by an odd factor. */
 static uint32_t digest_of(const struct rs_collective *call) {
   const struct rs_signature terms = rs_signature_of(call);
-  const bool is_strided = call->kind == RS_ALLTOALL;
-  const uint64_t words[] = {(uint64_t)terms.kind << 40 | (uint64_t)terms.type << 32 | (uint32_t)terms.detail,
-                            terms.size << 32 | terms.count >> 32, (uint64_t)call->dest_stride,
-                            (uint64_t)call->source_stride};
-  return (uint32_t)rs_hash(0, words, (is_strided ? 4 : 2) * sizeof *words) + (uint32_t)terms.count;
+  uint32_t packed =
+      (uint32_t)terms.kind ^ (uint32_t)terms.type << 4 ^ (uint32_t)terms.size << 8 ^ (uint32_t)terms.detail << 14;
+  if (call->kind == RS_ALLTOALL)
+    packed ^= (uint32_t)rs_hash(0, (ptrdiff_t[]){call->dest_stride, call->source_stride}, 2 * sizeof(ptrdiff_t));
+  return (packed + (uint32_t)(terms.count >> 32)) * 0x9e3779b1u + (uint32_t)terms.count;
 }
 
 static void move_data(struct rs_team *team, const struct rs_collective *call, struct rs_footprint bytes) {
@@ -60,9 +61,9 @@ static void move_data(struct rs_team *team, const struct rs_collective *call, st
   team->call = call;
   team->digest = digest_of(call);
   /* Reductions write a part of dest before they have read all of source. The others look after themselves. */
-  char *copy = call->kind >= RS_REDUCE && rs_overlaps_out_of_place(team, call)
-                   ? rs_copy_of(job, call->source, bytes.source)
-                   : NULL;
+  const bool may_overlap =
+      call->kind >= RS_REDUCE && rs_ranges_overlap(call->dest, bytes.dest, call->source, bytes.source);
+  char *copy = may_overlap && rs_overlaps_out_of_place(team, call) ? rs_copy_of(job, call->source, bytes.source) : NULL;
   const char *source = copy ? copy : call->source;
   /* A reduction of nothing still has to find a member that disagrees. */
   switch (call->kind >= RS_REDUCE && !call->count ? RS_SYNC : call->kind) {

@@ -3,12 +3,6 @@
 #include "host/jobs.h"
 #include "host/memory/heap/heap.h"
 
-enum rs_status rs_check_product(size_t count, size_t size, size_t *bytes) {
-  if (!__builtin_mul_overflow(count, size, bytes) && *bytes <= PTRDIFF_MAX) return RS_OK;
-  return rs_set_error(RS_ERROR_OVERFLOW, "the size overflows: %zu elements of %zu bytes (as a signed number, %td)",
-                      count, size, (ptrdiff_t)count);
-}
-
 bool rs_find_address(const struct rs_job *job, const void *pointer, size_t bytes, rs_address *address) {
   const bool is_in_heap = job->heap.base && rs_span_holds(job->heap, pointer, bytes);
   if (!is_in_heap && !(job->globals.bytes && rs_span_holds(job->globals, pointer, bytes))) return false;

@@ -6,7 +6,11 @@
 
 #include "transport/local/segments.h"
 
-enum rs_status rs_check_product(size_t count, size_t size, size_t *bytes);
+static inline enum rs_status rs_check_product(size_t count, size_t size, size_t *bytes) {
+  if (!__builtin_mul_overflow(count, size, bytes) && *bytes <= PTRDIFF_MAX) return RS_OK;
+  return rs_set_error(RS_ERROR_OVERFLOW, "the size overflows: %zu elements of %zu bytes (as a signed number, %td)",
+                      count, size, (ptrdiff_t)count);
+}
 enum rs_status rs_check_address(struct rs_job *job, const void *pointer, size_t bytes, rs_address *address);
 enum rs_status rs_check_word(struct rs_job *job, const void *pointer, size_t width, rs_address *address);
 enum rs_status rs_check_buffer(struct rs_job *job, const void *pointer, size_t bytes);

@@ -113,11 +113,18 @@ void roc_shmem_host_fence(const char *call, rs_context_handle handle) {
   RS_MONITOR(SIGNAL, "the end of a fence", 0);
 }
 
+/* Whether all that the default job's default context has done was plain stores to host memory. */
+static bool has_only_stored(struct rs_job *job) {
+  return atomic_load_explicit(&job->fast_path.n_pes, memory_order_acquire) && !job->gpu->is_open &&
+         !rs_proxy_rings(job) && rs_outstanding_is_empty(&rs_default_context(job)->route.outstanding);
+}
+
 void roc_shmem_host_quiet(const char *call, rs_context_handle handle) {
-  if (!handle) return;
-  RS_ENTER(call, handle);
-  struct rs_context *context = rs_context_of(job, handle);
-  if (context) quiet(context);
+  if (handle && !(handle == RS_CONTEXT_DEFAULT && has_only_stored(&rs_default_job))) {
+    RS_ENTER(call, handle);
+    struct rs_context *context = rs_context_of(job, handle);
+    if (context) quiet(context);
+  }
   /* A quiet orders this PE's stores before its later loads too. */
   atomic_thread_fence(memory_order_seq_cst);
 }

@@ -98,7 +98,8 @@ static enum rs_status check(struct rs_job *job, const struct rs_wait_set *set, s
   rs_address address;
   RS_TRY(rs_check_comparison(set->comparison));
   RS_TRY(rs_check_product(set->count, width, bytes));
-  if (*bytes && (rs_find_address(job, set->ivars, 1, &address) || !rs_regions_hold(job, set->ivars, *bytes)))
+  const bool is_surely_valid = !*bytes || (!job->settings.check && rs_span_holds(job->heap, set->ivars, *bytes));
+  if (!is_surely_valid && (rs_find_address(job, set->ivars, 1, &address) || !rs_regions_hold(job, set->ivars, *bytes)))
     RS_TRY(rs_check_address(job, set->ivars, *bytes, &address));
   if (set->mode == RS_WAIT_SOME) RS_TRY(rs_check_buffer(job, set->indices, set->count));
   return set->is_vector ? rs_check_buffer(job, set->values, *bytes) : RS_OK;
