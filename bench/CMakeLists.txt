@@ -15,5 +15,5 @@ rs_job(bench.mpi bench-mpi PES 2 ${brief} PRINTS "^sum,4194304,mpi,")
 rs_job(bench.device bench-device PES 2 KERNELS ${brief} PRINTS "^kernel_sum_wg,4194304,roc_shmem,")
 rs_job(bench.traffic bench-traffic PES 2 ROUTE ucx KERNELS ${brief} PRINTS "^atomic_beside_bulk,1048576,roc_shmem,")
 # Four nodes take two rounds of doubling.
-rs_job(bench.runtime bench-runtime PES 4 ROUTE ucx ${brief} ARGS init messages
-       PRINTS "^barrier_messages,0,roc_shmem,2\\.[0-4]" "^sum_messages,0,roc_shmem,2\\.[0-4]")
+rs_job(bench.runtime bench-runtime PES 4 ROUTE ucx ${brief} ARGS init messages job
+       PRINTS "^barrier_messages,0,roc_shmem,2\\.[0-4]" "^sum_messages,0,roc_shmem,2\\.[0-4]" "^make_and_destroy_job,")

@@ -1,8 +1,8 @@
-/* What the library itself costs: init, the idle and the flooded proxy, and messages for a collective. It is linked
- * with the library's internals, so as to count messages and to stand in for a kernel at the rings. */
+/* What the library itself costs: init, a further job, the idle and the flooded proxy, and messages for a collective. It
+ * is linked with the library's internals, so as to count messages and to stand in for a kernel at the rings. */
 #include <mpi.h>
 #include <sched.h>
-#include <shmem.h>
+#include <shmemx.h>
 #include <unistd.h>
 
 #include "host/memory/memory.h"
@@ -50,6 +50,36 @@ static void count_messages(const char *name, bool reduces) {
   sent = (long)(rs_net_messages_sent(rs_host_net(job)) - before);
   shmem_long_max_reduce(SHMEM_TEAM_WORLD, &sent, &sent, 1);
   report(name, (double)sent / ROUNDS);
+}
+
+static shmemx_job_t make_job(void) {
+  shmemx_uniqueid_t id;
+  shmemx_job_t made;
+  require(me != 0 || !shmemx_get_uniqueid(&id), "get_uniqueid");
+  shmem_broadcastmem(SHMEM_TEAM_WORLD, &id, &id, sizeof id, 0);
+  require(!shmemx_job_create(&id, me, shmem_n_pes(), NULL, &made), "job_create");
+  require(!shmem_team_sync(shmemx_job_team(made)), "a job's sync");
+  return made;
+}
+
+static void make_and_destroy_jobs(size_t bytes, long count) {
+  (void)bytes;
+  for (long i = 0; i < count; i++) require(!shmemx_job_destroy(make_job()), "job_destroy");
+}
+
+static double share(double value) {
+  shmem_double_broadcast(SHMEM_TEAM_WORLD, &value, &value, 1, 0);
+  shmem_barrier_all();
+  return value;
+}
+
+/* The jobs have a GPU and no heap. The first comes before any has ended, whose freed memory it could reuse. */
+static void measure_jobs(void) {
+  const double resident = resident_bytes();
+  const shmemx_job_t idle = make_job();
+  report("idle_job_resident_bytes", resident_bytes() - resident);
+  require(!shmemx_job_destroy(idle), "job_destroy");
+  report("make_and_destroy_job", measure((struct subject){make_and_destroy_jobs, share}, 0));
 }
 
 /* Posts as a kernel's `p` does. */
@@ -105,6 +135,7 @@ int main(int argc, char **argv) {
     count_messages("barrier_messages", false);
     count_messages("sum_messages", true);
   }
+  if (is_wanted("job", argc, argv)) measure_jobs();
   if (is_wanted("proxy", argc, argv)) measure_proxy();
   shmem_finalize();
   MPI_Finalize();
