@@ -154,13 +154,18 @@ static void serve(void *argument) {
   }
 }
 
+static void let_spin(struct rs_proxies *all) {
+  all->spins = true;
+  spinning_threads += all->servers.threads;
+}
+
 enum rs_status rs_proxy_prepare(struct rs_job *job, int numa_node, struct rs_ring_servers servers) {
   struct rs_proxies *all = RS_JOB_NEW(job, job->proxies);
   all->servers = servers;
   all->servers.wake = wake;
   all->servers.threads = (int)job->settings.proxy_threads;
   all->numa_node = numa_node;
-  if ((all->spins = job->settings.proxy_wait == RS_WAIT_SPIN)) spinning_threads += all->servers.threads;
+  if (job->settings.proxy_wait == RS_WAIT_SPIN) let_spin(all);
   all->is_running = true;
   all->threads = rs_job_allocate(job, (size_t)all->servers.threads, sizeof *all->threads);
   for (int i = 0; i < all->servers.threads; i++)
@@ -202,8 +207,7 @@ void rs_proxy_stop(struct rs_job *job) {
 enum rs_status rs_proxy_open_rings(struct rs_job *job, const struct rs_ring_memory *memory, bool is_on_route) {
   job->proxies->rings = rs_rings_open(job, memory, &job->proxies->servers);
   /* A peer's request wakes the proxy, but a kernel's cannot. */
-  if (job->settings.proxy_wait == RS_WAIT_AUTO && (job->proxies->spins = is_on_route && has_own_core(job)))
-    spinning_threads += job->proxies->servers.threads;
+  if (job->settings.proxy_wait == RS_WAIT_AUTO && is_on_route && has_own_core(job)) let_spin(job->proxies);
   return rs_proxy_start(job);
 }
 
