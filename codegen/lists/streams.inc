@@ -52,6 +52,14 @@ RS_API_STREAM_CALLS(RS_PLAIN, , void, mem)
 RS_API_EACH_REDUCTION(RS_API_STREAM_REDUCTIONS)
 RS_FOR_TYPES(RS_TEMPLATE, RS_HIP_ARITHMETIC_TYPES, RS_API_STREAM_SCANS, )
 
+#define RS_API_STREAM_NORM(HEAD, N, T, ...)                                                                       \
+  RS_FORM(HEAD, RS_HOST, int, N##sum_reduce_rmsnorm_on_stream,                                                    \
+          (rs_team_handle team, T * dest, T * residual_dest, const T *source, const T *residual, const T *weight, \
+           size_t rows, size_t row_length, float epsilon, hipStream_t stream),                                    \
+          (enqueue_norm<T>), team, dest, residual_dest, source, residual, weight, rows, row_length, epsilon, stream)
+RS_FOR_TYPE(float, float, RS_TEMPLATE, RS_API_STREAM_NORM, )
+RS_FOR_TYPES(RS_TEMPLATE, RS_SMALL_FLOAT_TYPES, RS_API_STREAM_NORM, )
+
 #define RS_API_STREAM_WAIT(HEAD, N, T, ...)                                                                      \
   RS_FORM(HEAD, RS_HOST, void, N##wait_until_on_stream,                                                          \
           (T * ivar, int cmp, RS_VALUE(HEAD, T) value, hipStream_t stream), (enqueue_wait<T>), ivar, cmp, value, \

@@ -25,6 +25,12 @@ RS_MOVED_TYPES(RS_DECLARE_STREAM_MOVES)
 RS_STREAM_REDUCTIONS(RS_DECLARE_STREAM_REDUCTION)
 RS_STREAM_WAIT_TYPES(RS_DECLARE_STREAM_WAIT)
 
+#define RS_DECLARE_STREAM_NORM(N, T, ...)                                                                           \
+  int shmemx_##N##_sum_reduce_rmsnorm_on_stream(shmem_team_t team, T *dest, T *residual_dest, const T *source,      \
+                                                const T *residual, const T *weight, size_t rows, size_t row_length, \
+                                                float epsilon, void *stream);
+RS_NORM_TYPES(RS_DECLARE_STREAM_NORM)
+
 int shmemx_team_create(const int *pes, int npes, shmem_team_t *new_team);
 
 void shmemx_barrier_all_on_stream(void *stream);

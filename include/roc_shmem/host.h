@@ -141,6 +141,7 @@ void roc_shmem_host_stream_wait(const char *call, const void *variable, enum rs_
                                 const void *value, void *stream);
 void roc_shmem_host_stream_quiet(const char *call, void *stream);
 int roc_shmem_host_stream_collective(const char *call, const struct rs_collective *collective, void *stream);
+int roc_shmem_host_stream_norm(const char *call, const struct rs_norm *norm, void *stream);
 
 /* The most workgroups of `kernel` that can be resident at once beside the library's own work. */
 int roc_shmem_host_resident_groups(const char *call, const void *kernel, size_t threads, size_t shared_bytes);

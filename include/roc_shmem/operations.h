@@ -102,7 +102,8 @@ enum rs_collective_kind {
   RS_REDUCE,
   RS_REDUCE_SCATTER,
   RS_INSCAN,
-  RS_EXSCAN
+  RS_EXSCAN,
+  RS_NORM /* the sum of an rs_norm, whose row length is the detail */
 };
 
 /* The counts and displacements of RS_ALLTOALLV, in elements, one for each member. */
@@ -120,6 +121,16 @@ struct rs_collective {
   int detail;                           /* the root of a broadcast, or the operator of a reduction */
   ptrdiff_t dest_stride, source_stride; /* RS_ALLTOALL */
   struct rs_displacements displacements;
+};
+
+/* A sum over the team, followed by a residual add and an RMSNorm of each row. */
+struct rs_norm {
+  enum rs_type type;
+  rs_team_handle team;
+  void *dest, *residual_dest;
+  const void *source, *residual, *weight;
+  size_t rows, row_length;
+  float epsilon;
 };
 
 #endif

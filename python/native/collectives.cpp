@@ -145,6 +145,33 @@ void collective(Job &job, int code, Team team, nb::handle dest_object, nb::handl
   to.write_back();
 }
 
+void reduce_rmsnorm(Job &job, Team team, const nb::tuple &arrays, float epsilon, uintptr_t stream) {
+  const Visit visit(&job);
+  const rs_team_handle handle = handle_of(team);
+  const char *const roles[] = {"dest", "residual_dest", "source", "residual", "weight"};
+  std::vector<View> views;
+  for (size_t i = 0; i < std::size(roles); i++)
+    views.push_back(view_of(arrays[i], roles[i], i < 2 ? writing : reading, stream));
+  const View &dest = views.front(), &weight = views.back();
+  if (dest.type() != RS_FLOAT && dest.type() != RS_HALF && dest.type() != RS_BFLOAT16)
+    fail(PyExc_TypeError, "dest is of %s; it must be float32, float16 or bfloat16", dest.type_name().c_str());
+  if (!weight.size() || dest.shape.empty() || dest.shape.back() != weight.size())
+    fail(PyExc_ValueError, "weight has %zu elements; it must have as many as a row of dest", weight.size());
+  for (size_t i = 0; i < views.size(); i++) {
+    if (views[i].type() != dest.type())
+      fail(PyExc_TypeError, "%s is of %s, but dest of %s", roles[i], views[i].type_name().c_str(),
+           dest.type_name().c_str());
+    if (!views[i].is_contiguous()) fail(PyExc_ValueError, "%s is not contiguous, as it must be on a GPU", roles[i]);
+    if (&views[i] != &weight && views[i].size() != dest.size())
+      fail(PyExc_ValueError, "%s has %zu elements; it must have %zu", roles[i], views[i].size(), dest.size());
+  }
+  const rs_norm norm = {dest.type(),   handle,        dest.data,   views[1].data,
+                        views[2].data, views[3].data, weight.data, dest.size() / weight.size(),
+                        weight.size(), epsilon};
+  call_and_hold(
+      job, [&] { return roc_shmem_host_stream_norm("reduce_rmsnorm", &norm, (void *)stream); }, views, stream);
+}
+
 void synchronize(Job &job, Team team, bool is_barrier, Stream stream) {
   const Visit visit(&job);
   const rs_team_handle handle = handle_of(team);
@@ -190,6 +217,7 @@ void define_collectives(nb::module_ &module, JobClass &job) {
   const auto any = nb::arg().none();
   module.attr("TEAM_SHARED") = (Team)RS_TEAM_SHARED;
   job.def("collective", collective, any, any, any, any, any, any, any)
+      .def("reduce_rmsnorm", reduce_rmsnorm)
       .def("synchronize", synchronize, any, any, any)
       .def("owe_collective", owe_collective)
       .def("create_team", create_team)

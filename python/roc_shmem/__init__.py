@@ -59,6 +59,7 @@ fcollect = _default.fcollect
 alltoall = _default.alltoall
 alltoallv = _default.alltoallv
 reduce = _default.reduce
+reduce_rmsnorm = _default.reduce_rmsnorm
 reduce_scatter = _default.reduce_scatter
 inscan = _default.inscan
 exscan = _default.exscan
@@ -109,6 +110,7 @@ __all__ = [
     "put_signal",
     "quiet",
     "reduce",
+    "reduce_rmsnorm",
     "reduce_scatter",
     "signal_add",
     "signal_fetch",

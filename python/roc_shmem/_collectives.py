@@ -144,6 +144,26 @@ class Collectives:
         self._run(_REDUCE_SCATTER, team, dest, source, choose(_OPERATORS, op, "op"), stream)
 
     @collective
+    def reduce_rmsnorm(
+        self,
+        dest: Buffer,
+        residual_dest: Buffer,
+        source: Buffer,
+        residual: Buffer,
+        weight: Buffer,
+        epsilon: float,
+        *,
+        team: Team = ALL_MEMBERS,
+        stream: Stream,
+    ) -> None:
+        """Stores the members' sum plus `residual` in `residual_dest`, and the RMSNorm of its rows in `dest`."""
+        address = address_of(stream)
+        if address is None:
+            raise ValueError("reduce_rmsnorm runs on the GPU, so it needs a stream; 0 is the default one")
+        arrays = (dest, residual_dest, source, residual, weight)
+        self._core.reduce_rmsnorm(self._handle_of(team), arrays, epsilon, address)
+
+    @collective
     def inscan(self, dest: Buffer, source: Buffer, *, team: Team = ALL_MEMBERS, stream: Stream = None) -> None:
         """The sum over the members up to this one."""
         self._run(_INSCAN, team, dest, source, _OPERATORS["sum"], stream)

@@ -48,7 +48,8 @@ enum rs_failure_choice { RS_FAILURE_EXIT, RS_FAILURE_RETURN };
   X(stage_size, STAGE_SIZE, SIZE, JOB, "", 0, (int64_t)1 << 31, "", "bytes of each team's stage, through which collectives in kernels and on streams pass; unset, 4M for each member, up to 64M") \
   X(channels, CHANNELS, COUNT, JOB, "64", 1, 64, "", "the most workgroups that share one such collective") \
   X(piece_size, PIECE_SIZE, SIZE, JOB, "", 128, 1 << 30, "", "bytes for each member that make another workgroup worth using; unset, 4K in a node and 32K beyond") \
-  X(exchange_size, EXCHANGE_SIZE, SIZE, JOB, "", 0, INT64_MAX, "", "the largest reduction that goes as a small one; unset, all that fits: 1K in a node") \
+  X(exchange_size, EXCHANGE_SIZE, SIZE, JOB, "", 0, INT64_MAX, "", "the largest reduction between nodes that goes as a small one; unset, all that fits") \
+  X(packet_size, PACKET_SIZE, SIZE, JOB, "", 0, INT64_MAX, "", "the most that one member sends another in packets, inside a node; unset, by the cost model") \
   X(one_shot_size, ONE_SHOT_SIZE, SIZE, JOB, "", 0, INT64_MAX, "", "the largest reduction or broadcast that is sent whole to every member; unset, by the cost model") \
   X(stream_order, STREAM_ORDER, FLAG, PE, "on", 0, 0, "", "order a team's stream calls across streams and graphs, by an event; off promises that the program does") \
   X(max_contexts, MAX_NUM_CONTEXTS, COUNT, PE, "1024", 1, 65000, "", "contexts alive in kernels") \

@@ -2,7 +2,7 @@
 
 add_library(roc_shmem_cpu_hip OBJECT
   bus.c copy.c device.c error.c event.c fiber.c graph.c guard.c lanes.c launch.c memory.c queue.c regions.c runtime.c
-  stream.c ucx_check.c watch.c workgroup.c)
+  stream.c ucx_check.c watch.c work.c workgroup.c)
 target_include_directories(roc_shmem_cpu_hip PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_include_directories(roc_shmem_cpu_hip PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(roc_shmem_cpu_hip SYSTEM PRIVATE ${UCX_INCLUDE_DIR})

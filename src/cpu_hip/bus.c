@@ -63,25 +63,13 @@ bool hip_cpu_bus_pretends_to_forbid(const void *address) {
 
 hip_cpu_bus_counts hip_cpu_bus_count(void) { return (hip_cpu_bus_counts){bytes_read, flushes}; }
 
-/* A kernel works on few buffers at a time, and would otherwise take the regions' lock for every 16 bytes. */
-static bool is_known(const char *address, size_t bytes) {
-  static _Thread_local struct {
-    struct cpu_region regions[8];
-    unsigned next;
-    uint64_t removals;
-  } recent;
-  const uint64_t removals = cpu_region_removals();
-  if (recent.removals != removals) recent = (__typeof__(recent)){.removals = removals};
-  for (const struct cpu_region *region = recent.regions; region < recent.regions + 8; region++)
-    if ((uintptr_t)address - (uintptr_t)region->start < region->size) return true;
-
-  struct cpu_region found = cpu_region_at(address);
+/* A device variable is an ordinary global here. Finding that out is slow, so the last answer is kept. */
+static bool is_known(const void *address) {
+  static _Thread_local const void *last_global;
   Dl_info image;
-  /* A device variable is an ordinary global here. */
-  if (found.kind == CPU_REGION_NONE && dladdr(address, &image))
-    found = (struct cpu_region){.start = (char *)address, .size = bytes};
-  recent.regions[recent.next++ % 8] = found;
-  return found.size;
+  if (address == last_global || cpu_recent_region_at(address).size) return true;
+  if (dladdr(address, &image)) last_global = address;
+  return address == last_global;
 }
 
 void hip_cpu_bus_watch(void (*watcher)(const void *address, size_t bytes)) { kernel_watcher = watcher; }
@@ -90,6 +78,6 @@ void hip_cpu_bus_kernel_access(const void *address, size_t bytes) {
   void (*const watcher)(const void *, size_t) = kernel_watcher;
   if (watcher) watcher(address, bytes);
   const uintptr_t above_frame = (uintptr_t)address - (uintptr_t)__builtin_frame_address(0);
-  if (above_frame >= STACK_BYTES && !is_known(address, bytes))
+  if (above_frame >= STACK_BYTES && !is_known(address))
     cpu_abort("a kernel touched pageable host memory at %p, which an MI300X cannot reach", address);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "queue.h"
+#include "work.h"
 
 static hipEvent_t free_events;
 
@@ -110,6 +111,7 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
   CPU_TRY(cpu_start());
+  cpu_add_work(&cpu_work.event_calls, 1);
   cpu_lock();
   return cpu_unlock(record(event, stream));
 }
@@ -117,6 +119,7 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {
   CPU_TRY(cpu_start());
   CPU_REQUIRE(flags == 0, hipErrorInvalidValue);
+  cpu_add_work(&cpu_work.event_calls, 1);
   cpu_lock();
   return cpu_unlock(hold_stream(stream, event));
 }

@@ -191,6 +191,44 @@ hipError_t hipGraphAddEventWaitNode(hipGraphNode_t *node, hipGraph_t graph, cons
   return cpu_unlock(add_event_node(node, graph, dependencies, count, event, false));
 }
 
+static hipError_t change_edges(hipGraph_t graph, const hipGraphNode_t *from, const hipGraphNode_t *to, size_t count,
+                               bool adds) {
+  CPU_REQUIRE(graph && from && to, hipErrorInvalidValue);
+  CPU_TRY(check_nodes(graph, from, count));
+  CPU_TRY(check_nodes(graph, to, count));
+  /* At the end of the list, the target follows everything. */
+  for (size_t i = 0; i < count && adds; i++) {
+    struct cpu_task *target = (struct cpu_task *)to[i], **link = &graph->tasks.head;
+    if (target == graph->tasks.tail) continue;
+    while (*link != target) link = &(*link)->next;
+    *link = target->next;
+    target->next = NULL;
+    cpu_task_append(&graph->tasks, target);
+  }
+  return hipSuccess;
+}
+
+hipError_t hipGraphAddDependencies(hipGraph_t graph, const hipGraphNode_t *from, const hipGraphNode_t *to,
+                                   size_t count) {
+  cpu_lock();
+  return cpu_unlock(change_edges(graph, from, to, count, true));
+}
+
+hipError_t hipGraphRemoveDependencies(hipGraph_t graph, const hipGraphNode_t *from, const hipGraphNode_t *to,
+                                      size_t count) {
+  cpu_lock();
+  return cpu_unlock(change_edges(graph, from, to, count, false));
+}
+
+hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t *nodes, size_t *count) {
+  CPU_REQUIRE(graph && count, hipErrorInvalidValue);
+  size_t found = 0;
+  for (struct cpu_task *task = graph->tasks.head; task && (!nodes || found < *count); task = task->next, found++)
+    if (nodes) nodes[found] = (hipGraphNode_t)task;
+  *count = found;
+  return hipSuccess;
+}
+
 hipError_t hipUserObjectCreate(hipUserObject_t *object, void *data, hipHostFn_t destroy, unsigned count,
                                unsigned flags) {
   CPU_REQUIRE(object && destroy && count == 1 && flags == hipUserObjectNoDestructorSync, hipErrorInvalidValue);

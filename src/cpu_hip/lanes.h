@@ -18,6 +18,10 @@ struct cpu_lane {
   /* It has ended another lane's wait, which is harmless only if it comes to that wait itself. */
   const char *helped_call;
   unsigned helped_lane, helped_wait;
+
+  /* For work.c. */
+  unsigned fences;
+  bool is_in_long_wait;
 };
 
 /* The calling lane's wavefront, from workgroup.c. */

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "queue.h"
+#include "work.h"
 
 static uint64_t volume(dim3 size) { return (uint64_t)size.x * size.y * size.z; }
 
@@ -14,13 +15,10 @@ static bool valid_block(dim3 block) {
   return volume(block) > 0 && volume(block) <= CPU_MAX_GROUP_SIZE;
 }
 
-static _Atomic uint64_t launches;
-
-uint64_t hip_cpu_launch_count(void) { return launches; }
-
 hipError_t hip_cpu_launch(void (*body)(void *), const void *argument, size_t size, dim3 grid, dim3 block, size_t shared,
-                          hipStream_t stream) {
+                          hipStream_t stream, hipEvent_t end) {
   CPU_TRY(cpu_start());
+  CPU_REQUIRE(!end || end->live, hipErrorInvalidHandle);
   CPU_REQUIRE(body, hipErrorInvalidDeviceFunction);
   CPU_REQUIRE(valid_grid(grid) && valid_block(block), hipErrorInvalidConfiguration);
   /* An AMD GPU counts the work-items along each dimension in 32 bits. */
@@ -30,7 +28,8 @@ hipError_t hip_cpu_launch(void (*body)(void *), const void *argument, size_t siz
   CPU_REQUIRE(task, hipErrorOutOfMemory);
   task->shape = (struct cpu_shape){grid, block, shared};
   task->parts = volume(grid);
-  launches++;
+  task->event = end;
+  cpu_add_work(&cpu_work.launches, 1);
   return cpu_submit(stream, task, CPU_WAIT_NEVER);
 }
 

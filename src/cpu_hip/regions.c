@@ -60,7 +60,21 @@ bool cpu_region_remove(const void *start, enum cpu_region_kind kind) {
   return found;
 }
 
-uint64_t cpu_region_removals(void) { return removals; }
+struct cpu_region cpu_recent_region_at(const void *pointer) {
+  enum { KEPT = 24 };
+  static _Thread_local struct {
+    struct cpu_region regions[KEPT];
+    unsigned next;
+    uint64_t removals;
+  } recent;
+  const uint64_t now = removals;
+  if (recent.removals != now) recent = (__typeof__(recent)){.removals = now};
+  for (const struct cpu_region *region = recent.regions; region < recent.regions + KEPT; region++)
+    if ((uintptr_t)pointer - (uintptr_t)region->start < region->size) return *region;
+  const struct cpu_region found = cpu_region_at(pointer);
+  if (found.size) recent.regions[recent.next++ % KEPT] = found;
+  return found;
+}
 
 size_t cpu_device_bytes_free(void) {
   pthread_mutex_lock(&lock);

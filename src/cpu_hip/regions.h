@@ -28,8 +28,9 @@ struct cpu_region cpu_region_at(const void *pointer);
 hipError_t cpu_region_add(struct cpu_region region);
 /* Returns whether a region of this kind started at `start`. */
 bool cpu_region_remove(const void *start, enum cpu_region_kind kind);
-/* A region that has been looked up stays valid until this changes. */
-uint64_t cpu_region_removals(void);
+/* The same as cpu_region_at, for a kernel. That works on few buffers at a time, and would otherwise take a lock for
+ * every 16 bytes. */
+struct cpu_region cpu_recent_region_at(const void *pointer);
 size_t cpu_device_bytes_free(void);
 
 #endif

@@ -173,12 +173,17 @@ static bool release_lanes(struct group *group) {
   return wave->ready;
 }
 
+static void forget_fences(struct group *group) {
+  for (unsigned i = 0; hip_cpu_counts_work && i < CPU_MAX_GROUP_SIZE; i++) group->lanes[i].fences = 0;
+}
+
 static void release_barrier_if_full(struct group *group) {
   if (group->arrived == 0 || group->arrived < group->live) return;
   for (struct wave *wave = group->waves; wave < group->waves_end; wave++) {
     wave->ready = wave->at_barrier;
     wave->at_barrier = 0;
   }
+  forget_fences(group);
   group->barrier_result = group->barrier_count;
   group->arrived = group->barrier_count = 0;
 }
@@ -306,6 +311,7 @@ void cpu_workgroup_run(const struct cpu_shape *shape, uint64_t number, void (*bo
   group->argument = argument;
   group->releases = 0;
   number_items(group, shape->block);
+  forget_fences(group);
   cpu_mark_valid(group->shared, shape->shared, sizeof group->shared);
 
   const dim3 grid = shape->grid, block = shape->block;
@@ -333,7 +339,9 @@ void hip_cpu_yield(void) {
 }
 
 void hip_cpu_progress(void) {
-  if (hip_cpu_kernel_running) this_group->progressed = true;
+  if (!hip_cpu_kernel_running) return;
+  this_group->progressed = true;
+  if (hip_cpu_counts_work) running_lane(this_group)->is_in_long_wait = false;
 }
 
 unsigned hip_cpu_barrier(bool predicate) {

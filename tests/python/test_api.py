@@ -320,6 +320,30 @@ def test_collectives(count, on_stream, stream):
     check(everyone[:me].sum(0), shmem.exscan)
 
 
+def test_reduce_rmsnorm(stream):
+    terms = [np.arange(48, dtype="float32").reshape(2, 3, 8) * (pe + 1) / 16 for pe in range(pes)]
+    hidden, residual, weight = (shmem.empty(shape, "float16") for shape in ((2, 3, 8), (2, 3, 8), 8))
+    hidden[...], residual[...], weight[...] = terms[me].astype("float16"), -2, np.arange(8, dtype="float16")
+    shmem.reduce_rmsnorm(hidden, residual, hidden, residual, weight, 0.5, stream=stream)
+    stream.synchronize()
+    added = sum(terms) - 2
+    assert (residual == added.astype("float16")).all()
+    normed = added / np.sqrt((added**2).mean(-1, keepdims=True) + 0.5) * np.arange(8)
+    assert np.allclose(np.asarray(hidden), normed, rtol=2**-10, atol=0)
+    for error, text, arguments, where in (
+        (ValueError, "as many as a row", (hidden, residual, hidden, residual, weight[:4]), stream),
+        (ValueError, "residual has 24 elements", (hidden, residual, hidden, residual[0], weight), stream),
+        (TypeError, "must be float32", (filled(8),) * 5, stream),
+        (ValueError, "needs a stream", (hidden, residual, hidden, residual, weight), None),
+    ):
+        with pytest.raises(error, match=text):
+            shmem.reduce_rmsnorm(*arguments, 0.5, stream=where)
+    # Making the calls after all takes back the notices that their refusals left.
+    shmem.sync(stream=stream)
+    shmem.sync()
+    stream.synchronize()
+
+
 def test_alltoallv():
     dest = np.zeros(me * pes, "int32")
     shmem.alltoallv(dest, [me] * pes, np.repeat(10 * np.arange(pes, dtype="int32") + me, range(pes)), range(pes))

@@ -252,6 +252,16 @@ RS_HOST int enqueue_alltoallv(const char *call, rs_team_handle team, void *dest,
 }
 
 template <class T>
+RS_HOST int enqueue_norm(const char *call, rs_team_handle team, T *dest, T *residual_dest, const T *source,
+                         const T *residual, const T *weight, size_t rows, size_t row_length, float epsilon,
+                         hipStream_t stream) {
+  static_assert(type_of<T> == RS_FLOAT || type_of<T> == RS_HALF || type_of<T> == RS_BFLOAT16,
+                "a norm takes float, half or bfloat16");
+  const rs_norm norm = {type_of<T>, team, dest, residual_dest, source, residual, weight, rows, row_length, epsilon};
+  return roc_shmem_host_stream_norm(call, &norm, stream);
+}
+
+template <class T>
 RS_HOST void enqueue_wait(const char *call, const T *ivar, int cmp, T value, hipStream_t stream) {
   static_assert(type_of<T> <= RS_DOUBLE, "waits take integers, float and double");
   roc_shmem_host_stream_wait(call, ivar, type_of<T>, sizeof value, cmp, &value, stream);

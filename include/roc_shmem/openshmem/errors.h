@@ -1,4 +1,4 @@
-/* Handing errors, failures and messages to a host program. Part of <shmemx.h>; docs/embedding.md has the rules. */
+/* Handing errors, failures and messages to a host program. Part of <shmemx.h>; docs/errors.md has the rules. */
 #ifndef ROC_SHMEM_OPENSHMEM_ERRORS_H
 #define ROC_SHMEM_OPENSHMEM_ERRORS_H
 

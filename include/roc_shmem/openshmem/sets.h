@@ -30,6 +30,7 @@
 /* X(type's prefix, suffix, type, type's name) for the calls that only move data. */
 #define RS_MOVED_TYPE(N, T, X) X(N##_, , T, N)
 #define RS_MOVED_TYPES(X) RS_GPU_TYPES(RS_MOVED_TYPE, X) X(, mem, void, mem)
+#define RS_NORM_TYPES(X) X(float, float, ) RS_NARROW_TYPES(X, )
 #define RS_STREAM_WAIT_TYPES(X) RS_INTEGER_TYPES(X, ) RS_REAL_TYPES(X, )
 /* clang-format on */
 

@@ -211,14 +211,9 @@ struct rs_lock {
 };
 #define RS_LOCK_HOME(offset, n_pes) ((int)((uint32_t)((offset) / sizeof(long)) % (uint32_t)(n_pes)))
 
-/* A line's word counts as sent when it holds the call's stamp: 16 bits of its epoch, and 16 of its digest. So no word
- * may keep a stamp for 2^16 exchanges. The last two of each period, one for each set of lines, write every word. The
- * first epoch is such that they come before epoch zero. */
-#define RS_REFRESH_PERIOD (1u << 14)
-
-/* Each word of a line is a stamp and four bytes of data, so a small value needs no flag after it. A team whose
- * schedule is one step has long lines. Between nodes each word is a request to the proxy, so the others' are short. */
-enum { RS_SHORT_LINE_WORDS = 8, RS_LONG_LINE_WORDS = 256, RS_WORK_BYTES = 8192 };
+/* A line is so many packets, which carry a step's flag and a small value. Between nodes each is a request to the proxy.
+ */
+enum { RS_LINE_PACKETS = 8, RS_WORK_BYTES = 8192 };
 
 /* Kernels write it, and other members' hosts read it to explain a long wait. */
 struct rs_last_call {
@@ -241,20 +236,26 @@ struct rs_device_team {
 /* The start of a team's scratch, which has the same layout on every member. */
 struct rs_team_scratch {
   char work[RS_WORK_BYTES];
-  char unpacked[RS_RADIX - 1][RS_LONG_LINE_WORDS * sizeof(uint32_t)];
+  char unpacked[RS_RADIX - 1][RS_LINE_PACKETS * sizeof(uint32_t)];
   uint32_t steps[RS_MESHES][RS_MAX_CHANNELS];
 };
-/* From here to the end of the flags, a new team finds zeros. */
+/* From here to the end of the packets' inboxes, a new team finds zeros. */
 #define RS_FIRST_ZERO offsetof(struct rs_team_scratch, steps)
 
 /* How the groups of one PE take turns with a team. In device memory, like the counters. */
 struct rs_turn {
-  uint32_t holder;              /* a digest of the collective that some group is in, or zero */
-  uint32_t finished;            /* how many of that call's workgroups have left it */
+  /* Each call adds RS_MAX_CHANNELS, in shares: a workgroup adds its own after it has read this. So all of a call's
+   * workgroups find the same number of whole calls, however late they start. */
+  uint64_t calls;
+  uint32_t holder;   /* odd: a digest of the collective that some group is in. Or zero, or the next constant */
+  uint32_t finished; /* how many of that call's workgroups have left it */
   uint32_t arrived, generation; /* a barrier of a grid */
-  uint32_t dealt_channels;      /* how many a stream call's workgroups have drawn */
-  uint64_t order;               /* from a call's first workgroup to the others; see parts.hpp */
+  /* The rest is zero between calls. */
+  uint32_t dealt_channels;                /* how many a stream call's workgroups have drawn */
+  uint32_t finished_channels, dealt_rows; /* see kernels/norm.hip */
+  uint64_t order;                         /* from a call's first workgroup to the others; see parts.hpp */
 };
+enum { RS_HELD_BY_STREAM = 2 };
 
 /* As `posts_fences`: the proxy may also hold back requests to mapped peers, which a plain store would overtake. */
 enum { RS_AWAITS_FENCES = 2 };

@@ -83,11 +83,29 @@ struct rs_link {
   int32_t rank;
 };
 
-/* How a team's collectives run in kernels. All but the meshes' positions and offsets are the same on every member. */
+/* A clique is a team of up to this many members on one node, where each GPU has a link to every other. */
+enum { RS_MOST_IN_CLIQUE = 8 };
+
+/* A packet is 8 bytes that arrive whole: 4 of data and 4 of flag. A unit is 8 bytes of a buffer, and travels as two
+ * packets. A member has four inboxes for them: one for each of two hops, in two sets that calls use in turn. An inbox
+ * is a list of rows. A row has a cell for each sender, with the first packets of some units and then their second ones.
+ */
+enum { RS_UNITS_IN_CELL = 32, RS_CELL_BYTES = RS_UNITS_IN_CELL * 16 };
+
+struct rs_packet_plan {
+  int32_t size, rank; /* the size is zero unless the team is a clique */
+  uint32_t inbox_bytes;
+  uint32_t most_bytes, piece_bytes; /* of the data that a member sends another in one hop */
+  uint32_t one_hop_bytes;           /* a longer reduction or broadcast takes two */
+  char *cells[RS_MOST_IN_CLIQUE];   /* by rank: this member's first cell there */
+  char *inboxes;
+};
+
+/* How a team's collectives run in kernels. All but positions, offsets and addresses are the same on every member. */
 struct rs_team_plan {
+  struct rs_packet_plan packets;
   uint32_t exchange_bytes; /* the most that goes by the team's schedule */
-  uint32_t inbox_bytes, line_words;
-  uint32_t is_one_step;  /* of that schedule */
+  uint32_t inbox_bytes;
   uint32_t has_levels;   /* there are several nodes, each with the same several members */
   uint32_t is_by_node;   /* and each node's ranks are consecutive */
   uint32_t single_piece; /* a part of up to so many bytes is never cut */

@@ -16,16 +16,17 @@ template <class Group>
 RS_DEVICE void sync_set(const char *name, const ActiveSet &set) {
   check_group<Group>(name, in_active_set, {{RS_ARGUMENT_VARIABLE, (uint64_t)set.sync}});
   as_group<Group>([&] {
+    arch::release();
     const int rank = (state.my_pe - set.start) >> set.log_stride;
     uint64_t *count = (uint64_t *)set.sync;
     for (int distance = 1; distance < set.size; distance *= 2, count++) {
       const int to = set.start + ((rank + distance) % set.size << set.log_stride);
       atomic_on<false>(Route{to, RS_DEFAULT_CONTEXT, false}, RS_ATOMIC_ADD, count, uint64_t{1}, uint64_t{0});
-      wait<Thread>(name, count, RS_CMP_NE, uint64_t{0});
+      poll<Thread>(name, count, RS_CMP_NE, uint64_t{0});
       atomic_on<true>(Route{state.my_pe, RS_DEFAULT_CONTEXT, false}, RS_ATOMIC_ADD, count, ~uint64_t{0}, uint64_t{0});
     }
+    arch::acquire();
   });
-  arch::acquire();
 }
 
 template <class Group>

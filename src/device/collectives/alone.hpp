@@ -4,6 +4,7 @@
 
 #include <roc_shmem/device/collectives/terms.hpp>
 #include <roc_shmem/device/core/copy.hpp>
+#include <roc_shmem/device/core/spin.hpp>
 
 namespace rocshmem::detail::device {
 namespace {
@@ -23,7 +24,7 @@ RS_DEVICE void run_alone(const char *name, const rs_collective &call, Share shar
     bytes = count * call.size;
   }
   Group::sync();
-  if (kind == RS_ALLTOALL && (call.dest_stride != 1 || call.source_stride != 1)) {
+  if (is_strided(kind, call)) {
     RS_UNROLL(1)
     for (size_t i = share.index * Group::size() + Group::rank(); i < call.count; i += share.count * Group::size())
       shift<Thread>(dest + (ptrdiff_t)(i * call.size) * call.dest_stride,

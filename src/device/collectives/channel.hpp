@@ -1,7 +1,8 @@
 // One group's end of a channel, in which the members of a mesh send each other pieces; see abi/team.h.
 //
-// A member writes only to boxes and to its own dest. So buffers may lie anywhere, and members that disagree harm
-// nothing. It sends a step's flags only when it has done with the last step's pieces, so two sets of inboxes suffice.
+// A member writes only to boxes and to its own dest, unless all have offered their buffers. So buffers may lie
+// anywhere, and members that disagree harm nothing. It sends a step's flags only when it has done with the last step's
+// pieces, so two sets of inboxes suffice.
 #ifndef ROC_SHMEM_DEVICE_CHANNEL_HPP
 #define ROC_SHMEM_DEVICE_CHANNEL_HPP
 
@@ -14,12 +15,16 @@ namespace {
 // The outer mesh is that of the counterparts if the call has levels, and otherwise the whole team.
 enum class Level { node, outer };
 
+// The flags of a clique's first step say whether their senders offer their buffers; see direct.hpp. These are bits, so
+// that they also say what the members of a step have said between them. Any other step has no answers.
+enum Answers : uint32_t { no_answers, offers = 1, declines = 2 };
+
 template <class Group>
 class Channel {
  public:
   // The group must have synchronized since the channel was last closed.
   RS_DEVICE Channel(const char *call, Team team, rs_mesh_kind outer, unsigned number, uint32_t digest)
-      : call_(call), team_(team), outer_(outer), number_(number), digest_(digest) {
+      : call_(call), team_(team), outer_(outer), number_(number), digest_(digest & ~offers) {
     const uint32_t in_node = arch::load(steps(Level::node)), beyond = arch::load(steps(Level::outer));
     node_step_ = arch::uniform(in_node), outer_step_ = arch::uniform(beyond);
   }
@@ -29,6 +34,7 @@ class Channel {
     arch::store(steps(Level::outer), outer_step_);
   }
 
+  RS_DEVICE unsigned number() const { return number_; }
   RS_DEVICE int size(Level level) const { return arch::constant(&mesh(level)->size); }
   RS_DEVICE int position(Level level) const { return arch::constant(&mesh(level)->position); }
   RS_DEVICE int rank_of(Level level, int member) const { return arch::constant(&link(level, member)->rank); }
@@ -57,28 +63,30 @@ class Channel {
       copy((int)arch::uniform((first + item) % members), Share{arch::uniform(item / members), shares});
   }
 
-  // Sends the outboxes, each of `bytes_for(member)`, and waits for every inbox.
+  // Sends the outboxes, each of `bytes_for(member)`, and waits for every inbox. Returns the answers of all.
   template <class Bytes>
-  RS_DEVICE void take_step(Level level, Bytes bytes_for) {
+  RS_DEVICE uint32_t take_step(Level level, Bytes bytes_for, Answers own = no_answers) {
+    using Subgroup = typename Group::Subgroup;
     node_step_ += level == Level::node, outer_step_ += level == Level::outer;
-    // A fence acts on the whole cache, so only the wavefronts that send flags need one, once the others' stores are
-    // there.
-    arch::drain();
-    Group::sync();
-    if ((int)Group::rank() < size(level)) {
+    uint32_t answers = own;
+    Group::meet();
+    if (Group::is_among_first((unsigned)size(level))) {
       // Pairs with the acquire below, and with the proxy's of the request.
       arch::release();
       RS_UNROLL(1)
       for (int member = (int)Group::rank(); member < size(level); member += (int)Group::size())
-        if (member != position(level)) send(level, member, bytes_for(member));
+        if (member != position(level)) send(level, member, bytes_for(member), own);
       RS_UNROLL(1)
       for (int member = (int)Group::rank(); member < size(level); member += (int)Group::size())
-        if (member != position(level)) receive(level, member);
+        if (member != position(level)) answers |= receive(level, member);
       arch::acquire();
-      // The barrier must not be passed before the caches have been invalidated.
-      arch::drain();
+      if (own)
+        answers = (Subgroup::any(answers & offers) ? offers : no_answers) |
+                  (Subgroup::any(answers & declines) ? declines : no_answers);
     }
-    Group::sync();
+    if (own) return arch::uniform(Group::share(answers));
+    Group::meet();
+    return no_answers;
   }
 
  private:
@@ -101,20 +109,23 @@ class Channel {
   }
   RS_DEVICE uint64_t flag_value(Level level) const { return (uint64_t)step(level) << 32 | digest_; }
 
-  RS_DEVICE void send(Level level, int member, unsigned bytes) const {
+  RS_DEVICE void send(Level level, int member, unsigned bytes, Answers own) const {
     const rs_link *to = link(level, member);
     const uint64_t outbox =
         arch::constant(&team_.member(team_.rank())->scratch) + start(level) + (uint64_t)arch::constant(&to->out[0]);
     send_piece(team_.way_to(&to->member), inboxes(level)(position(level)), outbox, bytes, flag(level, position(level)),
-               flag_value(level));
+               flag_value(level) | (own & offers));
   }
 
-  RS_DEVICE void receive(Level level, int member) const {
+  // A wait that ends because the job has failed brings no offer.
+  RS_DEVICE Answers receive(Level level, int member) const {
+    uint64_t difference = 0;
     await({call_, RS_REPORT_TEAM_WAIT, nullptr, team_.index()}, [&](uint64_t &seen) {
-      const uint64_t content = arch::load(flag(level, member));
+      difference = arch::load(flag(level, member)) ^ flag_value(level);
       seen = arch::load(&team_.entry()->last.epoch);
-      return content == flag_value(level);
+      return difference <= offers;
     });
+    return difference == offers ? offers : declines;
   }
 
   const char *call_;

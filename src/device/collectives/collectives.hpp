@@ -3,6 +3,7 @@
 #define ROC_SHMEM_DEVICE_COLLECTIVES_HPP
 
 #include <roc_shmem/device/collectives/alone.hpp>
+#include <roc_shmem/device/collectives/packets.hpp>
 #include <roc_shmem/device/collectives/rounds.hpp>
 
 namespace rocshmem::detail::device {
@@ -23,6 +24,28 @@ RS_DEVICE void check_collective(const char *name, rs_team_handle team, const voi
                         {RS_ARGUMENT_PE, (uint64_t)root}});
 }
 
+// What a barrier does beyond a sync, whose fences complete the rest.
+template <class Group>
+RS_DEVICE void complete_before_sync(const char *name, Context context) {
+  if (!context.ctx_opaque || !(is_checked || state.uses_proxy)) return;
+  check_context(name, context);
+  as_group<Group>([&] {
+    tell_ordering(RS_CHECK_QUIET, RS_HANDLE_INDEX(context.ctx_opaque), all_pes);
+    if (state.uses_proxy) complete_requests(RS_HANDLE_INDEX(context.ctx_opaque));
+  });
+}
+
+template <class Group>
+RS_DEVICE void sync_team(const char *name, rs_team_handle handle) {
+  const Team team(handle);
+  if (team.size() == 1) return as_group<Group>([] { arch::release(), arch::acquire(); });
+  in_turn<Group>(name, team, {}, nullptr, nullptr, {}, [&]() RS_INLINED {
+    const rs_collective call = {RS_SYNC, RS_BYTES, handle, nullptr, nullptr, 0, 0, 0, 1, 1, {}};
+    if (RS_IS_LIBRARY_UNIT || !try_packets<Group, RS_SYNC>(name, call, Merge(), {}, Terms().digest()))
+      Exchange<Group>(name, team, 0, Terms().digest()).run(Merge(), nullptr);
+  });
+}
+
 template <class Group>
 RS_DEVICE void barrier(const char *name, Context context, rs_team_handle team, rs_collective_kind kind) {
   if (!team) return;
@@ -33,13 +56,9 @@ RS_DEVICE void barrier(const char *name, Context context, rs_team_handle team, r
       if (share.index == 0) barrier<Workgroup>(name, context, team, kind);
     });
   } else {
-    if (kind == RS_BARRIER) quiet<Group>(name, context);
+    if (kind == RS_BARRIER) complete_before_sync<Group>(name, context);
     tell_collective<Group>(name, team, 0);
-    if (Team(team).size() > 1)
-      in_turn<Group>(name, Team(team), {}, nullptr, nullptr, {},
-                     [&]() RS_INLINED { sync_team<Group>(name, Team(team)); });
-    else
-      Group::sync();
+    lane_by_lane<Group>(name, team, [&]() RS_INLINED { sync_team<Group>(name, team); });
     tell_end_of_collective<Group>(name);
   }
 }
@@ -61,14 +80,17 @@ class Collective {
       run_alone<Group, kind>(name_, call_, group);
     else
       in_turn<Group>(name_, team_, terms(), call_.dest, call_.source, group, [&]() RS_INLINED {
+        // The host gives a stream call in packets to a kernel of its own.
+        if constexpr (is_regular(kind) && !RS_IS_LIBRARY_UNIT)
+          if (try_packets<Group, kind>(name_, call_, math_, group, terms().digest())) return;
         if (!group.joins()) return;
         Order order = {bytes(), 0};
         if (group.index == 0)
           order = begin(group);
         else if constexpr (is_uneven(kind))
           order = Order::take<Group>(name_, team_);
-        if (!is_small()) run_rounds<Group, kind>(name_, call_, math_, group, order, terms().digest());
-        group.leave();
+        group.leave(team_,
+                    is_small() ? 0 : run_rounds<Group, kind>(name_, call_, math_, group, order, terms().digest()));
       });
     if (group.index == 0) tell_end_of_collective<Group>(name_);
   }
@@ -77,11 +99,7 @@ class Collective {
   static constexpr bool can_merge = is_broadcast(kind) || kind == RS_FCOLLECT || kind == RS_ALLTOALL;
 
   RS_DEVICE size_t bytes() const { return call_.count * call_.size; }
-  RS_DEVICE bool is_one_step() const { return arch::constant(&team_.plan()->is_one_step); }
-  RS_DEVICE bool is_strided() const {
-    return kind == RS_ALLTOALL && (call_.dest_stride != 1 || call_.source_stride != 1);
-  }
-  RS_DEVICE bool is_wide() const { return kind == RS_REDUCE && math_.widens() && !is_one_step(); }
+  RS_DEVICE bool is_wide() const { return kind == RS_REDUCE && math_.widens(); }
 
   // What each member would bring to an exchange.
   RS_DEVICE size_t joint_bytes() const {
@@ -93,12 +111,10 @@ class Collective {
     if (is_uneven(kind) || !bytes()) return !is_uneven(kind);
     const size_t limit = arch::constant(&team_.plan()->exchange_bytes);
     if (kind == RS_REDUCE) return joint_bytes() <= limit;
-    return can_merge && !is_one_step() && !is_strided() && joint_bytes() <= lesser(limit, most_merged_bytes);
+    return can_merge && !is_strided(kind, call_) && joint_bytes() <= lesser(limit, most_merged_bytes);
   }
 
-  RS_DEVICE Terms terms() const {
-    return {call_.kind, call_.type, is_uneven(kind) ? 0 : call_.count, call_.size, call_.detail};
-  }
+  RS_DEVICE Terms terms() const { return terms_of(kind, call_); }
 
   // The host has checked a stream call's.
   RS_DEVICE void check_length(size_t count, size_t size) const {
@@ -109,20 +125,16 @@ class Collective {
   // Counts::settle checks an uneven call, and the host any other stream call.
   RS_DEVICE void check() const {
     if (is_uneven(kind) || RS_IS_LIBRARY_UNIT) return;
-    const size_t members = (size_t)team_.size();
-    const bool is_root = is_broadcast(kind) && team_.rank() == call_.detail;
-    const size_t source_bytes = bytes() * (kind == RS_ALLTOALL || kind == RS_REDUCE_SCATTER ? members : 1),
-                 dest_bytes = bytes() * (kind == RS_ALLTOALL || kind == RS_FCOLLECT ? members : 1);
+    const Footprint used = footprint_of(kind, call_, team_.size(), team_.rank());
     if (is_broadcast(kind)) check_pe(name_, call_.detail, team_.size());
-    if (!is_broadcast(kind) || is_root) check_local(name_, call_.source, source_bytes);
-    check_local(name_, call_.dest, dest_bytes);
-    if (is_broadcast(kind) && (!is_root || kind == RS_BROADCAST_TO_OTHERS)) return;
-    if (is_strided()
-            ? bytes() &&
-                  rows_overlap(
-                      {call_.dest, (size_t)call_.dest_stride * call_.size, call_.size, call_.count * members},
-                      {call_.source, (size_t)call_.source_stride * call_.size, call_.size, call_.count * members})
-            : overlap(call_.dest, dest_bytes, call_.source, source_bytes) && !may_overlap())
+    check_local(name_, call_.source, used.source);
+    check_local(name_, call_.dest, used.dest);
+    const auto row = [&](const void *buffer, ptrdiff_t stride) {
+      return Row{buffer, (size_t)stride * call_.size, call_.size, call_.count * (size_t)team_.size()};
+    };
+    if (is_strided(kind, call_)
+            ? bytes() && rows_overlap(row(call_.dest, call_.dest_stride), row(call_.source, call_.source_stride))
+            : overlap(call_.dest, used.dest, call_.source, used.source) && !may_overlap())
       fault({name_, RS_REPORT_OVERLAP, call_.dest, 0});
   }
 
@@ -149,7 +161,7 @@ class Collective {
     if constexpr (is_uneven(kind)) {
       const Counts counts(team_, exchange.parity());
       counts.announce<Group>(call_);
-      exchange.run(Arithmetic<RS_OP_MAX, uint64_t>(), work, work);
+      exchange.run(Arithmetic<RS_OP_MAX, uint64_t>(), work);
       // The counts of a failed job may be an earlier call's, and too large for dest.
       const bool is_void = state.may_fail && Group::share(has_failed());
       Order order = {is_void ? 0 : uniform_wide(arch::read<uint64_t>(work)), exchange.parity()};
@@ -163,7 +175,7 @@ class Collective {
       if (RS_IS_LIBRARY_UNIT && state.may_fail && Group::share(!order.longest)) order.longest = 0;
       Group::sync();
       return order;
-    } else if (is_done_here || exchange.refreshes()) {
+    } else if (is_done_here) {
       if constexpr (kind == RS_REDUCE)
         reduce_small(exchange, exchanged);
       else
@@ -177,17 +189,16 @@ class Collective {
     const unsigned count = exchanged ? (unsigned)call_.count : 0;
     // Over several steps, a sum is kept in single precision at least, and an average's terms are scaled so that it
     // fits.
-    const bool is_converted = !is_one_step() && (math_.widens() || math_.divides());
-    const float scale = is_converted && math_.divides() ? power_of_two_from(team_.size()) : 1;
+    const bool is_converted = math_.widens() || math_.divides();
+    const float scale = math_.divides() ? power_of_two_from(team_.size()) : 1;
     const float divisor = math_.divides() ? (float)team_.size() / scale : 1;
     if (is_converted) {
       math_.with_real_type(
           [&](auto type) RS_INLINED { start_all<Group>(type, work, (const char *)call_.source, count, 1 / scale); });
       Group::sync();
     }
-    exchange.run(math_, is_one_step() ? dest : work, is_converted ? work : (const char *)call_.source, is_wide(),
-                 is_one_step() ? divisor : 1);
-    if (is_one_step() || !exchanged) return;
+    exchange.run(math_, is_converted ? work : (const char *)call_.source, is_wide());
+    if (!exchanged) return;
     if (is_converted)
       math_.with_real_type([&](auto type) RS_INLINED { finish_all<Group>(type, dest, work, count, divisor); });
     else
@@ -208,7 +219,7 @@ class Collective {
         copy<Group, 1>(all + (is_broadcast(kind) ? 0 : rank * own), (const char *)call_.source, own);
       Group::sync();
     }
-    exchange.run(Merge(), all, all);
+    exchange.run(Merge(), all);
     if (!exchanged) return;
     if (kind == RS_ALLTOALL) {
       for (size_t i = Group::rank(); i < members; i += Group::size())
@@ -226,18 +237,26 @@ class Collective {
 };
 
 template <class Group, rs_collective_kind kind, class Math = Merge>
-RS_DEVICE int collective(const char *name, const rs_collective &call) {
+RS_DEVICE int collective(const char *name, rs_collective call) {
   if (!call.team) return -1;
   check_collective<Group>(name, call.team, call.dest, call.source, call.count, call.detail);
   check_team(name, call.team);
+  // A kernel loads its arguments in wide groups. Kept for a whole collective, clang 19 would give such a group a place
+  // on the stack that it never uses, so the call goes on with values of its own.
+  if (!std::is_same<Group, Thread>::value) {
+    const int64_t zero = arch::uniform(arch::fresh(0));
+    call.count += zero, call.team = displaced(call.team, zero), call.dest = displaced(call.dest, zero),
+                        call.source = displaced(call.source, zero);
+  }
   const Math math;
   if constexpr (std::is_same<Group, Grid>::value)
     across_grid(name, Team(call.team), [&](ResidentGroup group) RS_INLINED {
       Collective<Workgroup, kind, Math>(name, call, math).run(group);
     });
   else
-    Collective<Group, kind, Math>(name, call, math).run(ResidentGroup());
-  return job_status();
+    lane_by_lane<Group>(name, call.team,
+                        [&]() RS_INLINED { Collective<Group, kind, Math>(name, call, math).run(ResidentGroup()); });
+  return job_status<std::conditional_t<std::is_same<Group, Grid>::value, Workgroup, Group>>();
 }
 
 }  // namespace

@@ -105,6 +105,8 @@ struct Combiner {
   using Sum = Vector;
 
   static RS_DEVICE Sum start(Vector value) { return value; }
+  // Only the first `bytes` count.
+  template <unsigned bytes = sizeof(Vector)>
   static RS_DEVICE Sum add(Sum sum, Vector value) {
     constexpr bool is_narrow = sizeof(T) < sizeof(uint32_t);
     using Part =
@@ -112,7 +114,7 @@ struct Combiner {
     Parts<Part> a = bit_cast<Parts<Part>>(sum);
     const Parts<Part> b = bit_cast<Parts<Part>>(value);
     RS_UNROLL(4)
-    for (unsigned i = 0; i < sizeof(Vector) / sizeof(Part); i++) {
+    for (unsigned i = 0; i * sizeof(Part) < bytes; i++) {
       if constexpr (is_narrow)
         a.at[i] = combine_packed<op, T>(a.at[i], b.at[i]);
       else if constexpr (is_real_extreme<op, T>)
@@ -172,6 +174,7 @@ struct Combiner<op, T, true> {
   }
 
   static RS_DEVICE Sum start(Vector value) { return {half_of(value, 0), half_of(value, 16)}; }
+  template <unsigned = sizeof(Vector)>
   static RS_DEVICE Sum add(Sum sum, Vector value) {
     return {Wide::add(sum.low, half_of(value, 0)), Wide::add(sum.high, half_of(value, 16))};
   }
@@ -180,9 +183,6 @@ struct Combiner<op, T, true> {
     return Vector{pair_of(low.x, high.x), pair_of(low.y, high.y), pair_of(low.z, high.z), pair_of(low.w, high.w)};
   }
 };
-
-// A lambda that holds much code is not inlined unasked, and a real call would put its arguments on a stack.
-#define RS_INLINED __attribute__((always_inline))
 
 template <class T>
 struct TypeTag {

@@ -47,20 +47,21 @@ RS_DEVICE typename Combine::Sum sum_at(unsigned offset, int inputs, Input input,
 template <class T>
 using Wide = std::conditional_t<sizeof(T) == 2, float, T>;
 
+// From the low end of the bits.
 template <class T>
-RS_DEVICE Wide<T> read_element(const char *element) {
+RS_DEVICE Wide<T> to_element(uint64_t bits) {
   if constexpr (sizeof(T) == 2)
-    return widen<T>(arch::read<uint16_t>(element));
+    return widen<T>((uint16_t)bits);
   else
-    return arch::read<T>(element);
+    return bit_cast<T>((Word<sizeof(T)>)bits);
 }
 
 template <class T>
-RS_DEVICE void write_element(char *element, Wide<T> value) {
+RS_DEVICE Word<sizeof(T)> from_element(Wide<T> value) {
   if constexpr (sizeof(T) == 2)
-    arch::write(element, (uint16_t)narrow<T>(value));
+    return (uint16_t)narrow<T>(value);
   else
-    arch::write(element, value);
+    return bits_of(value);
 }
 
 // Hides a value from the compiler, which under -ffast-math might otherwise scale a sum in place of its terms.
@@ -69,28 +70,31 @@ RS_DEVICE T opaque(T value) {
   return bit_cast<T>(settled(bits_of(value)));
 }
 
-// Computes again, from scaled terms, each average in these bytes whose sum has overflowed.
-template <class T, class Output, class Input>
-RS_DEVICE void mend_averages(int outputs, Output output, int inputs, Input input, unsigned offset, unsigned end,
-                             float divisor) {
+// No sum of halves is too large for single precision.
+template <rs_operator op, class T>
+constexpr bool may_overflow = op == RS_OP_AVG &&type_of<T> != RS_HALF;
+
+// Of the averages in 8 bytes, computes those again, from scaled terms, whose sums have overflowed. input(i) has the
+// same bytes of operand i.
+template <class T, class Input>
+RS_DEVICE uint64_t mend_averages(uint64_t averages, int inputs, Input input, float divisor) {
   constexpr Wide<T> scale = 0x1p-32;
   RS_UNROLL(1)
-  for (; offset < end; offset += sizeof(T)) {
+  for (unsigned shift = 0; shift < 64; shift += 8 * sizeof(T)) {
     Wide<T> sum = 0, scaled = 0;
     RS_UNROLL(1)
     for (int i = 0; i < inputs; i++) {
-      const Wide<T> term = read_element<T>(input(i) + offset);
+      const Wide<T> term = to_element<T>(input(i) >> shift);
       sum += term, scaled += opaque(term * scale);
     }
     if (is_finite<Wide<T>>(settled(bits_of(sum)))) continue;
-    scaled = opaque(scaled / (Wide<T>)divisor) / scale;
-    RS_UNROLL(1)
-    for (int i = 0; i < outputs; i++) write_element<T>(output(i) + offset, scaled);
+    const Word<sizeof(T)> mended = from_element<T>(opaque(scaled / (Wide<T>)divisor) / scale);
+    averages ^= (uint64_t)(Word<sizeof(T)>)(averages >> shift ^ mended) << shift;
   }
+  return averages;
 }
 
-// Writes the sum of the inputs to each output(i), which may be an input unless there is a divisor. Inputs are read in
-// whole vectors, so they must be the library's own buffers.
+// Writes the sum of the inputs to each output(i), which may be an input. Inputs are read in whole vectors.
 template <class Group, rs_operator op, class T, class Output, class Input>
 RS_DEVICE void fold(Combiner<op, T>, int outputs, Output output, int inputs, Input input, unsigned bytes,
                     float divisor = 1) {
@@ -98,13 +102,18 @@ RS_DEVICE void fold(Combiner<op, T>, int outputs, Output output, int inputs, Inp
   const unsigned width = sizeof(Vector), row = Group::size() * width;
   RS_UNROLL(1)
   for (unsigned offset = Group::rank() * width; offset < bytes; offset += row) {
-    const Vector sum = Combine::finish(sum_at<Combine>(offset, inputs, input, [](int, const auto &) {}), divisor);
+    Vector sum = Combine::finish(sum_at<Combine>(offset, inputs, input, [](int, const auto &) {}), divisor);
+    if constexpr (may_overflow<op, T>) {
+      const unsigned mended_bytes = divisor != 1 && __builtin_expect(!are_finite<T>(sum), false) ? width : 0;
+      RS_UNROLL(1)
+      for (unsigned half = 0; half < mended_bytes; half += sizeof(uint64_t)) {
+        const auto operand = [&](int i) RS_INLINED { return arch::read<uint64_t>(input(i) + offset + half); };
+        const uint64_t mended = mend_averages<T>((uint64_t)sum.y << 32 | sum.x, inputs, operand, divisor);
+        sum = Vector{sum.z, sum.w, (uint32_t)mended, (uint32_t)(mended >> 32)};
+      }
+    }
     RS_UNROLL(1)
     for (int i = 0; i < outputs; i++) write_within(output(i) + offset, sum, bytes - offset);
-    // No sum of halves is too large for single precision.
-    if constexpr (op == RS_OP_AVG && type_of<T> != RS_HALF)
-      if (divisor != 1 && __builtin_expect(!are_finite<T>(sum), false))
-        mend_averages<T>(outputs, output, inputs, input, offset, lesser(offset + width, bytes), divisor);
   }
 }
 
@@ -126,7 +135,8 @@ template <class Group, class T>
 RS_DEVICE void start_all(TypeTag<T>, char *wide, const char *source, unsigned count, float factor) {
   RS_UNROLL(1)
   for (unsigned i = Group::rank(); i < count; i += Group::size())
-    arch::write(wide + sizeof(Wide<T>) * i, read_element<T>(source + sizeof(T) * i) * (Wide<T>)factor);
+    arch::write(wide + sizeof(Wide<T>) * i,
+                to_element<T>(arch::read<Word<sizeof(T)>>(source + sizeof(T) * i)) * (Wide<T>)factor);
 }
 
 template <class Group, class T>
@@ -134,7 +144,7 @@ RS_DEVICE void finish_all(TypeTag<T>, char *dest, const char *wide, unsigned cou
   RS_UNROLL(1)
   for (unsigned i = Group::rank(); i < count; i += Group::size()) {
     const Wide<T> sum = arch::read<Wide<T>>(wide + sizeof(Wide<T>) * i);
-    write_element<T>(dest + sizeof(T) * i, divisor == 1 ? sum : sum / (Wide<T>)divisor);
+    arch::write(dest + sizeof(T) * i, from_element<T>(divisor == 1 ? sum : sum / (Wide<T>)divisor));
   }
 }
 

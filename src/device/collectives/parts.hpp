@@ -3,7 +3,6 @@
 #define ROC_SHMEM_DEVICE_PARTS_HPP
 
 #include <roc_shmem/device/collectives/exchange.hpp>
-#include <roc_shmem/device/collectives/turns.hpp>
 
 namespace rocshmem::detail::device {
 namespace {
@@ -108,9 +107,9 @@ struct Order {
         seen = arch::load(&team.entry()->last.epoch);
         return (word = arch::load<arch::device>(&turn_of(team)->order)) != 0;
       });
+      arch::acquire();
     }
     word = uniform_wide(share_wide<Group>(word));
-    arch::acquire();
     return {word >> 2, (uint32_t)word >> 1 & 1};
   }
 };

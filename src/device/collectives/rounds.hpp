@@ -1,4 +1,5 @@
-// The algorithms of large collectives in kernels. A round takes one piece of every part through a channel, in phases:
+// The staged algorithms of large collectives in kernels. A round takes one piece of every part through a channel, in
+// phases:
 //
 //   reduce in the node    For each node in turn, each member folds the node's pieces for its counterpart there
 //   reduce beyond it      Each member folds the pieces of its own part
@@ -10,7 +11,7 @@
 #ifndef ROC_SHMEM_DEVICE_ROUNDS_HPP
 #define ROC_SHMEM_DEVICE_ROUNDS_HPP
 
-#include <roc_shmem/device/collectives/channel.hpp>
+#include <roc_shmem/device/collectives/direct.hpp>
 #include <roc_shmem/device/collectives/parts.hpp>
 
 namespace rocshmem::detail::device {
@@ -29,8 +30,9 @@ class Round {
                   Channel<Group> &channel)
       : call_(call), team_(call.team), division_(division), math_(math), has_levels_(has_levels), channel_(channel) {}
 
-  // One loop, so that a call holds one copy of each kind of work.
-  RS_DEVICE void run() const {
+  // One loop, so that a call holds one copy of each kind of work. Returns the answers in the first step, and has done
+  // nothing more if one of them is an offer.
+  RS_DEVICE uint32_t run(Answers own) const {
     const bool has_input = !is_broadcast(kind) || team_.node() == team_.node_of(call_.detail);
     // Without a gathering, only the first phase tells a member that its node has started, as an Exchange requires.
     const int first = !reduces                                   ? gather_beyond
@@ -40,13 +42,19 @@ class Round {
     RS_UNROLL(1)
     for (int phase = first, node = 0; phase <= last;) {
       const Level level = level_of(phase);
-      if (sends(phase, first)) scatter(phase, node);
-      channel_.take_step(level, [&](int member) RS_INLINED { return bytes_for(phase, member, has_input); });
+      if (own == offers)
+        send_offers(call_, channel_);
+      else if (sends(phase, first))
+        scatter(phase, node);
+      const auto bytes = [&](int member) RS_INLINED { return bytes_for(phase, member, has_input); };
+      if (const uint32_t answers = channel_.take_step(level, bytes, own); answers & offers) return answers;
+      own = no_answers;
       if constexpr (reduces)
         if (phase == reduce_beyond || (phase == reduce_in_node && has_input)) reduce(phase, node);
       if (phase == last && gathers()) gather(phase, node);
       if (level == Level::outer || division_.is_one_shot || ++node == team_.nodes()) phase++, node = 0;
     }
+    return no_answers;
   }
 
  private:
@@ -148,7 +156,7 @@ class ScanRound {
                       Channel<Group> &channel)
       : call_(call), division_(division), math_(math), has_levels_(has_levels), channel_(channel) {}
 
-  RS_DEVICE void run() const {
+  RS_DEVICE uint32_t run(Answers) const {
     using Subgroup = typename Group::Subgroup;
     RS_UNROLL(1)
     for (int phase = reduce_beyond - has_levels_; phase <= gather_beyond + has_levels_; phase++) {
@@ -174,6 +182,7 @@ class ScanRound {
       if (phase == reduce_in_node) total_node();
       Group::sync();
     }
+    return no_answers;
   }
 
  private:
@@ -217,10 +226,10 @@ class ScanRound {
 };
 
 // The channels and their pieces follow from the plan and the size alone. The lowest unfinished channel always has
-// a resident group on every member, so members may bring any number of groups.
+// a resident group on every member, so members may bring any number of groups. Returns how many channels there are.
 template <class Group, rs_collective_kind kind, class Math, class Worker>
-RS_DEVICE void run_rounds(const char *name, const rs_collective &call, const Math &math, const Worker &group,
-                          Order order, uint32_t digest) {
+RS_DEVICE unsigned run_rounds(const char *name, const rs_collective &call, const Math &math, const Worker &group,
+                              Order order, uint32_t digest) {
   const Team team(call.team);
   const rs_team_plan *plan = team.plan();
   const bool has_levels = !is_alltoall(kind) && arch::constant(is_scan(kind) ? &plan->is_by_node : &plan->has_levels);
@@ -239,21 +248,31 @@ RS_DEVICE void run_rounds(const char *name, const rs_collective &call, const Mat
     return arch::uniform(((uint32_t)((division.part + 127) >> 7) + (bytes >> 7) - 1) / (bytes >> 7));
   };
   const unsigned channels = lesser(pieces_of(arch::constant(&mesh->least_piece)), most);
-  if (!channels) return;
+  if (!channels) return 0;
   division.piece = (unsigned)Share{0, channels * pieces_of(channels * box)}.step(division.part);
 
   RS_UNROLL(1)
   for (unsigned number = group.first_channel(team); number < channels; number = group.channel_after(team, number)) {
     Channel<Group> channel(name, team, outer, number, digest);
+    Answers own = answer_to<Group, kind>(call);
     RS_UNROLL(1)
-    for (division.offset = (size_t)number * division.piece; division.offset < division.part;
-         division.offset += (size_t)channels * division.piece) {
+    for (division.offset = (size_t)number * division.piece; division.offset < division.part; own = no_answers) {
       using Algorithm = std::conditional_t<is_scan(kind), ScanRound<Group, kind, Math>, Round<Group, kind, Math>>;
-      Algorithm(call, division, math, has_levels, channel).run();
+      const uint32_t answers = Algorithm(call, division, math, has_levels, channel).run(own);
+      if constexpr (is_regular(kind) && std::is_same<Group, Workgroup>::value) {
+        if (answers == offers) {
+          // The last channels may have no piece, and then take no step.
+          run_direct<kind>(call, math, channel, lesser(channels, pieces_of(division.piece + 127)));
+          channel.take_step(Level::outer, [](int) { return 0u; });
+          break;
+        }
+      }
+      if (!answers) division.offset += (size_t)channels * division.piece;
     }
     Group::sync();
     channel.close();
   }
+  return channels;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #ifndef ROC_SHMEM_DEVICE_TURNS_HPP
 #define ROC_SHMEM_DEVICE_TURNS_HPP
 
+#include <roc_shmem/device/collectives/combiners.hpp>
 #include <roc_shmem/device/collectives/terms.hpp>
 #include <roc_shmem/device/core/copy.hpp>
 #include <roc_shmem/device/rma/atomics.hpp>
@@ -32,39 +33,75 @@ RS_DEVICE void take_turn(const char *name, Team team, uint32_t digest, bool may_
   });
 }
 
-// The action must synchronize the group before it touches the team's scratch, and when it is done. Of a call's several
-// groups, the first takes the turn and the last to leave gives it up.
+// For one thread. Only the host reads this, after a long wait, which has released it.
+RS_DEVICE void announce(const char *name, const Terms &terms, rs_signature &call) {
+  call.count = terms.count, call.size = terms.size;
+  call.kind = is_broadcast(terms.kind) ? RS_BROADCAST : terms.kind, call.type = terms.type, call.detail = terms.detail;
+  spell(call.name, is_checked ? name : (const char *)RS_HOST_NAME_TAG);
+}
+
+// Which of its team's calls this is. The load is not waited for until the first question, so others can be in flight
+// too.
+class Epoch {
+ public:
+  RS_DEVICE explicit Epoch(const rs_turn *turn) : calls_(arch::load<arch::device>(&turn->calls)) {}
+
+  RS_DEVICE uint32_t parity() const { return ~arch::fresh((uint32_t)calls_) / RS_MAX_CHANNELS % 2; }
+  RS_DEVICE uint32_t number() const { return (uint32_t)(settled(calls_) / RS_MAX_CHANNELS) + 1; }
+
+  // For one thread of each group that has an Epoch, once all of its threads have theirs.
+  RS_DEVICE void count(rs_turn *turn, rs_last_call *last, uint32_t digest, Share share = {}) const {
+    const uint64_t call = (uint64_t)digest << 32 | number();
+    arch::fetch_add<arch::device>(&turn->calls, uint64_t{share.index ? 1 : RS_MAX_CHANNELS + 1 - share.count});
+    if (share.index == 0) arch::store((uint64_t *)last, call);
+  }
+
+ private:
+  uint64_t calls_;
+};
+
+// Lanes that call for different teams at once go one after another, since a collective takes its team for uniform.
+template <class Group, class Action>
+RS_DEVICE void lane_by_lane(const char *name, rs_team_handle team, Action action) {
+  if constexpr (std::is_same<Group, Thread>::value) {
+    if (has_rival_lane(RS_HANDLE_INDEX(team))) fault({name, RS_REPORT_RIVAL_LANES, nullptr, 0});
+    RS_UNROLL(1)
+    for (uint64_t rest = arch::Lanes().mask; rest; rest &= rest - 1)
+      if (arch::lane() + 1 == (unsigned)__ffsll((unsigned long long)rest)) action();
+  } else {
+    action();
+  }
+}
+
+// The action must synchronize the group before it touches the team's scratch. Of a call's several groups, the first
+// takes the turn and the last to leave gives it up.
 template <class Group, class Action>
 RS_DEVICE void in_turn(const char *name, Team team, const Terms &terms, const void *dest, const void *source,
                        Share share, Action action) {
-  if (std::is_same<Group, Thread>::value && has_rival_lane(team.index()))
-    fault({name, RS_REPORT_RIVAL_LANES, nullptr, 0});
   if (Group::rank() == 0 && share.index == 0) {
     take_turn(name, team, mix(mix(terms.digest(), (uintptr_t)dest), (uintptr_t)source) | 1, share.count == 1);
-    terms.announce(name, team);
+    announce(name, terms, team.entry()->call);
   }
   action();
-  // The next group may run on another chiplet, and scratch that stayed dirty in this cache could overwrite its own.
-  const bool leaves_scratch = !RS_IS_LIBRARY_UNIT && terms.kind != RS_SYNC;
-  if (leaves_scratch) {
-    arch::drain();
-    Group::sync();
-  }
-  // The next group must find the new epoch, and one that hears from this group must find the turn free.
+  // The next group must find the call counted and its packets cleared.
+  Group::meet();
   if (Group::rank() == 0) {
+    // After any collective a kernel may read what its peers had completed before it. A stream's next kernel acquires as
+    // it starts.
+    if (!RS_IS_LIBRARY_UNIT || terms.kind == RS_SYNC) arch::acquire();
+    arch::drain();
     rs_turn *turn = turn_of(team);
-    if (leaves_scratch)
-      arch::release();
-    else
-      arch::drain();
     if (share.count == 1 || arch::fetch_add<arch::device>(&turn->finished, 1u) == share.count - 1) {
-      if (share.count > 1) {
+      if (share.count > 1 || terms.kind == RS_NORM) {
         arch::store<arch::device>(&turn->finished, 0u);
         arch::store<arch::device>(&turn->dealt_channels, 0u);
+        arch::store<arch::device>(&turn->finished_channels, 0u);
+        arch::store<arch::device>(&turn->dealt_rows, 0u);
         arch::store<arch::device>(&turn->order, uint64_t{0});
       }
       arch::store<arch::device>(&turn->holder, 0u);
     }
+    // A group that hears from this one must find the turn free.
     arch::drain();
   }
   Group::sync();
@@ -76,14 +113,13 @@ struct ResidentGroup : Share {
   RS_DEVICE bool joins() const { return true; }
   RS_DEVICE unsigned first_channel(Team) const { return index; }
   RS_DEVICE unsigned channel_after(Team, unsigned number) const { return number + count; }
-  RS_DEVICE void leave() const {}
+  RS_DEVICE void leave(Team, unsigned /* the call's channels */) const {}
 };
 
 // What each workgroup wrote before it, each sees after it.
 RS_DEVICE void sync_grid(const char *name, Team team, unsigned groups) {
   rs_turn *turn = turn_of(team);
-  arch::release();
-  Workgroup::sync();
+  release_for<Workgroup>();
   if (Workgroup::rank() == 0 && groups > 1) {
     const uint32_t generation = arch::load<arch::device>(&turn->generation);
     arch::drain();
@@ -97,8 +133,7 @@ RS_DEVICE void sync_grid(const char *name, Team team, unsigned groups) {
       return arch::load<arch::device>(&turn->generation) != generation;
     });
   }
-  Workgroup::sync();
-  arch::acquire();
+  acquire_for<Workgroup>();
 }
 
 // Calls `action(share)` in as many of the grid's workgroups as there can be channels, between two syncs of them all.

@@ -100,7 +100,8 @@ struct Share {
 
   template <class Size>
   RS_DEVICE Size step(Size bytes) const {
-    return count == 1 ? bytes : (Size)arch::uniform(((uint32_t)((bytes + 127) >> 7) + count - 1) / count) << 7;
+    return count == 1 ? bytes
+                      : (Size)arch::uniform(((uint32_t)((bytes + 127) >> 7) + count - 1) / arch::fresh(count)) << 7;
   }
   template <class Size>
   RS_DEVICE Size start(Size bytes) const {

@@ -33,7 +33,7 @@ RS_DEVICE void describe(const Way &way, const Signal &signal, rs_request *slot) 
 }
 
 // A transfer whose local side the proxy reaches by itself, at the network's address `local`. `fill(slot)` adds what the
-// flags call for. The caller has released that side.
+// flags call for. Posting it releases that side.
 template <class Fill>
 RS_DEVICE void delegate(const Way &way, uint32_t code, const void *remote, uint64_t local, uint64_t bytes, bool waits,
                         Fill fill) {

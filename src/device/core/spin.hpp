@@ -11,12 +11,13 @@ namespace {
 
 // Every device wait is this loop. Lanes run in lock step, so one that left early would stand still until the rest
 // followed, and they may be waiting for it. Here all stay until a vote says that all are done, and whatever a lane
-// owes the others it does inside `step`.
-template <class Step>
+// owes the others it does inside `step`. With `repeats`, lanes that are done take the step again, which saves the
+// registers that would keep their results.
+template <bool repeats = false, class Step>
 RS_DEVICE void until_all(Step step) {
   const arch::Waiters waiters;
   for (bool is_done = false;; arch::pause()) {
-    if (!is_done) is_done = step();
+    if (repeats || !is_done) is_done = step();
     if (!waiters.any(!is_done)) break;
   }
   arch::resume();
@@ -67,7 +68,11 @@ RS_DEVICE void report(unsigned place, const Subject &subject, uint64_t value, ui
 
 RS_DEVICE uint32_t news() { return state.may_fail ? arch::load(&state.mailbox->news) : 0; }
 RS_DEVICE bool has_failed() { return news(); }
-RS_DEVICE int job_status() { return has_failed() ? RS_ERROR_FAILED : RS_OK; }
+// One thread asks the host for the whole group.
+template <class Group = Thread>
+RS_DEVICE int job_status() {
+  return state.may_fail && Group::share(Group::rank() == 0 && has_failed()) ? RS_ERROR_FAILED : RS_OK;
+}
 
 // Stays until the host, which looks every so often, ends the process. For one of the library's kernels the host may
 // only fail the job, and then this returns.
@@ -105,35 +110,49 @@ RS_DEVICE void run_errand() {
   arch::store(&errand->claim, number + RS_WAITING_KERNEL);
 }
 
-// Waits until `probe(value)` holds, or the job has failed. The probe leaves what it saw in `value`, for a report. The
-// caller acquires.
-template <class Probe>
-RS_DEVICE void await(const Subject &subject, Probe probe) {
-  uint32_t spins = 0, reported = 0;
-  uint64_t since = 0;
-  until_all([&] {
-    uint64_t value;
-    if (probe(value)) return true;
-    if (spins++ % 64) return false;
+// What a wait does now and then once it has become long. Until then it does nothing but probe.
+class LongWait {
+ public:
+  // Returns whether the job has failed, so that the wait is to end.
+  RS_DEVICE bool attend(const Subject &subject, uint64_t value, bool offers_help) {
+    arch::note_long_wait();
     const uint64_t now = arch::clock();
-    if (!since) {
+    if (!since_) {
       require_state();
       // A put of ours that still sits in a cache may be what the other side is waiting for.
       arch::release();
-      since = now | 1;
-      reported = (uint32_t)now;
+      since_ = now | 1;
+      reported_ = (uint32_t)now;
     } else if (news() == RS_WAITS_ARE_VOID) {
       return true;
-    } else if ((uint32_t)now - reported >= RS_REPORT_TICKS) {
-      reported = (uint32_t)now;
-      arch::store(
-          &state.mailbox->waiters[arch::fresh(Workgroup::number()) % RS_COUNTED_WAITERS],
-          reported / RS_REPORT_TICKS * RS_REPORT_TICKS | lesser(arch::fresh(Workgroup::count()), RS_REPORT_TICKS - 1u));
-      report(Workgroup::number() % RS_WAIT_REPORTS, subject, value, since, now);
-    } else if (spins % 1024 == 1) {
+    } else if ((uint32_t)now - reported_ >= RS_REPORT_TICKS) {
+      reported_ = (uint32_t)now;
+      arch::store(&state.mailbox->waiters[arch::fresh(Workgroup::number()) % RS_COUNTED_WAITERS],
+                  reported_ / RS_REPORT_TICKS * RS_REPORT_TICKS |
+                      lesser(arch::fresh(Workgroup::count()), RS_REPORT_TICKS - 1u));
+      report(Workgroup::number() % RS_WAIT_REPORTS, subject, value, since_, now);
+    } else if (offers_help) {
       run_errand();
     }
     return false;
+  }
+
+ private:
+  uint64_t since_ = 0;
+  uint32_t reported_ = 0;
+};
+
+// Waits until `probe(value)` holds, or the job has failed. The probe leaves what it saw in `value`, for a report. The
+// caller acquires.
+template <bool repeats = false, class Probe>
+RS_DEVICE void await(const Subject &subject, Probe probe) {
+  uint32_t spins = 0;
+  uint64_t value = 0;
+  LongWait long_wait;
+  until_all<repeats>([&]() RS_INLINED {
+    const bool is_void =
+        __builtin_expect(++spins % 128 == 0, false) && long_wait.attend(subject, value, spins % 1024 == 0);
+    return probe(value) || is_void;
   });
 }
 

@@ -8,6 +8,8 @@
 #include <type_traits>
 
 #define RS_HOST inline
+// A lambda that holds much code is not inlined unasked, and a real call would put its arguments on a stack.
+#define RS_INLINED __attribute__((always_inline))
 
 namespace rocshmem {
 
@@ -77,6 +79,11 @@ template <size_t size>
 using Word =
     std::conditional_t<size == 1, uint8_t,
                        std::conditional_t<size == 2, uint16_t, std::conditional_t<size == 4, uint32_t, uint64_t>>>;
+
+template <class T>
+RS_BOTH T lesser(T a, T b) {
+  return a < b ? a : b;
+}
 
 template <class To, class From>
 RS_BOTH To bit_cast(const From &from) {

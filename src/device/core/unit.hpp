@@ -14,12 +14,17 @@
 namespace rocshmem::detail {
 
 // A group numbers its threads, synchronizes them, and shares its first thread's value with the rest. Its subgroups are
-// its largest parts whose threads run in step.
+// its largest parts whose threads run in step. `meet` is a `sync` over which a fence of one thread covers the whole
+// group: an acquire before it, or a release after it. `share` includes one.
 struct Thread {
   using Subgroup = Thread;
   static RS_DEVICE unsigned rank() { return 0; }
   static RS_DEVICE unsigned size() { return 1; }
   static RS_DEVICE void sync() {}
+  static RS_DEVICE void meet() {}
+  static RS_DEVICE bool any(bool predicate) { return predicate; }
+  // Whether this subgroup has one of the group's first `count` threads.
+  static RS_DEVICE bool is_among_first(unsigned) { return true; }
   static RS_DEVICE uint32_t share(uint32_t value) { return value; }
   static RS_DEVICE unsigned subgroup() { return 0; }
   static RS_DEVICE unsigned subgroups() { return 1; }
@@ -34,10 +39,12 @@ struct Workgroup {
   }
   static RS_LEAF unsigned size() { return blockDim.x * blockDim.y * blockDim.z; }
   static RS_DEVICE void sync() { __syncthreads(); }
+  static RS_DEVICE void meet() { arch::drain_for_barrier(), sync(); }
+  static RS_DEVICE bool is_among_first(unsigned count) { return subgroup() * arch::wave_size() < count; }
   static RS_DEVICE uint32_t share(uint32_t value) {
     __shared__ uint32_t shared;
     if (rank() == 0) shared = value;
-    sync();
+    meet();
     value = shared;
     sync();
     return value;
@@ -57,6 +64,8 @@ struct Wave : Thread {
     return left < arch::wave_size() ? left : arch::wave_size();
   }
   static RS_DEVICE void sync() { arch::wave_sync(); }
+  static RS_DEVICE void meet() { sync(); }
+  static RS_DEVICE bool any(bool predicate) { return arch::wave_any(predicate); }
   static RS_DEVICE uint32_t share(uint32_t value) { return arch::wave_share(value); }
 };
 
@@ -106,9 +115,18 @@ RS_DEVICE void require_state() {
   if (!RS_IS_LIBRARY_UNIT && __builtin_expect(!state.n_pes, false)) arch::trap();
 }
 
-template <class T>
-RS_DEVICE T lesser(T a, T b) {
-  return a < b ? a : b;
+// What follows in the first thread comes after every store of the group.
+template <class Group>
+RS_DEVICE void release_for() {
+  Group::meet();
+  if (Group::rank() == 0) arch::release();
+}
+
+// What follows in the group comes after what the first thread has seen.
+template <class Group>
+RS_DEVICE void acquire_for() {
+  if (Group::rank() == 0) arch::acquire();
+  Group::meet();
 }
 
 template <class Group>

@@ -1,19 +1,14 @@
-// The kernel of a stream-ordered collective: one launch, whose workgroups share the channels.
+// The kernel of a stream-ordered collective that does not go in packets: one launch, whose workgroups share the
+// channels.
 #ifndef RS_KERNELS_COLLECTIVE_HPP
 #define RS_KERNELS_COLLECTIVE_HPP
 
 #include <roc_shmem/device/collectives/collectives.hpp>
 
-#include "kernels.h"
+#include "arithmetic.hpp"
 #include "launch.hpp"
 
 namespace rs_kernels {
-
-using namespace rocshmem::detail;
-using namespace rocshmem::detail::device;
-
-// A wavefront for each GPU of a node.
-constexpr unsigned collective_threads = 512;
 
 namespace {
 
@@ -29,14 +24,15 @@ struct LaunchedGroup : Share {
   }
   RS_DEVICE bool joins() const {
     if (index == 0 || draw(&state.counters->extra_groups) < most_extra) return true;
-    leave();
+    give_place();
     return false;
   }
   RS_DEVICE unsigned first_channel(Team team) const { return index == 0 ? 0 : channel_after(team, 0); }
   RS_DEVICE unsigned channel_after(Team team, unsigned number) const {
     return 1 + (count == 1 ? number : draw(&turn_of(team)->dealt_channels));
   }
-  RS_DEVICE void leave() const {
+  RS_DEVICE void leave(Team, unsigned) const { give_place(); }
+  RS_DEVICE void give_place() const {
     if (index != 0 && Workgroup::rank() == 0) arch::fetch_add<arch::device>(&state.counters->extra_groups, ~0u);
   }
 };
@@ -50,6 +46,7 @@ __global__ void __launch_bounds__(collective_threads)
 
   if (!is_scan(kind)) call.kind = kind;
   call.dest_stride = call.source_stride = 1;
+  call.dest = arch::global(call.dest), call.source = arch::global(call.source);
   Collective<Workgroup, kind, Math>(name, call, math).run(LaunchedGroup{{blockIdx.x, gridDim.x}, most_extra});
 }
 

@@ -11,16 +11,16 @@ __global__ void barrier_kernel(const char *name, rs_team_handle team, rs_collect
   barrier<Workgroup>(name, default_context(), team, kind);
 }
 
-// A kernel's template argument must have a name outside this file's unit.
-struct Moving : Merge {};
-
 }  // namespace rs_kernels
 using namespace rs_kernels;
 
 hipError_t rs_load_collectives() { return load(barrier_kernel); }
 
-hipError_t rs_enqueue_collective(const char *call, const rs_collective *collective, rs_groups groups, rs_launch on) {
+hipError_t rs_enqueue_collective(const char *call, const rs_collective *collective, const rs_norm *norm,
+                                 rs_groups groups, rs_launch on) {
   const char *name = host_name(call);
+  if (norm) return rs_enqueue_norm(name, collective, norm, groups, on);
+  if (hipError_t error; rs_try_packets(name, collective, groups, on, &error)) return error;
 #define RS_MOVE(kind) \
   case kind: return launch_collective<kind>(name, *collective, Moving(), groups, on)
   switch (collective->kind) {

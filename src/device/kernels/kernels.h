@@ -16,12 +16,14 @@ extern "C" {
 struct rs_launch {
   const struct rs_device_state *job_state;
   hipStream_t stream;
+  hipEvent_t end; /* happens when the kernel ends; may be null */
 };
 
 /* Loads all the kernels on the current device. A first launch would do so, but might wait for running kernels. */
 hipError_t rs_load_kernels(void);
 /* For the function above. */
-hipError_t rs_load_collectives(void), rs_load_reductions(void), rs_load_layouts(void);
+hipError_t rs_load_collectives(void), rs_load_packets(void), rs_load_reductions(void), rs_load_norms(void),
+    rs_load_layouts(void);
 
 /* A helper kernel, which does its work only if it can claim that errand; see rs_errand. */
 hipError_t rs_enqueue_atomic(uint32_t errand, void *word, enum rs_atomic_op op, size_t width, uint64_t operand,
@@ -49,15 +51,27 @@ hipError_t rs_enqueue_quiet(struct rs_launch on);
 /* Sets a word of pinned memory to one, which shows that the stream has got so far. */
 hipError_t rs_enqueue_mark(uint32_t *mark, hipStream_t stream);
 hipError_t rs_enqueue_event(const char *call, const struct rs_check_event *event, struct rs_launch on);
-/* The workgroups of one collective, and how many all of this PE's may have beyond the first of each. */
+
+/* How one collective may use the GPU. */
 struct rs_groups {
+  const struct rs_packet_plan *packets;
+  unsigned most_for_packets;
+  /* If it does not go in packets: its workgroups, and how many all of this PE's calls may have beyond their first. */
   unsigned launched, most_extra;
 };
-hipError_t rs_enqueue_collective(const char *call, const struct rs_collective *collective, struct rs_groups groups,
-                                 struct rs_launch on);
-/* For the function above. `call` has been through host_name. */
+/* How many workgroups of a collective in packets fit one compute unit. */
+hipError_t rs_packet_occupancy(int *groups);
+/* `norm` is null unless the collective is its sum. */
+hipError_t rs_enqueue_collective(const char *call, const struct rs_collective *collective, const struct rs_norm *norm,
+                                 struct rs_groups groups, struct rs_launch on);
+/* For the function above. `call` has been through host_name. The first is false for a call that does not go in packets.
+ */
+bool rs_try_packets(const char *call, const struct rs_collective *collective, struct rs_groups groups,
+                    struct rs_launch on, hipError_t *error);
 hipError_t rs_enqueue_reduction(const char *call, const struct rs_collective *collective, struct rs_groups groups,
                                 struct rs_launch on);
+hipError_t rs_enqueue_norm(const char *call, const struct rs_collective *sum, const struct rs_norm *norm,
+                           struct rs_groups groups, struct rs_launch on);
 
 #ifdef __cplusplus
 }

@@ -8,6 +8,8 @@
 #include "kernels.h"
 
 constexpr unsigned helper_threads = 256;
+// A wavefront for each GPU of a node.
+constexpr unsigned collective_threads = 512;
 
 inline unsigned threads_for(size_t bytes) { return bytes > 4096 ? helper_threads : 64; }
 
@@ -29,7 +31,7 @@ hipError_t launch(void (*kernel)(Parameters...), unsigned groups, unsigned threa
                   const Arguments &...arguments) {
   static_assert(std::is_same<void(Parameters...), void(Arguments..., rs_device_state)>::value);
   void *addresses[] = {(void *)&arguments..., (void *)on.job_state};
-  return rocshmem::detail::arch::launch(kernel, dim3(groups), dim3(threads), addresses, 0, on.stream);
+  return rocshmem::detail::arch::launch(kernel, dim3(groups), dim3(threads), addresses, 0, on.stream, on.end);
 }
 
 // Loads the code of the kernel's whole file.

@@ -40,7 +40,7 @@ __global__ void __launch_bounds__(helper_threads) transfer_kernel(rs_stream_tran
     transfer<Workgroup, inward>(route, call.source + start, call.dest + start, bytes, RS_NONBLOCKING);
   if (call.completion == RS_BLOCKING)
     complete<Workgroup>(RS_DEFAULT_CONTEXT);
-  else
+  else if (Workgroup::rank() == 0)
     arch::release();
 }
 
@@ -71,7 +71,8 @@ __global__ void event_kernel(const char *name, rs_check_event event, rs_device_s
 using namespace rs_kernels;
 
 hipError_t rs_load_kernels() {
-  for (const hipError_t error : {load(quiet_kernel), rs_load_collectives(), rs_load_reductions(), rs_load_layouts()})
+  for (const hipError_t error : {load(quiet_kernel), rs_load_collectives(), rs_load_packets(), rs_load_reductions(),
+                                 rs_load_norms(), rs_load_layouts()})
     if (error != hipSuccess) return error;
   return hipSuccess;
 }
@@ -107,7 +108,7 @@ hipError_t rs_enqueue_quiet(rs_launch on) { return launch(quiet_kernel, 1, 1, on
 
 hipError_t rs_enqueue_mark(uint32_t *mark, hipStream_t stream) {
   const rs_device_state no_state = {};
-  return launch(mark_kernel, 1, 1, {&no_state, stream}, mark);
+  return launch(mark_kernel, 1, 1, {&no_state, stream, nullptr}, mark);
 }
 
 hipError_t rs_enqueue_event(const char *call, const rs_check_event *event, rs_launch on) {

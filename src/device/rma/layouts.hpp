@@ -129,13 +129,9 @@ RS_DEVICE void move_stretch(const Route &route, const rs_layout_transfer &call, 
     const Side remote = {call.remote + (call.is_attached ? (uint64_t)call.attachment->mapped : (uint64_t)way.offset),
                          remote_view};
     // This unit's cache may hold what an earlier get read there.
-    if (!call.is_put) arch::acquire();
+    if (!call.is_put) acquire_for<Group>();
     copy_stretch<Subgroup>(call.is_put ? remote : local, call.is_put ? local : remote, own);
-    // A release covers one wavefront, so each makes its own before the barrier that precedes a signal.
-    if (call.signals)
-      arch::release();
-    else
-      arch::drain();
+    if (call.signals) release_for<Group>();
     if (!call.is_put && std::is_same<Group, Thread>::value) arch::give_way(true);
   } else if (!call.is_attached && lesser(remote_view.grain, local_view.grain) >= RS_BOUNCE_BYTES &&
              proxy_can_reach((char *)(local.base + (uint64_t)rs_node_low(&local_view.top)))) {
@@ -151,7 +147,7 @@ RS_DEVICE void move_stretch(const Route &route, const rs_layout_transfer &call, 
       if (Group::rank() == 0) proxy::order(RS_REQUEST_QUIET, way.context, way.pe, true);
     }
   }
-  Group::sync();
+  Group::meet();
 }
 
 template <class Group>
@@ -242,7 +238,7 @@ RS_DEVICE int layout_transfer(const char *name, Context context, const rs_layout
                   (size_t)(rs_node_high(&remote.top) - low));
     Group::sync();
   }
-  return job_status();
+  return job_status<Group>();
 }
 
 // It always waits for the old value, for the same reason as a put does.

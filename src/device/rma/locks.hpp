@@ -63,7 +63,7 @@ RS_DEVICE void set_lock(const char *call, long *address) {
   const Lock lock(call, address);
   if (std::is_same<Group, Thread>::value) lock.refuse_rival_lanes();
   if (Group::rank() == 0) lock.queue([] {});
-  Group::sync();
+  Group::meet();
 }
 
 template <class Group>

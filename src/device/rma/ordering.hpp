@@ -8,21 +8,24 @@
 namespace rocshmem::detail::device {
 namespace {
 
+// The part of a quiet that needs the proxy. The caller releases, and acquires what non-blocking gets have brought.
+RS_DEVICE void complete_requests(uint32_t context) {
+  uint64_t *quiet_head = &state.contexts[context].quiet_head;
+  const uint64_t *head = &state.counters->ring[RS_RING_OF(context)].head;
+  if (arch::load<arch::device>(head) == arch::load<arch::device>(quiet_head)) return;
+  const uint32_t ticket = proxy::order(RS_REQUEST_QUIET, context, all_pes, true, true);
+  // Widening the ticket from the head afterwards keeps its high half out of the wait loop's registers.
+  const uint64_t now = arch::load<arch::device>(head);
+  arch::store<arch::device>(quiet_head, now - ((uint32_t)now - (ticket + 1)));
+}
+
 // A thread covers its own operations, and those of others that it has synchronized with.
 RS_DEVICE void quiet_context(uint32_t context) {
   tell_ordering(RS_CHECK_QUIET, context, all_pes);
   // Completes stores to mapped peers. Pairs with the acquire that follows their waits.
   arch::release();
   if (!state.uses_proxy) return;
-  uint64_t *quiet_head = &state.contexts[context].quiet_head;
-  const uint64_t *head = &state.counters->ring[RS_RING_OF(context)].head;
-  if (arch::load<arch::device>(head) != arch::load<arch::device>(quiet_head)) {
-    const uint32_t ticket = proxy::order(RS_REQUEST_QUIET, context, all_pes, true, true);
-    // Widening the ticket from the head afterwards keeps its high half out of the wait loop's registers.
-    const uint64_t now = arch::load<arch::device>(head);
-    arch::store<arch::device>(quiet_head, now - ((uint32_t)now - (ticket + 1)));
-  }
-  // What the proxy wrote for non-blocking gets.
+  complete_requests(context);
   arch::acquire();
 }
 
@@ -35,17 +38,12 @@ RS_DEVICE void fence_context(uint32_t context) {
   if (spans_routes || state.posts_fences) proxy::order(RS_REQUEST_FENCE, context, all_pes, spans_routes, spans_routes);
 }
 
-// Each wavefront releases its own stores; then the first thread speaks for all.
+// The first thread acts for all, and its fences cover all.
 template <class Group, class Action>
 RS_DEVICE void as_group(Action action) {
-  if constexpr (std::is_same<Group, Thread>::value) {
-    action();
-  } else {
-    arch::release();
-    Group::sync();
-    if (Group::rank() == 0) action();
-    Group::sync();
-  }
+  Group::meet();
+  if (Group::rank() == 0) action();
+  Group::meet();
 }
 
 template <class Group>

@@ -35,11 +35,10 @@ RS_DEVICE void bounce(const Way &way, const char *remote, char *local, size_t by
   }
 }
 
-// Whether this thread is to hand the group's transfer to the proxy, which must find what every wavefront wrote.
+// Whether this thread is to hand the group's transfer to the proxy, whose request releases what all have written.
 template <class Group>
 RS_DEVICE bool delegates() {
-  arch::release();
-  Group::sync();
+  Group::meet();
   return Group::rank() == 0;
 }
 
@@ -56,7 +55,7 @@ RS_DEVICE void transfer(const Path &path, const char *remote, char *local, size_
   Group::sync();
   if (way.is_mapped()) {
     // This unit's cache may hold what an earlier get read there.
-    if (direction == inward) arch::acquire();
+    if (direction == inward) acquire_for<Group>();
     // A transfer of no bytes may name a null address.
     if (bytes) {
       char *mapped = way.mapped((char *)remote);
@@ -66,12 +65,6 @@ RS_DEVICE void transfer(const Path &path, const char *remote, char *local, size_
       else
         copy<Group>(dest, source, bytes);
     }
-    // A release covers one wavefront, so each makes its own before the barrier that precedes the signal. Without a
-    // signal it is enough that one thread's later fence or quiet can find the stores.
-    if (signal.address)
-      arch::release();
-    else if (direction == outward && std::is_same<Group, Workgroup>::value)
-      arch::drain();
     if (direction == inward && std::is_same<Group, Thread>::value) arch::give_way(true);
   } else if (proxy_can_reach(local) && bytes > bouncing_limit) {
     if (delegates<Group>())
@@ -81,8 +74,13 @@ RS_DEVICE void transfer(const Path &path, const char *remote, char *local, size_
   } else {
     bounce<Group, direction>(way, remote, local, bytes, bytes * blocks);
   }
-  Group::sync();
-  if (owes_signal && Group::rank() == 0) send_signal(path, signal, remote, bytes);
+  // One thread's signal, or its later fence or quiet, must find everybody's stores.
+  Group::meet();
+  if (owes_signal && Group::rank() == 0) {
+    // Pairs with the acquire after the target's wait. What went through the ring is ordered by that.
+    if (way.is_mapped()) arch::release();
+    send_signal(path, signal, remote, bytes);
+  }
   // The group may go on to a quiet by another thread, which must come after the signal.
   if (signal.address) Group::sync();
 }
@@ -124,9 +122,8 @@ RS_DEVICE void transfer_blocks(const Route &route, const char *remote, char *loc
     each(Group(), 0, 1);
   } else {
     each(Thread(), Group::rank(), Group::size());
-    arch::drain();
   }
-  Group::sync();
+  Group::meet();
 }
 
 RS_DEVICE void check_buffers(const char *call, const void *remote, const void *local, size_t bytes) {

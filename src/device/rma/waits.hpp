@@ -43,9 +43,9 @@ RS_DEVICE void check_condition(const char *call, const void *variable, size_t by
   }
 }
 
-// The group's first thread polls. It alone gets the value that met the condition.
+// The group's first thread polls. It alone gets the value that met the condition. The caller acquires.
 template <class Group, class T>
-RS_DEVICE T wait(const char *call, const T *variable, int comparison, T operand) {
+RS_DEVICE T poll(const char *call, const T *variable, int comparison, T operand) {
   constexpr bool is_alone = std::is_same<Group, Thread>::value;
   check_condition<Group>(call, variable, sizeof(T), comparison, bits_of(operand));
   T value = operand;
@@ -58,8 +58,13 @@ RS_DEVICE T wait(const char *call, const T *variable, int comparison, T operand)
     });
   if (is_alone) arch::note_end_of_wait();
   tell_wait<Group>(call, variable, sizeof(T));
-  Group::sync();
-  arch::acquire();
+  return value;
+}
+
+template <class Group, class T>
+RS_DEVICE T wait(const char *call, const T *variable, int comparison, T operand) {
+  const T value = poll<Group>(call, variable, comparison, operand);
+  acquire_for<Group>();
   return value;
 }
 
@@ -77,9 +82,8 @@ RS_DEVICE int test(const char *call, const T *variable, int comparison, T operan
   check_condition<Group>(call, variable, sizeof(T), comparison, bits_of(operand));
   const bool is_met = Group::rank() == 0 && compare(look_at(variable), comparison, operand);
   if (is_met) tell_wait<Group>(call, variable, sizeof(T));
-  const bool holds = Group::share(is_met);
-  conclude_test(holds);
-  return holds;
+  if (Group::rank() == 0) conclude_test(is_met);
+  return Group::share(is_met);
 }
 
 template <class Group>
@@ -88,8 +92,8 @@ RS_DEVICE uint64_t signal_fetch(const char *call, const uint64_t *signal) {
   check_condition<Group>(call, signal, sizeof *signal, RS_CMP_NE, 0);
   const uint64_t seen = Group::rank() == 0 ? arch::load(signal) : 0;
   if (seen) tell_wait<Group>(call, signal, sizeof *signal);
+  if (Group::rank() == 0) arch::acquire();
   const uint64_t value = share_wide<Group>(seen);
-  arch::acquire();
   arch::give_way(true);
   return value;
 }
@@ -134,12 +138,15 @@ RS_DEVICE size_t wait_set(const char *call, const WaitSet<T> &set) {
     for (size_t i = first; i < set.count; i++) {
       if (!set.includes(i)) continue;
       if (blocks)
-        wait<Thread>(call, set.variables + i, set.comparison, set.operand_of(i));
+        poll<Thread>(call, set.variables + i, set.comparison, set.operand_of(i));
       else if (!set.holds(i))
         return conclude_test(false), 0;
     }
     if (!blocks && bytes) tell_wait<Thread>(call, set.variables, bytes);
-    if (!blocks) conclude_test(true);
+    if (blocks)
+      arch::acquire();
+    else
+      conclude_test(true);
     return 1;
   } else if (first < set.count && blocks) {
     arch::note_wait(call, set.variables, bytes);
@@ -171,12 +178,12 @@ RS_DEVICE size_t group_wait_set(const char *call, const WaitSet<T> &set) {
   if constexpr (mode == RS_WAIT_ALL && blocks) {
     RS_UNROLL(1)
     for (size_t i = Group::rank(); i < set.count; i += Group::size())
-      if (set.includes(i)) wait<Thread>(call, set.variables + i, set.comparison, set.operand_of(i));
+      if (set.includes(i)) poll<Thread>(call, set.variables + i, set.comparison, set.operand_of(i));
+    Group::sync();
+    acquire_for<Group>();
   } else {
     result = share_wide<Group>(Group::rank() == 0 ? wait_set<mode, blocks>(call, set) : 0);
   }
-  Group::sync();
-  arch::acquire();
   return result;
 }
 

@@ -64,6 +64,16 @@ RS_MOVED_TYPES(DEFINE_MOVES)
 RS_STREAM_REDUCTIONS(DEFINE_STREAM_REDUCTION)
 RS_STREAM_WAIT_TYPES(DEFINE_WAIT)
 
+#define DEFINE_NORM(N, T, ...)                                                                                      \
+  int shmemx_##N##_sum_reduce_rmsnorm_on_stream(shmem_team_t team, T *dest, T *residual_dest, const T *source,      \
+                                                const T *residual, const T *weight, size_t rows, size_t row_length, \
+                                                float epsilon, void *stream) {                                      \
+    const struct rs_norm norm = {                                                                                   \
+        (enum rs_type)N##_type, team, dest, residual_dest, source, residual, weight, rows, row_length, epsilon};    \
+    return roc_shmem_host_stream_norm(__func__, &norm, stream);                                                     \
+  }
+RS_NORM_TYPES(DEFINE_NORM)
+
 static int synchronize(const char *call, enum rs_collective_kind kind, shmem_team_t team, void *stream) {
   return roc_shmem_host_stream_collective(call, &(struct rs_collective){.kind = kind, .type = RS_BYTES, .team = team},
                                           stream);

@@ -7,8 +7,9 @@
 #include "host/rma/transfer.h"
 
 static struct rs_text describe_call(const struct rs_signature *signature, bool shows_count) {
-  static const char *const kinds[] = {"barrier",  "barrier",   "broadcast", "broadcast",      "collect", "fcollect",
-                                      "alltoall", "alltoallv", "reduce",    "reduce_scatter", "inscan",  "exscan"};
+  static const char *const kinds[] = {"barrier",  "barrier",  "broadcast",     "broadcast", "collect",
+                                      "fcollect", "alltoall", "alltoallv",     "reduce",    "reduce_scatter",
+                                      "inscan",   "exscan",   "reduce_rmsnorm"};
   struct rs_text text = {0};
   rs_text_add(&text, "%.*s", (int)sizeof signature->name, signature->name);
   if (!text.length && (size_t)signature->kind < RS_LENGTH(kinds))
@@ -29,7 +30,8 @@ static void describe_elements(const struct rs_signature *signature, struct rs_te
     rs_text_add(text, " (%s", types[signature->type]);
   else
     rs_text_add(text, " (%llu bytes each", (unsigned long long)signature->size);
-  const bool has_operator = signature->kind >= RS_REDUCE && (size_t)signature->detail < RS_LENGTH(operators);
+  const bool has_operator =
+      signature->kind >= RS_REDUCE && signature->kind != RS_NORM && (size_t)signature->detail < RS_LENGTH(operators);
   rs_text_add(text, has_operator ? ", %s)" : ")%.0s", operators[has_operator ? signature->detail : 0]);
 }
 
@@ -39,6 +41,7 @@ struct rs_text rs_describe_disagreement(struct rs_job *job, const struct rs_sign
                            : theirs->type != ours->type || theirs->size != ours->size ? "type"
                            : theirs->count != ours->count                             ? "count"
                            : theirs->detail == ours->detail                           ? NULL
+                           : ours->kind == RS_NORM                                    ? "row length"
                            : ours->kind >= RS_REDUCE                                  ? "operator"
                                                                                       : "root";
   struct rs_text text = {0};

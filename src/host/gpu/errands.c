@@ -37,7 +37,7 @@ static enum rs_claimant run(struct rs_job *job, rs_helper_launcher *launch, cons
        (job->device->errands.number = __atomic_load_n(&shared->claim, __ATOMIC_ACQUIRE)) == number;) {
     /* An earlier helper may still be waiting for room, and a queue of them would fill in the end. */
     if (!is_launched && stream_is_idle(job)) {
-      rs_hip_check(launch(number, argument, (struct rs_launch){job->device->state, job->device->errands.stream}),
+      rs_hip_check(launch(number, argument, (struct rs_launch){job->device->state, job->device->errands.stream, NULL}),
                    "launching a helper kernel");
       is_launched = true;
     } else if (rs_now() - start < PATIENCE) {

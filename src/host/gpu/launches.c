@@ -24,7 +24,7 @@ enum rs_status rs_require_stream(struct rs_job *job, hipStream_t stream, struct 
                         job->gpu->device,
                         rs_is_default(job) ? "call hipSetDevice before init, or set ROC_SHMEM_GPU"
                                            : "name the GPU in the job's options");
-  *on = (struct rs_launch){job->device->state, stream};
+  *on = (struct rs_launch){job->device->state, stream, NULL};
   return RS_OK;
 }
 

@@ -1,9 +1,18 @@
-/* Each call waits for the last eager call and the last captured one, and then records its own end. In a capture these
- * are nodes of the graph, which take effect when it is launched, so graphs are ordered by their launches, among
- * themselves and with other calls. */
+/* One event marks the end of the team's last call. A launch carries it, so a call on the same stream as the last needs
+ * nothing else. A graph has a node that waits for the event before its first call, and one that records it after its
+ * last. These take effect when it is launched, so graphs are ordered by their launches, among themselves and with other
+ * calls.
+ *
+ * The event is never given to hipEventRecord. HIP would tie it to that stream, and take it for complete once the stream
+ * has been destroyed. */
 #include "host/gpu/order.h"
 
 #include "transport/local/trail.h"
+
+/* Without this, a launch that carries the event flushes and invalidates every cache of the GPU. */
+#ifndef hipEventDisableSystemFence
+#define hipEventDisableSystemFence 0
+#endif
 
 struct capture {
   hipStreamCaptureStatus status;
@@ -21,68 +30,64 @@ static struct capture capture_of(hipStream_t stream) {
 }
 
 void rs_order_clear(struct rs_call_order *order) {
-  for (int i = 0; i < RS_ORIGINS; i++)
-    if (order->events[i]) RS_HIP(hipEventDestroy(order->events[i]));
+  if (order->end) RS_HIP(hipEventDestroy(order->end));
   *order = (struct rs_call_order){0};
 }
 
-static hipEvent_t event_of(struct rs_job *job, struct rs_call_order *order, int origin) {
-  if (!order->events[origin]) {
-    RS_ON_GPU(job);
-    RS_HIP(hipEventCreateWithFlags(&order->events[origin], hipEventDisableTiming));
+bool rs_order_is_idle(struct rs_call_order *order) { return rs_has_happened(order->end); }
+
+static struct rs_captured_calls *wait_in_graph(struct rs_call_order *order, hipStream_t stream,
+                                               const struct capture *capture) {
+  for (struct rs_captured_calls *calls = order->captures; calls < order->captures + RS_KEPT_CAPTURES; calls++) {
+    if (!calls->record || calls->capture != capture->id) continue;
+    bool follows = calls->stream == stream && stream != hipStreamPerThread;
+    for (size_t i = 0; i < capture->leaf_count; i++) follows |= capture->leaves[i] == calls->last;
+    if (!follows) RS_HIP(hipStreamUpdateCaptureDependencies(stream, &calls->last, 1, hipStreamAddCaptureDependencies));
+    return calls;
   }
-  return order->events[origin];
+  hipGraphNode_t wait;
+  RS_HIP(hipGraphAddEventWaitNode(&wait, capture->graph, capture->leaves, capture->leaf_count, order->end));
+  RS_HIP(hipStreamUpdateCaptureDependencies(stream, &wait, 1, hipStreamSetCaptureDependencies));
+  struct rs_captured_calls *calls = &order->captures[order->capture_count++ % RS_KEPT_CAPTURES];
+  *calls = (struct rs_captured_calls){.capture = capture->id};
+  return calls;
 }
 
-bool rs_order_is_idle(struct rs_call_order *order) {
-  return rs_has_happened(order->events[RS_EAGER]) && rs_has_happened(order->events[RS_CAPTURED]);
-}
-
-/* HIP refuses to wait for an event while the stream that recorded it is being captured. */
-static bool wait_on_stream(hipEvent_t event, hipStream_t stream) {
-  const hipError_t error = event ? rs_hip_tried(hipStreamWaitEvent(stream, event, 0)) : hipSuccess;
-  if (error == hipErrorStreamCaptureIsolation) return rs_has_happened(event);
-  rs_hip_check(error, "hipStreamWaitEvent");
-  return true;
-}
-
-static void wait_in_graph(struct rs_job *job, struct rs_call_order *order, hipStream_t stream,
-                          const struct capture *capture) {
-  if (!order->last_node || order->last_capture != capture->id) {
-    hipGraphNode_t waits[RS_ORIGINS];
-    for (int i = 0; i < RS_ORIGINS; i++)
-      RS_HIP(hipGraphAddEventWaitNode(&waits[i], capture->graph, i ? &waits[i - 1] : capture->leaves,
-                                      i ? 1 : capture->leaf_count, event_of(job, order, i)));
-    RS_HIP(hipStreamUpdateCaptureDependencies(stream, &waits[RS_ORIGINS - 1], 1, hipStreamSetCaptureDependencies));
-    return;
-  }
-  for (size_t i = 0; i < capture->leaf_count; i++)
-    if (capture->leaves[i] == order->last_node) return;
-  RS_HIP(hipStreamUpdateCaptureDependencies(stream, &order->last_node, 1, hipStreamAddCaptureDependencies));
-}
-
-bool rs_order_enter(struct rs_job *job, struct rs_call_order *order, hipStream_t stream) {
-  if (!job->settings.stream_order) return true;
+hipEvent_t rs_order_enter(struct rs_job *job, struct rs_call_order *order, hipStream_t stream) {
   pthread_mutex_lock(&order->lock);
+  if (!order->end) {
+    RS_ON_GPU(job);
+    RS_HIP(hipEventCreateWithFlags(&order->end, hipEventDisableTiming | hipEventDisableSystemFence));
+    order->stream = stream;
+  }
   const struct capture capture = capture_of(stream);
-  if (capture.status == hipStreamCaptureStatusActive) wait_in_graph(job, order, stream, &capture);
-  if (capture.status != hipStreamCaptureStatusNone ||
-      (wait_on_stream(order->events[RS_EAGER], stream) && wait_on_stream(order->events[RS_CAPTURED], stream)))
-    return true;
-  pthread_mutex_unlock(&order->lock);
-  return false;
+  const bool orders = job->settings.stream_order;
+  order->current =
+      orders && capture.status == hipStreamCaptureStatusActive ? wait_in_graph(order, stream, &capture) : NULL;
+  if (capture.status != hipStreamCaptureStatusNone) return NULL;
+  /* The library does not see a graph being launched, so once there is one, any call may have to follow it. */
+  if (orders && (stream != order->stream || stream == hipStreamPerThread || order->capture_count))
+    RS_HIP(hipStreamWaitEvent(stream, order->end, 0));
+  order->stream = stream;
+  return order->end;
 }
 
-void rs_order_leave(struct rs_job *job, struct rs_call_order *order, hipStream_t stream) {
-  if (!job->settings.stream_order) return;
+/* Nothing depends on the record node, so it can move on with each call. */
+static void record_in_graph(struct rs_call_order *order, hipStream_t stream) {
   const struct capture capture = capture_of(stream);
-  if (capture.status == hipStreamCaptureStatusNone) {
-    RS_HIP(hipEventRecord(event_of(job, order, RS_EAGER), stream));
-  } else if (capture.status == hipStreamCaptureStatusActive) {
-    RS_HIP(hipGraphAddEventRecordNode(&order->last_node, capture.graph, capture.leaves, capture.leaf_count,
-                                      event_of(job, order, RS_CAPTURED)));
-    RS_HIP(hipStreamUpdateCaptureDependencies(stream, &order->last_node, 1, hipStreamSetCaptureDependencies));
-    order->last_capture = capture.id;
+  if (capture.status != hipStreamCaptureStatusActive) return;
+  struct rs_captured_calls *calls = order->current;
+  if (calls->record) {
+    RS_HIP(hipGraphRemoveDependencies(capture.graph, &calls->last, &calls->record, 1));
+    RS_HIP(hipGraphAddDependencies(capture.graph, capture.leaves, &calls->record, 1));
+  } else {
+    RS_HIP(hipGraphAddEventRecordNode(&calls->record, capture.graph, capture.leaves, 1, order->end));
   }
+  calls->last = capture.leaves[0];
+  calls->stream = stream;
+}
+
+void rs_order_leave(struct rs_call_order *order, hipStream_t stream) {
+  if (order->current) record_in_graph(order, stream);
   pthread_mutex_unlock(&order->lock);
 }

@@ -4,24 +4,27 @@
 
 #include "transport/local/gpu.h"
 
-enum rs_call_origin { RS_EAGER, RS_CAPTURED, RS_ORIGINS };
+/* More than a program has under way at once. */
+enum { RS_KEPT_CAPTURES = 8 };
 
 /* All zeros is that of a team that has made no call. */
 struct rs_call_order {
   pthread_mutex_t lock;
-  /* Each is null until its first use. One event would not do: HIP takes an event for complete once the stream of its
-   * last eager record has been destroyed, even if a graph has recorded it since. */
-  hipEvent_t events[RS_ORIGINS];
-  /* The end of the last call that was captured. Within one graph, an edge from it takes the place of the wait. */
-  hipGraphNode_t last_node;
-  unsigned long long last_capture;
+  hipEvent_t end;     /* of the last call that has been issued or launched; null before the first */
+  hipStream_t stream; /* of the last call outside a capture. It may have been destroyed, so it is only compared */
+  unsigned capture_count;
+  struct rs_captured_calls {
+    unsigned long long capture;
+    hipStream_t stream;
+    hipGraphNode_t last, record;          /* the last call, and the node that records `end` after it */
+  } captures[RS_KEPT_CAPTURES], *current; /* null outside a captured call */
 };
 void rs_order_clear(struct rs_call_order *order);
 
-/* These bracket the launch of one call, and exclude other threads' meanwhile. The first returns false, and has not been
- * entered, if the last call is still to run on a stream that is now being captured. */
-bool rs_order_enter(struct rs_job *job, struct rs_call_order *order, hipStream_t stream);
-void rs_order_leave(struct rs_job *job, struct rs_call_order *order, hipStream_t stream);
+/* These bracket the launch of one call, and exclude other threads' meanwhile. The first returns the event that the
+ * launch must carry as its end, or null. */
+hipEvent_t rs_order_enter(struct rs_job *job, struct rs_call_order *order, hipStream_t stream);
+void rs_order_leave(struct rs_call_order *order, hipStream_t stream);
 
 /* Whether every call that has been issued or launched has finished. */
 bool rs_order_is_idle(struct rs_call_order *order);

@@ -1,12 +1,16 @@
 #include "host/gpu/plan.h"
 
 #include "common/job.h"
+#include "host/collectives/teams/scratch.h"
 #include "host/collectives/teams/team.h"
 
 /* A step costs its latency, and the bytes of its busiest link over the bandwidth. A node has a link for each pair, and
  * a PE one adapter. The figures are an MI300X's, in nanoseconds and in bytes for each; see docs/performance.md. */
 #define LINK_LATENCY 2500.0
 #define LINK_BANDWIDTH 45.0
+/* What a step with flags after its data costs beyond one in packets: a drain, a release, an acquire and a dependent
+ * load. */
+#define FENCED_STEP 3000.0
 #define NETWORK_LATENCY 5000.0
 #define NETWORK_BANDWIDTH 50.0
 
@@ -74,33 +78,46 @@ static void plan_meshes(const struct rs_team *team, struct rs_team_plan *plan) {
     mesh[i].links = (uint32_t)links;
     mesh[i].flags = (uint32_t)(job->control->flags + i * job->control->flag_room * 2 * sizeof(uint64_t));
   }
-  const size_t stage = job->control->stage, room = team->stage_bytes >> plan->has_levels;
+  const size_t packets = rs_packet_room(team), stage = job->control->stage + packets,
+               room = (team->stage_bytes - packets) >> plan->has_levels;
   divide_room(job, &mesh[RS_TEAM_MESH], 1, shape->nodes > 1, stage, room);
   if (plan->has_levels) divide_room(job, &mesh[RS_NODE_MESH], 2, true, stage + room, room);
+}
+
+/* Packets double the bytes on a link, and serve until that costs more than the fences that they save. */
+static struct rs_packet_plan plan_packets(const struct rs_team *team, const struct rs_team_plan *plan) {
+  const size_t inbox_bytes = rs_packet_room(team) / 4, row_bytes = (size_t)team->shape.size * RS_CELL_BYTES;
+  const size_t fits = inbox_bytes / row_bytes * RS_UNITS_IN_CELL * sizeof(uint64_t);
+  const size_t most = rs_min(setting_or(team->job->settings.packet_size, (size_t)(FENCED_STEP * LINK_BANDWIDTH)), fits);
+  return (struct rs_packet_plan){
+      .size = team->shape.size,
+      .rank = team->shape.rank,
+      .inbox_bytes = (uint32_t)(inbox_bytes / 128 * 128),
+      .most_bytes = (uint32_t)(most > plan->single_piece ? most - most % plan->single_piece : most),
+      .piece_bytes = plan->single_piece,
+      .one_hop_bytes = (uint32_t)rs_min(plan->one_shot_bytes, UINT32_MAX)};
 }
 
 struct rs_team_plan rs_plan_for(const struct rs_team *team) {
   struct rs_job *job = team->job;
   const struct rs_team_shape *shape = &team->shape;
-  struct rs_team_plan plan = {
-      .is_one_step = shape->nodes == 1 && shape->size <= RS_RADIX,
-      .has_levels = shape->nodes > 1 && shape->most_locals > 1 && shape->fewest_locals == shape->most_locals};
+  struct rs_team_plan plan = {.has_levels = shape->nodes > 1 && shape->most_locals > 1 &&
+                                            shape->fewest_locals == shape->most_locals};
   plan.is_by_node = plan.has_levels;
   for (int i = 0; i < shape->size; i++) plan.is_by_node &= team->by_node[i] == i;
 
   const size_t inboxes = rs_max((size_t)shape->schedule[RS_WHOLE_TEAM].inboxes, 1);
   plan.inbox_bytes = (uint32_t)(job->control->device_inbox_bytes / (2 * inboxes) / 128 * 128);
-  plan.line_words = plan.is_one_step ? RS_LONG_LINE_WORDS : RS_SHORT_LINE_WORDS;
-  /* A lone member has no step in which to fold. */
-  const size_t fits = shape->size == 1   ? 0
-                      : plan.is_one_step ? sizeof(uint32_t) * plan.line_words
-                                         : rs_min(plan.inbox_bytes, RS_WORK_BYTES);
+  /* In a node an element must have the same bits in a call of any size, and a schedule may fold in an order of its own.
+   */
+  const size_t fits = shape->nodes == 1 ? 0 : rs_min(plan.inbox_bytes, RS_WORK_BYTES);
   plan.exchange_bytes = (uint32_t)rs_min(setting_or(job->settings.exchange_size, fits), fits);
 
   plan_meshes(team, &plan);
   const size_t least_piece = plan.mesh[plan.has_levels ? RS_COUNTERPART_MESH : RS_TEAM_MESH].least_piece;
   plan.single_piece = (uint32_t)rs_min(least_piece, plan.mesh[RS_TEAM_MESH].least_piece);
   plan.one_shot_bytes = setting_or(job->settings.one_shot_size, one_shot_bytes(shape, plan.has_levels, least_piece));
+  if (rs_is_clique(team)) plan.packets = plan_packets(team, &plan);
   return plan;
 }
 

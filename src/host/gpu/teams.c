@@ -1,6 +1,7 @@
 #include "host/gpu/teams.h"
 
 #include "common/hash.h"
+#include "device/kernels/kernels.h"
 #include "host/gpu/device.h"
 #include "host/gpu/plan.h"
 #include "host/memory/memory.h"
@@ -22,6 +23,13 @@ static char *scratch_for_gpu(const struct rs_team *team, int rank) {
   return team->shape.size > 1 && segment->for_gpu ? segment->for_gpu + rs_offset_of(member->scratch) : NULL;
 }
 
+static void place_packets(const struct rs_team *team, struct rs_packet_plan *plan) {
+  const size_t start = team->job->control->stage;
+  if (plan->size) plan->inboxes = scratch_for_gpu(team, plan->rank) + start;
+  for (int rank = 0; rank < plan->size; rank++)
+    plan->cells[rank] = scratch_for_gpu(team, rank) + start + (size_t)plan->rank * RS_CELL_BYTES;
+}
+
 enum rs_status rs_device_publish_team(struct rs_team *team) {
   struct rs_job *job = team->job;
   if (!job->device) return RS_OK;
@@ -30,6 +38,9 @@ enum rs_status rs_device_publish_team(struct rs_team *team) {
   const size_t size = (size_t)team->shape.size;
   struct rs_stream_team *kept = &job->device->teams[team->index];
   *kept = (struct rs_stream_team){.plan = rs_plan_for(team)};
+  place_packets(team, &kept->plan.packets);
+  RS_ON_GPU(job);
+  RS_HIP(rs_packet_occupancy(&kept->packet_occupancy));
   const struct rs_device_team head = {
       .shape = team->shape,
       .plan = kept->plan,
@@ -46,6 +57,8 @@ enum rs_status rs_device_publish_team(struct rs_team *team) {
   memcpy(entry + state->team_by_node, team->by_node, size * sizeof *team->by_node);
   rs_copy(job, entry_of(team), entry, state->team_bytes);
   if (size > 1) {
+    const struct rs_turn turn = {.calls = (uint64_t)RS_FIRST_COUNT * RS_MAX_CHANNELS};
+    rs_copy_with_hip(job, &job->device->state->turns[team->index], &turn, sizeof turn);
     size_t count;
     RS_AUTO_FREE struct rs_link *links = rs_plan_links(team, &kept->plan, members, &count);
     rs_copy(job, rs_resolve_peer(job, job->pe, members[team->shape.rank].scratch) + job->control->links, links,
@@ -55,14 +68,9 @@ enum rs_status rs_device_publish_team(struct rs_team *team) {
   return RS_OK;
 }
 
-static void describe_calls(const void *unused, struct rs_text *text) {
-  (void)unused;
-  rs_text_add(text, "a team's stream calls to finish");
-}
-
 bool rs_device_is_done_with_team(const struct rs_team *team, bool waits) {
   struct rs_job *job = team->job;
-  for (struct rs_wait wait = {.job = job, .describe = describe_calls};
+  for (struct rs_wait wait = {.job = job, .subject = "a team's stream calls to finish"};
        job->device && !rs_order_is_idle(&job->device->teams[team->index].order); rs_wait_pause(&wait))
     if (!waits) return false;
   return true;

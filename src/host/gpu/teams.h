@@ -7,6 +7,7 @@
 
 struct rs_stream_team {
   struct rs_team_plan plan;
+  int packet_occupancy;
   struct rs_call_order order;
 };
 

@@ -13,15 +13,12 @@ static uint32_t append(size_t *end, size_t bytes) {
   return (uint32_t)offset;
 }
 
-static void plan_device_scratch(struct rs_control *control, size_t pes, size_t most_locals) {
-  const size_t long_lines = rs_min(most_locals, RS_RADIX) - 1;
+static void plan_device_scratch(struct rs_control *control, size_t pes) {
   size_t *end = &control->stage;
   append(end, sizeof(struct rs_team_scratch));
-  control->device.scratch_lines = append(
-      end, 2 * sizeof(uint64_t) * rs_max(control->inboxes * RS_SHORT_LINE_WORDS, long_lines * RS_LONG_LINE_WORDS));
+  control->device.scratch_lines = append(end, 2 * sizeof(uint64_t) * control->inboxes * RS_LINE_PACKETS);
   control->flag_room = rs_max(pes, RS_MAX_CHANNELS * rs_min(pes, 8));
   control->flags = append(end, RS_MESHES * control->flag_room * 2 * sizeof(uint64_t));
-  control->end_of_zeros = *end;
   control->device_inbox_bytes = 64 * RS_KIB;
   control->device.scratch_inboxes = append(end, control->device_inbox_bytes);
   control->device.scratch_counts = append(end, 3 * pes * sizeof(uint64_t));
@@ -64,6 +61,6 @@ void rs_control_plan(struct rs_job *job, int inboxes) {
   control->control_bytes = rs_offset_of(
       rs_host_scratch_address(job, control->count, (size_t)job->settings.proxy_threads * RS_ADDRESS_BYTES));
 
-  plan_device_scratch(control, pes, (size_t)job->topology->most_locals);
+  plan_device_scratch(control, pes);
   plan_team_table(job, pes);
 }

@@ -90,9 +90,9 @@ struct rs_control {
   struct rs_control_header *header;
   int first_set, count; /* of the indices */
   size_t control_bytes, directory, records, first_host_scratch, host_scratch_bytes, inbox_bytes, inboxes;
-  /* In a team's scratch for kernels. A new team finds zeros up to `end_of_zeros`. Each mesh has room for `flag_room`
+  /* In a team's scratch for kernels. Each mesh has room for `flag_room`
    * pairs of flags. The stage, which holds the meshes' boxes, comes last. */
-  size_t device_inbox_bytes, flags, flag_room, end_of_zeros, links, stage, least_stage_bytes;
+  size_t device_inbox_bytes, flags, flag_room, links, stage, least_stage_bytes;
   /* A job that starts without GPUs may still load kernels. It has a scratch for each index at `spare_scratch` in the
    * team table, which costs nothing until it is used. In any other job this is zero. */
   size_t table_bytes, spare_scratch;

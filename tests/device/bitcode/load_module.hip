@@ -17,7 +17,7 @@ static std::string architecture() {
   return {properties.gcnArchName, strcspn(properties.gcnArchName, ":")};
 }
 
-// docs/embedding.md shows this.
+// docs/bitcode.md shows this.
 static bool load(hipModule_t *module, const char *path, hipStream_t stream) {
   if (hipModuleLoad(module, path) != hipSuccess) return false;
   // In stream order. With a null stream, the module has its state when the call returns.

@@ -22,7 +22,7 @@ function(rs_device_jobs name pes route)
     set(arg_ONLY point_to_point collective)
   endif()
   set(point_to_point transfers types atomics signals contexts locks units overlap)
-  set(collective collectives reductions precision streams programs spellings)
+  set(collective collectives reductions precision protocols norm streams programs spellings)
   foreach(half IN LISTS arg_ONLY)
     rs_job(device.${name}.${half} device_tests PES ${pes} ROUTE ${route} KERNELS LABELS device ENV ${settings} ARGS ${${half}})
   endforeach()
@@ -32,7 +32,7 @@ endfunction()
 # mapped; otherwise the owner's proxy. The library takes the same paths on discrete as on mi300x, which checks more.
 rs_device_jobs(alone 1 ipc CPU_GPU=discrete)
 rs_device_jobs(ipc_apu 4 ipc CPU_GPU=apu CPU_WAVE_SIZE=64 ONLY point_to_point)
-rs_device_jobs(ipc_discrete 3 ipc CPU_GPU=discrete CPU_WAVE_SIZE=32 SMALL)
+rs_device_jobs(ipc_discrete 3 ipc CPU_GPU=discrete CPU_WAVE_SIZE=32 PACKET_SIZE=256 SMALL)
 rs_device_jobs(ipc_no_large_bar 2 ipc CPU_GPU=no-large-bar HEAP=device)
 rs_device_jobs(ipc_mi300x 3 ipc CPU_GPU=mi300x)
 rs_device_jobs(ucx_small_ring 2 ucx CPU_GPU=mi300x-vf CPU_WAVE_SIZE=64 RING_SLOTS=16)
@@ -43,9 +43,12 @@ rs_device_jobs(mixed_no_large_bar 3 mixed CPU_GPU=no-large-bar CPU_WAVE_SIZE=32 
 rs_device_jobs(ofi_mi300x 2 ofi CPU_GPU=mi300x RDMA=on PROXY_THREADS=2)
 rs_device_jobs(cluster_host_heap 4 cluster CPU_GPU=apu HEAP=host)
 
-# A whole node; levels, with boxes so small that a call takes many rounds; and teams with the least stage.
-set(programs device_tests KERNELS LABELS device ARGS programs precision)
-rs_job(device.programs.eight_pes ${programs} PES 8)
+# A whole node, with room for several workgroups in packets; more than a clique; levels,
+# with boxes so small that a call takes many rounds; and teams with the least stage.
+set(programs device_tests KERNELS LABELS device ARGS programs precision protocols)
+rs_job(device.programs.eight_pes ${programs} norm PES 8 ENV ROC_SHMEM_PACKET_SIZE=16K ROC_SHMEM_CPU_RESIDENT_GROUPS=128)
+rs_job(device.programs.no_clique device_tests KERNELS LABELS device ARGS random_programs_match_the_model protocols PES 9
+       ENV TEST_SMALL=1)
 rs_job(device.programs.three_nodes_of_2 ${programs} sums_of_every_size PES 6 ROUTE mixed
        ENV ROC_SHMEM_STAGE_SIZE=256K ROC_SHMEM_PIECE_SIZE=1K ROC_SHMEM_CHANNELS=3)
 rs_job(device.programs.least_stage ${programs} PES 4 ROUTE mixed
@@ -68,7 +71,7 @@ rs_checked_suites(device_all_checked ${sources})
 set_target_properties(device_all_checked PROPERTIES EXCLUDE_FROM_ALL ON)
 add_custom_target(device_suites_checked COMMAND ${PROJECT_SOURCE_DIR}/tests/support/run-job --pes 3 --route mixed
                   --silent true --prints "cannot be resident|they take turns" -- $<TARGET_FILE:device_all_checked> transfers types atomics signals contexts locks
-                  collectives reductions precision streams programs spellings USES_TERMINAL VERBATIM)
+                  collectives reductions precision protocols norm streams programs spellings USES_TERMINAL VERBATIM)
 # Locks make no promise about where their takers are.
 rs_job(device.locks_under_direct_atomics device_tests PES 3 ROUTE mixed KERNELS LABELS device
        ENV ROC_SHMEM_CPU_GPU=mi300x ROC_SHMEM_ATOMICS=direct ARGS locks)
@@ -76,6 +79,8 @@ rs_job(device.completion device_tests PES 2 ROUTE ucx KERNELS LABELS device ENV 
 rs_job(device.crowd device_tests PES 2 KERNELS LABELS device ARGS groups_in_one_collective_take_turns
        PRINTS "PE 0: .*several workgroups or wavefronts of this PE make this call at once")
 rs_job(device.crowding.ipc device_tests PES 2 KERNELS LABELS device TIMEOUT 60 ENV ROC_SHMEM_CPU_GPU=mi300x ARGS crowding)
+rs_job(device.crowding.unordered device_tests PES 2 KERNELS LABELS device TIMEOUT 60 ENV ROC_SHMEM_STREAM_ORDER=off
+       ARGS a_team_outlives_its_queued_calls)
 rs_job(device.crowding.mixed device_tests PES 3 ROUTE mixed KERNELS LABELS device TIMEOUT 60 ARGS crowding)
 
 set(ending device_tests PES 2 KERNELS LABELS device TIMEOUT 60)

@@ -171,10 +171,21 @@ function precede_each_flag(name, opener, list,    i, j, found, holds) {
   return found
 }
 
-function releases_data(name,    i) {
+# Whether a way from some 16-byte store meets the events.
+function follow_data(name, list,    i) {
   for (i = first[name]; i <= last[name]; i++)
-    if (is_event("data", i) && has_way(i, "release drain s_barrier flag")) return 1
+    if (is_event("data", i) && has_way(i, list)) return 1
   return 0
+}
+
+# Whether packets are sent, awaited and cleared past the caches. A second packet is known by its offset.
+function packets_pass_caches(name,    i, found) {
+  for (i = first[name]; i <= last[name]; i++) {
+    if (op[i] !~ /^(global|flat)_(load|store)_dwordx2$/ || text[i] !~ /offset:256/) continue
+    if (!has_system_scope(i)) return 0
+    found++
+  }
+  return found >= 3 * 8
 }
 
 # Whether the kernel has such a mark, and the first word that it reads after each comes from past the caches.
@@ -226,19 +237,27 @@ END {
     expect(obeys(names[n], "acquire"), names[n], "an acquire after the wait")
   }
 
+  # One wavefront fences for a workgroup, so every other must have drained its stores before the barrier that precedes a
+  # release, and that one must have finished an acquire before the barrier that follows it.
+  shared_release = "drain s_barrier release drain"
+  shared_acquire = "acquire drain s_barrier"
+  expect(follow_data("signal_set_wg", shared_release " store"), "signal_set_wg", "one release for the workgroup's data")
+  expect(follow_each("quiet_wg", "begin", shared_release), "quiet_wg", "one release for the workgroup")
+  expect(follow_each("signal_wait_wg", "begin", "look " shared_acquire), "signal_wait_wg", "one acquire for the workgroup")
   split("sync_wg barrier_wg sum_wg take_step", names)
   for (n = 1; n in names; n++) {
-    # Either every wavefront releases, or those that send do so for all.
-    shares = names[n] == "take_step"
-    expect(shares ? precede_each_flag(names[n], "drain", "s_barrier release drain") : precede_each_flag(names[n], "release", "drain s_barrier"),
-           names[n], "a release and a workgroup barrier before each flag")
+    expect(precede_each_flag(names[n], "drain", "s_barrier release drain"), names[n], "a workgroup barrier and a release before each flag")
     if (has_scope_bits) expect(follow_each(names[n], "flag", "store sent"), names[n], "flags stored at system scope")
     expect(looks_afresh(names[n], "poll"), names[n], "flags loaded at system scope")
-    expect(follow_each(names[n], "arrived", shares ? "acquire drain s_barrier" : "s_barrier acquire"), names[n], "an acquire after each wait")
+    expect(follow_each(names[n], "arrived", shared_acquire), names[n], "an acquire after each wait")
   }
-  expect(obeys("sync_phases", "release"), "sync_phases", "a release even with nothing to send")
-  expect(releases_data("sum_wg"), "sum_wg", "a release between the data and its flag")
-  expect(obeys("take_step", "release"), "take_step", "a release on every way")
+  expect(follow_data("sum_wg", shared_release " flag"), "sum_wg", "a release between the data and its flag")
+  expect(follow_each("packet_sync", "begin", shared_release " store"), "packet_sync", "a release before the packets")
+  split("packet_sync packet_sum", names)
+  for (n = 1; n in names; n++) {
+    expect(packets_pass_caches(names[n]), names[n], "packets at system scope")
+    expect(obeys(names[n], "acquire"), names[n], "an acquire after the last packet")
+  }
 
   split("set_lock test_lock", names)
   for (n = 1; n in names; n++)

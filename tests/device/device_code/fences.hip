@@ -1,6 +1,7 @@
 // One call to a kernel, so that the compiled code shows which fences it holds.
 #include <roc_shmem/device/collectives/fold.hpp>
 #include <roc_shmem/device/collectives/links.hpp>
+#include <roc_shmem/device/collectives/packets.hpp>
 #include <roc_shmem/device/rma/ordering.hpp>
 #include <roc_shmem/device/rma/rma.hpp>
 
@@ -70,6 +71,7 @@ DIRECT_SIGNAL(signal_set_wg, roc_shmem_putmem_signal_wg, ROC_SHMEM_SIGNAL_SET)
 __global__ void post_to_ring(long *word) { MARKED(roc_shmem_long_p(word, 1, -1)); }
 __global__ void fence() { MARKED(roc_shmem_fence()); }
 __global__ void quiet() { MARKED(roc_shmem_quiet()); }
+__global__ void quiet_wg() { MARKED(roc_shmem_quiet_wg()); }
 __global__ void wait_until(long *flag) { MARKED(roc_shmem_long_wait_until(flag, ROC_SHMEM_CMP_GT, 0)); }
 __global__ void wait_until_any(int *flags, size_t count) {
   __builtin_assume(count > 0);
@@ -80,14 +82,28 @@ __global__ void signal_fetch(uint64_t *flag) { MARKED(roc_shmem_signal_fetch(fla
 
 __global__ void sync_wg() { MARKED(roc_shmem_sync_all_wg()); }
 __global__ void barrier_wg() { MARKED(roc_shmem_barrier_all_wg()); }
-// In a public call, the releases of reports would hide the loss of this one's.
-__global__ void sync_phases(rs_team_handle team) {
-  MARKED(detail::device::sync_team<detail::Workgroup>("", detail::device::Team(team)));
-}
 // An exchange, of a size that need not travel inside the flags.
-__global__ void sum_wg(rs_team_handle team, char *sums, const char *terms, unsigned bytes) {
+__global__ void sum_wg(rs_team_handle team, const char *terms, unsigned bytes) {
   using namespace detail::device;
-  MARKED(Exchange<detail::Workgroup>("", Team(team), bytes, 0).run(Arithmetic<RS_OP_SUM, float>(), sums, terms));
+  MARKED(Exchange<detail::Workgroup>("", Team(team), bytes, 0).run(Arithmetic<RS_OP_SUM, float>(), terms));
+}
+}
+
+// A clique's barrier and sum. In a public call, another protocol's fences could pass for theirs.
+template <rs_collective_kind kind>
+__device__ inline void in_packets(rs_team_handle team, float *values, size_t count) {
+  using namespace detail::device;
+  const rs_collective call = detail::describe<float>(kind, team, values, values, count);
+  MARKED(in_turn<detail::Workgroup>("", Team(team), {}, nullptr, nullptr, {}, [&]() RS_INLINED {
+    if (!try_packets<detail::Workgroup, kind>("", call, Arithmetic<RS_OP_SUM, float>(), {}, 0)) __builtin_unreachable();
+  }));
+}
+
+extern "C" {
+
+__global__ void packet_sync(rs_team_handle team) { in_packets<RS_SYNC>(team, nullptr, 0); }
+__global__ void packet_sum(rs_team_handle team, float *values, size_t count) {
+  in_packets<RS_REDUCE>(team, values, count);
 }
 // A step of a large collective, after a store to a peer's inbox.
 __global__ void take_step(rs_team_handle team, detail::arch::Vector data) {

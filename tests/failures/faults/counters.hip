@@ -2,7 +2,7 @@
 // the library's counter to what they would leave.
 #include <unistd.h>
 
-#include <roc_shmem/device/core/teams.hpp>
+#include <roc_shmem/device/collectives/turns.hpp>
 #include <roc_shmem/roc_shmem.hpp>
 
 #include "support/check_hip.hpp"
@@ -12,7 +12,7 @@ namespace device = detail::device;
 
 namespace {
 
-constexpr int line_words = RS_SHORT_LINE_WORDS;
+constexpr int line_words = RS_LINE_PACKETS;
 int me;
 int *words;  // symmetric: a line's worth of terms, then of sums
 
@@ -28,7 +28,7 @@ roc_shmem_team_t new_team() {
 }
 
 __global__ void set_epoch(roc_shmem_team_t team, uint32_t next) {
-  detail::arch::store(&device::Team(team).entry()->last.epoch, next - 1);
+  detail::arch::store(&device::turn_of(device::Team(team))->calls, uint64_t{next - 1} * RS_MAX_CHANNELS);
 }
 
 void skip_to(roc_shmem_team_t team, uint32_t epoch) {
@@ -38,12 +38,6 @@ void skip_to(roc_shmem_team_t team, uint32_t epoch) {
 
 __global__ void sync_often(roc_shmem_team_t team, int times) {
   for (int i = 0; i < times; i++) roc_shmem_team_sync_wg(team);
-}
-
-// The library's own kernels do not check, and so announce nothing.
-void sync_unannounced(roc_shmem_team_t team, int times) {
-  for (int i = 0; i < times; i++) roc_shmem_team_sync_on_stream(team, nullptr);
-  finish();
 }
 
 __global__ void sum(roc_shmem_team_t team, int *terms, size_t count) {
@@ -77,22 +71,6 @@ void an_old_line_is_not_current() {
   skip_to(team, -2u);
   sync_often<<<1, line_words>>>(team, 12);
   for (int term : {3, 4}) check_sum(team, term, line_words);
-}
-
-void no_announcement_is_not_epoch_zero() {
-  const roc_shmem_team_t team = new_team();
-  skip_to(team, -2u);
-  sync_unannounced(team, 2);
-  check_sum(team, 6, 1);
-}
-
-void an_old_announcement_is_not_current() {
-  const roc_shmem_team_t team = new_team();
-  skip_to(team, 2);
-  sync_often<<<1, line_words>>>(team, 1);
-  skip_to(team, -2u);
-  sync_unannounced(team, 4);
-  check_sum(team, 7, 1);
 }
 
 // Takes the context's last quiet 2^32 requests into the past, and sees whether another still posts its request.
@@ -158,11 +136,8 @@ void the_rest_wrap_early() {
 }  // namespace
 
 int main(int argc, char **argv) {
-  static const test_case cases[] = {TEST_CASE(the_rest_wrap_early),
-                                    TEST_CASE(a_line_never_written_is_not_epoch_zero),
+  static const test_case cases[] = {TEST_CASE(the_rest_wrap_early), TEST_CASE(a_line_never_written_is_not_epoch_zero),
                                     TEST_CASE(an_old_line_is_not_current),
-                                    TEST_CASE(no_announcement_is_not_epoch_zero),
-                                    TEST_CASE(an_old_announcement_is_not_current),
                                     TEST_CASE(a_quiet_is_not_skipped_after_a_lap)};
   roc_shmem_init();
   me = roc_shmem_my_pe();

@@ -2,7 +2,7 @@
 if(NOT ROC_SHMEM_PLATFORM STREQUAL "cpu")
   return()
 endif()
-rs_program(network_traffic main.hip collectives.hip costs.hip stopped_peer.hip)
+rs_program(network_traffic main.hip collectives.hip costs.hip stopped_peer.hip work.hip)
 target_compile_options(network_traffic PRIVATE $<$<CONFIG:Release>:-O1>)
 
 set(job network_traffic KERNELS LABELS network TIMEOUT 120)
@@ -36,6 +36,8 @@ rs_job(network.atomics.direct ${job} PES 3 ROUTE mixed ${rdma} ROC_SHMEM_ATOMICS
 
 rs_job(network.collectives.node ${job} PES 8 ${machine}
        ARGS a_call_is_one_launch pairs_carry_the_same all_links_start_at_once a_small_reduction_is_one_hop)
+rs_job(network.work ${job} PES 8 ${machine} ROC_SHMEM_ON_FAILURE=return
+       ARGS kernels_keep_their_budgets streams_keep_their_budgets large_calls_copy_nothing order_is_free_on_one_stream)
 rs_job(network.collectives.rdma ${job} PES 4 ROUTE mixed ${rdma} ARGS a_call_is_one_launch pieces_go_by_rdma)
 set(least ENV ROC_SHMEM_CPU_GPU=discrete ARGS bytes_between_nodes_are_the_least)
 foreach(nodes 3 8)

@@ -15,6 +15,7 @@ namespace {
 
 const roc_shmem_team_t world = ROC_SHMEM_TEAM_WORLD;
 constexpr int node_size = 8;
+// Too many for packets, in any call.
 constexpr size_t most_floats = 1 << 20;
 
 // Ordinary device memory, as a framework has it.
@@ -53,9 +54,10 @@ void a_call_is_one_launch() {
   const Buffers buffers;
   for (int call = 0; call < calls; call++)
     for (const size_t floats : {size_t{8}, size_t{4096}, most_floats / 4}) {
-      const uint64_t before = hip_cpu_launch_count();
+      hip_cpu_start_counting();
       enqueue(call, buffers, floats);
-      CHECK_EQUAL(hip_cpu_launch_count() - before, 1);
+      CHECK_HIP(hipDeviceSynchronize());
+      CHECK_EQUAL(hip_cpu_stop_counting().launches, 1);
     }
   finish();
 }
@@ -164,7 +166,7 @@ void all_links_start_at_once() {
   }
 }
 
-// Up to 1 KiB the flags are inside the data, and so double it. A medium call has a flag after each piece.
+// The flags are inside the data, and so double it.
 void a_small_reduction_is_one_hop() {
   const Buffers buffers;
   for (const size_t floats : {size_t{1}, size_t{256}, size_t{4096}}) {
@@ -173,7 +175,7 @@ void a_small_reduction_is_one_hop() {
     start_alone(buffers, reduce, floats, [&] { unprompted = Links::total(); });
     if (Links::me != 0) continue;
     CHECK_EQUAL(Links::total(), unprompted);
-    CHECK_EQUAL(Links::bytes[1], floats <= 256 ? 8 * floats : 4 * floats + 8 * (floats / 1024));
+    CHECK_EQUAL(Links::bytes[1], 16 * ((floats + 1) / 2));
   }
 }
 

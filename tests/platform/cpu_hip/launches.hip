@@ -156,7 +156,7 @@ CASE(arguments) {
     const auto *argument = static_cast<decltype(from_c) *>(copy);
     *argument->sum += hip_cpu_in_kernel() ? argument->value : 0;
   };
-  OK(hip_cpu_launch(body, &from_c, sizeof from_c, 1, 2, 0, nullptr));
+  OK(hip_cpu_launch(body, &from_c, sizeof from_c, 1, 2, 0, nullptr, nullptr));
   value = from_c.value = 0;
   CHECK(*sum.data == 0 && !hip_cpu_in_kernel());
   store(gate.data, 1);

@@ -92,9 +92,24 @@ void hip_cpu_watch(const void *address, size_t bytes, bool for_stores, int chang
 /* Says which work-item trapped, and aborts. */
 __attribute__((noreturn)) void hip_cpu_trap(void);
 
-/* Launches a kernel in which each work-item calls `body` on one shared copy of the `size` bytes at `argument`. */
+/* Launches a kernel in which each work-item calls `body` on one shared copy of the `size` bytes at `argument`. `end`
+ * may be null. */
 hipError_t hip_cpu_launch(void (*body)(void *), const void *argument, size_t size, dim3 grid, dim3 block, size_t shared,
-                          hipStream_t stream);
+                          hipStream_t stream, hipEvent_t end);
+
+/* What would take time on a GPU, by this process's kernels, inside the library's calls. A wait that has become long
+ * counts as that, and nothing else in it does. */
+typedef struct hip_cpu_work {
+  uint64_t launches, event_calls; /* by the host; the second are records and waits */
+  uint64_t fences;                /* releases and acquires at system scope, each by one wavefront */
+  uint64_t atomics;               /* that change a word, each by one thread */
+  uint64_t host_reads;            /* of pinned memory */
+  uint64_t bytes;                 /* of data that is read or written, flags and packets apart */
+  uint64_t long_waits;
+} hip_cpu_work;
+/* These bracket the kernels to be counted, which run more slowly meanwhile. No kernel may be running at either. */
+void hip_cpu_start_counting(void);
+hip_cpu_work hip_cpu_stop_counting(void);
 
 /* Under ROC_SHMEM_CPU_GPU=mi300x, what this process has done over the bus so far. */
 typedef struct hip_cpu_bus_counts {
@@ -105,8 +120,6 @@ hip_cpu_bus_counts hip_cpu_bus_count(void);
 
 /* Under the same setting, has `watcher` told of each access that the library's kernels make. Null stops that. */
 void hip_cpu_bus_watch(void (*watcher)(const void *address, size_t bytes));
-/* How many kernels this process has launched or captured. */
-uint64_t hip_cpu_launch_count(void);
 
 /* While this is set, the library reports its accesses to the functions below, which abort if one breaks a rule. */
 extern bool hip_cpu_bus_is_strict;
@@ -118,6 +131,18 @@ void hip_cpu_bus_kernel_access(const void *address, size_t bytes);
 bool hip_cpu_bus_pretends_to_forbid(const void *address);
 
 /* The rest serves the inline code of hip_runtime.h. */
+
+extern bool hip_cpu_counts_work;
+typedef enum hip_cpu_work_kind {
+  HIP_CPU_READS_DATA,
+  HIP_CPU_WRITES_DATA,
+  HIP_CPU_LOADS_WORD,
+  HIP_CPU_STORES_WORD,
+  HIP_CPU_UPDATES_WORD,
+  HIP_CPU_FENCES,
+  HIP_CPU_WAITS_LONG
+} hip_cpu_work_kind;
+void hip_cpu_note_work(hip_cpu_work_kind kind, const void *address, size_t bytes);
 
 /* Counts of the watches on each grain of memory, and on those that share its place. A watch starts early enough to
    cover an access of up to HIP_CPU_WATCH_REACH bytes that runs into it. */

@@ -16,6 +16,7 @@ struct shape {
   dim3 grid, block;
   size_t shared;
   hipStream_t stream;
+  hipEvent_t end = nullptr;
 };
 
 /* As on a GPU, the arguments travel as bytes, and are not destroyed where they arrive. */
@@ -25,7 +26,7 @@ hipError_t launch(const shape &where, Kernel kernel, Arguments... arguments) {
   using Call = decltype(call);
   static_assert(alignof(Call) <= HIP_CPU_ARGUMENT_ALIGNMENT, "a kernel argument is too strictly aligned");
   return hip_cpu_launch([](void *copy) { (*static_cast<Call *>(copy))(); }, &call, sizeof call, where.grid, where.block,
-                        where.shared, where.stream);
+                        where.shared, where.stream, where.end);
 }
 
 /* Launches a template or an overloaded kernel: the arguments choose the function. */
@@ -96,6 +97,17 @@ hipError_t hipLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block,
                            hipStream_t stream = nullptr) {
   return hip_cpu::launch_array({grid, block, shared, stream}, kernel, arguments,
                                std::index_sequence_for<Parameters...>{});
+}
+
+template <class... Parameters>
+hipError_t hipExtLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void **arguments, size_t shared,
+                              hipStream_t stream, hipEvent_t start, hipEvent_t stop, int /* flags */) {
+  hip_cpu::shape where = {grid, block, shared, stream};
+  where.end = stop;
+  const hipError_t error = start ? hipEventRecord(start, stream) : hipSuccess;
+  return error != hipSuccess
+             ? error
+             : hip_cpu::launch_array(where, kernel, arguments, std::index_sequence_for<Parameters...>{});
 }
 
 template <class... Parameters>

@@ -106,6 +106,12 @@ hipError_t hipGraphAddEventRecordNode(hipGraphNode_t *node, hipGraph_t graph, co
                                       size_t count, hipEvent_t event);
 hipError_t hipGraphAddEventWaitNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *dependencies,
                                     size_t count, hipEvent_t event);
+/* The target of a new edge must have nothing that depends on it. */
+hipError_t hipGraphAddDependencies(hipGraph_t graph, const hipGraphNode_t *from, const hipGraphNode_t *to,
+                                   size_t count);
+hipError_t hipGraphRemoveDependencies(hipGraph_t graph, const hipGraphNode_t *from, const hipGraphNode_t *to,
+                                      size_t count);
+hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t *nodes, size_t *count);
 hipError_t hipGraphInstantiate(hipGraphExec_t *executable, hipGraph_t graph, hipGraphNode_t *error_node, char *log,
                                size_t log_size);
 /* The one form that there is here: an object with one reference, which is moved to a graph. */

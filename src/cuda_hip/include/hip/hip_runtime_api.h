@@ -161,13 +161,17 @@ static inline cudaError_t hipPointerGetAttribute(void *data, int attribute, hipD
 #define hipGraphInstantiate(executable, graph, failed_node, log, log_bytes) \
   cudaGraphInstantiateWithFlags(executable, graph, 0)
 
-/* CUDA 13 gave these two the data of edges. */
+/* CUDA 13 gave these the data of edges. */
 #if CUDART_VERSION >= 13000
 #define hipStreamGetCaptureInfo_v2(stream, status, id, graph, leaves, count) \
   cudaStreamGetCaptureInfo(stream, status, id, graph, leaves, NULL, count)
 #define hipStreamUpdateCaptureDependencies(stream, nodes, count, flags) \
   cudaStreamUpdateCaptureDependencies(stream, nodes, NULL, count, flags)
+#define hipGraphAddDependencies(graph, from, to, count) cudaGraphAddDependencies(graph, from, to, NULL, count)
+#define hipGraphRemoveDependencies(graph, from, to, count) cudaGraphRemoveDependencies(graph, from, to, NULL, count)
 #else
+#define hipGraphAddDependencies cudaGraphAddDependencies
+#define hipGraphRemoveDependencies cudaGraphRemoveDependencies
 #define hipStreamGetCaptureInfo_v2 cudaStreamGetCaptureInfo_v2
 #define hipStreamUpdateCaptureDependencies cudaStreamUpdateCaptureDependencies
 #endif

@@ -39,9 +39,12 @@ struct __hip_bfloat16;
 
 namespace rocshmem::detail::arch {
 
+// `end`, unless it is null, happens when the kernel ends. That takes no command of its own, as a record would.
 template <class Kernel>
-inline hipError_t launch(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, hipStream_t stream) {
-  return hipLaunchKernel((const void *)kernel, grid, block, arguments, shared, stream);
+inline hipError_t launch(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, hipStream_t stream,
+                         hipEvent_t end = nullptr) {
+  return end ? hipExtLaunchKernel((const void *)kernel, grid, block, arguments, shared, stream, nullptr, end, 0)
+             : hipLaunchKernel((const void *)kernel, grid, block, arguments, shared, stream);
 }
 
 #if RS_HAS_KERNELS
@@ -87,6 +90,10 @@ RS_DEVICE void drain() {
 #endif
 }
 
+// What a wavefront does before a workgroup's barrier, for one wavefront's fence to cover all of them. A release after
+// the barrier then finds everybody's stores, and an acquire before it has finished invalidating the caches.
+RS_DEVICE void drain_for_barrier() { drain(); }
+
 // Both are at system scope, and cover the calling wavefront's accesses only.
 RS_DEVICE void release() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
@@ -107,6 +114,20 @@ RS_DEVICE T constant(const T *value) {
 RS_DEVICE char *constant_pointer(char *const *pointer) {
   using Global = __attribute__((address_space(1))) char *;
   return (char *)*(const __attribute__((address_space(4))) Global *)(uintptr_t)pointer;
+}
+
+// The same pointer, which is known not to be to LDS or the stack. Through any other, clang before 20 reads and writes
+// byte by byte whatever may be misaligned.
+template <class T>
+RS_DEVICE T *global(T *pointer) {
+  return (T *)(__attribute__((address_space(1))) T *)(uintptr_t)pointer;
+}
+
+// Has these arguments of the kernel loaded together, in place of each where it is first used, with a wait of its own.
+template <class First, class... Rest>
+RS_DEVICE void preload(First first, Rest... rest) {
+  __asm__ volatile("" ::"s"(first));
+  if constexpr (sizeof...(rest) > 0) preload(rest...);
 }
 
 // The running kernel's last argument, from any function. The kernel must first have given it to `keep_last_argument`.
@@ -179,12 +200,13 @@ struct Waiters {
   RS_DEVICE bool any(bool predicate) const { return __any(predicate); }
 };
 
-// These two need every lane of the wavefront.
+// These three need every lane of the wavefront.
 RS_DEVICE void wave_sync() {
   __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
   __builtin_amdgcn_wave_barrier();
 }
 RS_DEVICE uint32_t wave_share(uint32_t value) { return __builtin_amdgcn_readfirstlane(value); }
+RS_DEVICE bool wave_any(bool predicate) { return __any(predicate); }
 
 // The lanes that have come to a call which needs them all.
 RS_DEVICE uint64_t roll_call() { return __ballot(true); }
@@ -199,6 +221,8 @@ RS_DEVICE void note_write(const void *, size_t) {}
 // Between two looks at a word; after a wait; and in a call that does not wait, but on which users spin.
 RS_DEVICE void pause() { __builtin_amdgcn_s_sleep(1); }
 RS_DEVICE void resume() {}
+// For a platform that counts a kernel's work: from here to the end of the wait, there is no hurry.
+RS_DEVICE void note_long_wait() {}
 RS_DEVICE void give_way(bool) {}
 
 // Some tens of megahertz, whatever the core's clock does. Old headers lack wall_clock64, and new parts the builtin.

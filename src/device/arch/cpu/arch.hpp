@@ -35,8 +35,9 @@ struct __hip_bfloat16;
 namespace rocshmem::detail::arch {
 
 template <class Kernel>
-inline hipError_t launch(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, hipStream_t stream) {
-  return hipLaunchKernel(kernel, grid, block, arguments, shared, stream);
+inline hipError_t launch(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, hipStream_t stream,
+                         hipEvent_t end = nullptr) {
+  return hipExtLaunchKernel(kernel, grid, block, arguments, shared, stream, nullptr, end, 0);
 }
 
 enum Scope { device, system };
@@ -45,8 +46,13 @@ enum Scope { device, system };
 // strict bus. The namespace keeps the linker from mixing the two kinds of function up.
 namespace {
 
+HIP_CPU_UNWATCHED inline void count(hip_cpu_work_kind kind, const void *address = nullptr, size_t bytes = 0) {
+  if (__builtin_expect(hip_cpu_counts_work, false)) hip_cpu_note_work(kind, address, bytes);
+}
+
 template <class T>
-inline T *reached(T *address, [[maybe_unused]] size_t bytes = sizeof(T)) {
+inline T *reached(hip_cpu_work_kind kind, T *address, size_t bytes = sizeof(T)) {
+  count(kind, address, bytes);
 #ifdef RS_IS_LIBRARY_UNIT
   if (__builtin_expect(hip_cpu_bus_is_strict, false)) hip_cpu_bus_kernel_access(address, bytes);
 #endif
@@ -56,21 +62,22 @@ inline T *reached(T *address, [[maybe_unused]] size_t bytes = sizeof(T)) {
 // These are stronger than on a GPU, because race detectors understand orderings on accesses but not fences.
 template <Scope = system, class T>
 HIP_CPU_UNWATCHED inline T load(const T *word) {
-  return __atomic_load_n(reached(word), __ATOMIC_ACQUIRE);
+  return __atomic_load_n(reached(HIP_CPU_LOADS_WORD, word), __ATOMIC_ACQUIRE);
 }
 template <Scope = system, class T>
 inline void store(T *word, T value) {
-  __atomic_store_n(reached(word), value, __ATOMIC_RELEASE);
+  __atomic_store_n(reached(HIP_CPU_STORES_WORD, word), value, __ATOMIC_RELEASE);
 }
 template <Scope = system, class T>
 inline T compare_swap(T *word, T expected, T value) {
-  __atomic_compare_exchange_n(reached(word), &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+  __atomic_compare_exchange_n(reached(HIP_CPU_UPDATES_WORD, word), &expected, value, false, __ATOMIC_ACQ_REL,
+                              __ATOMIC_ACQUIRE);
   return expected;
 }
-#define RS_ARCH_UPDATE(name, builtin)                       \
-  template <Scope = system, class T>                        \
-  inline T name(T *word, T value) {                         \
-    return builtin(reached(word), value, __ATOMIC_ACQ_REL); \
+#define RS_ARCH_UPDATE(name, builtin)                                             \
+  template <Scope = system, class T>                                              \
+  inline T name(T *word, T value) {                                               \
+    return builtin(reached(HIP_CPU_UPDATES_WORD, word), value, __ATOMIC_ACQ_REL); \
   }
 RS_ARCH_UPDATE(exchange, __atomic_exchange_n)
 RS_ARCH_UPDATE(fetch_add, __atomic_fetch_add)
@@ -79,16 +86,24 @@ RS_ARCH_UPDATE(fetch_or, __atomic_fetch_or)
 RS_ARCH_UPDATE(fetch_xor, __atomic_fetch_xor)
 
 // A GPU's release waits for its stores, so it orders them before later loads too.
-inline void release() { __threadfence_system(); }
-inline void acquire() { __atomic_signal_fence(__ATOMIC_ACQUIRE); }
+inline void release() { count(HIP_CPU_FENCES), __threadfence_system(); }
+inline void acquire() { count(HIP_CPU_FENCES), __atomic_signal_fence(__ATOMIC_ACQUIRE); }
 inline void drain() {}
+inline void drain_for_barrier() {}
 
 template <class T>
 inline T constant(const T *value) {
-  return *reached(value);
+  return *reached(HIP_CPU_LOADS_WORD, value);
 }
 
 inline char *constant_pointer(char *const *pointer) { return constant(pointer); }
+
+template <class T>
+inline T *global(T *pointer) {
+  return pointer;
+}
+template <class... T>
+inline void preload(T...) {}
 
 template <class T>
 inline T *last_argument() {
@@ -113,12 +128,12 @@ struct Vector {
 template <class T>
 inline T read(const void *address) {
   T value;
-  __builtin_memcpy(&value, reached((const char *)address, sizeof value), sizeof value);
+  __builtin_memcpy(&value, reached(HIP_CPU_READS_DATA, (const char *)address, sizeof value), sizeof value);
   return value;
 }
 template <class T>
 inline void write(void *address, T value) {
-  __builtin_memcpy(reached((char *)address, sizeof value), &value, sizeof value);
+  __builtin_memcpy(reached(HIP_CPU_WRITES_DATA, (char *)address, sizeof value), &value, sizeof value);
 }
 #pragma GCC diagnostic pop
 
@@ -151,6 +166,7 @@ struct Waiters {
 
 inline void wave_sync() { hip_cpu_wave_barrier(); }
 inline uint32_t wave_share(uint32_t value) { return (uint32_t)hip_cpu_wave_broadcast(value); }
+inline bool wave_any(bool predicate) { return wave_sync(), __any(predicate); }
 
 inline uint64_t roll_call() { return hip_cpu_roll_call(); }
 // A sanitizer may move a variable off the stack.
@@ -164,6 +180,7 @@ inline void note_write(const void *address, size_t bytes) { hip_cpu_note_write((
 
 inline void pause() { hip_cpu_yield(); }
 inline void resume() { hip_cpu_progress(); }
+inline void note_long_wait() { hip_cpu_note_work(HIP_CPU_WAITS_LONG, nullptr, 0); }
 inline void give_way(bool has_progressed) {
   // Still, a loop of such calls may be a spin, so now and then it lets other processes have the core.
   static thread_local unsigned calls;

@@ -5,6 +5,8 @@
 #include <hip/hip_runtime.h>
 #include <stdint.h>
 
+#include <type_traits>
+
 struct __half;
 struct __nv_bfloat16;
 #define RS_ARCH_BFLOAT16_TYPES(X, ...) X(bfloat16, ::__nv_bfloat16, __VA_ARGS__)
@@ -36,8 +38,10 @@ struct __nv_bfloat16;
 namespace rocshmem::detail::arch {
 
 template <class Kernel>
-inline hipError_t launch(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, hipStream_t stream) {
-  return cudaLaunchKernel((const void *)kernel, grid, block, arguments, shared, stream);
+inline hipError_t launch(Kernel *kernel, dim3 grid, dim3 block, void **arguments, size_t shared, hipStream_t stream,
+                         hipEvent_t end = nullptr) {
+  const hipError_t error = cudaLaunchKernel((const void *)kernel, grid, block, arguments, shared, stream);
+  return end && error == cudaSuccess ? cudaEventRecord(end, stream) : error;
 }
 
 #if RS_HAS_KERNELS
@@ -72,10 +76,18 @@ RS_ARCH_UPDATE(fetch_and, atomicAnd)
 RS_ARCH_UPDATE(fetch_or, atomicOr)
 RS_ARCH_UPDATE(fetch_xor, atomicXor)
 
-RS_DEVICE void release() { __threadfence_system(); }
-RS_DEVICE void acquire() { __threadfence_system(); }
-// A fence here is cumulative over a barrier, so this only has to order the thread's own accesses.
-RS_DEVICE void drain() { __threadfence(); }
+// A release need not invalidate L1, nor an acquire wait for stores, but PTX can say so only from Hopper and CUDA 12.8
+// on.
+#if __CUDA_ARCH__ >= 900 && CUDART_VERSION >= 12080
+RS_DEVICE void release() { asm volatile("fence.release.sys;" ::: "memory"); }
+RS_DEVICE void acquire() { asm volatile("fence.acquire.sys;" ::: "memory"); }
+#else
+RS_DEVICE void release() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
+RS_DEVICE void acquire() { release(); }
+#endif
+RS_DEVICE void drain() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
+// A fence here is cumulative over a barrier.
+RS_DEVICE void drain_for_barrier() {}
 
 template <class T>
 RS_DEVICE T constant(const T *value) {
@@ -83,6 +95,13 @@ RS_DEVICE T constant(const T *value) {
 }
 
 RS_DEVICE char *constant_pointer(char *const *pointer) { return (char *)constant((const uint64_t *)pointer); }
+
+template <class T>
+RS_DEVICE T *global(T *pointer) {
+  return pointer;
+}
+template <class... T>
+RS_DEVICE void preload(T...) {}
 
 template <class T>
 RS_DEVICE T *last_argument() {
@@ -95,11 +114,22 @@ RS_DEVICE void keep_last_argument(const T &argument) {
   __syncthreads();
 }
 
-// A misaligned access faults, so it goes byte by byte.
 using Vector = uint4;
+
+// A misaligned access faults. So a vector is cut out of the two aligned ones that hold it, and less goes byte by byte.
+RS_DEVICE Vector read_across(const char *address, unsigned skew) {
+  Vector low = *(const Vector *)(address - skew), high = *(const Vector *)(address - skew + sizeof low);
+  if (skew & 8) low = {low.z, low.w, high.x, high.y}, high = {high.z, high.w, 0, 0};
+  if (skew & 4) low = {low.y, low.z, low.w, high.x}, high.x = high.y;
+  const unsigned bits = skew % 4 * 8;
+  return {__funnelshift_r(low.x, low.y, bits), __funnelshift_r(low.y, low.z, bits), __funnelshift_r(low.z, low.w, bits),
+          __funnelshift_r(low.w, high.x, bits)};
+}
 template <class T>
 RS_DEVICE T read(const void *address) {
-  if ((uintptr_t)address % sizeof(T) == 0) return *(const T *)address;
+  const unsigned skew = (uintptr_t)address % sizeof(T);
+  if (!skew) return *(const T *)address;
+  if constexpr (std::is_same<T, Vector>::value) return read_across((const char *)address, skew);
   T value;
   memcpy(&value, (const char *)address, sizeof value);
   return value;
@@ -108,6 +138,8 @@ template <class T>
 RS_DEVICE void write(void *address, T value) {
   if ((uintptr_t)address % sizeof(T) == 0)
     *(T *)address = value;
+  else if (sizeof(T) > 4 && (uintptr_t)address % 4 == 0)
+    memcpy(__builtin_assume_aligned(address, 4), &value, sizeof value);
   else
     memcpy((char *)address, &value, sizeof value);
 }
@@ -150,6 +182,7 @@ struct Waiters {
 // Lanes that a partial warp lacks count as having exited.
 RS_DEVICE void wave_sync() { __syncwarp(); }
 RS_DEVICE uint32_t wave_share(uint32_t value) { return __shfl_sync(~0u, value, 0); }
+RS_DEVICE bool wave_any(bool predicate) { return __any_sync(~0u, predicate); }
 
 RS_DEVICE uint64_t roll_call() { return __ballot_sync(~0u, true); }
 RS_DEVICE bool may_be_private(uintptr_t) { return false; }
@@ -160,6 +193,7 @@ RS_DEVICE void note_write(const void *, size_t) {}
 
 RS_DEVICE void pause() { __nanosleep(20); }
 RS_DEVICE void resume() {}
+RS_DEVICE void note_long_wait() {}
 RS_DEVICE void give_way(bool) {}
 
 RS_DEVICE uint64_t clock() {

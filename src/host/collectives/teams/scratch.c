@@ -22,7 +22,7 @@ static struct rs_shared make_own(const struct rs_team *team, const char *consequ
                         &own)) {
     if (consequence) rs_warn("%s: %s", consequence, outcome.text);
   } else if (job->gpu->holds_heap) {
-    rs_zero(job, own.span.base + RS_FIRST_ZERO, job->control->end_of_zeros - RS_FIRST_ZERO);
+    rs_zero(job, own.span.base + RS_FIRST_ZERO, job->control->stage + rs_packet_room(team) - RS_FIRST_ZERO);
   }
   return own;
 }

@@ -9,4 +9,12 @@
  * least, that member says so and all return false. */
 bool rs_team_equip(struct rs_team *team);
 
+static inline bool rs_is_clique(const struct rs_team *team) {
+  return team->shape.nodes == 1 && team->shape.size > 1 && team->shape.size <= RS_MOST_IN_CLIQUE;
+}
+/* A clique's stage starts with its inboxes for packets, which must be zeros at first. */
+static inline size_t rs_packet_room(const struct rs_team *team) {
+  return rs_is_clique(team) ? team->stage_bytes / 1024 * 256 : 0;
+}
+
 #endif

@@ -22,7 +22,7 @@ static void reset_epochs(struct rs_job *job, int index) {
           rs_resolve_peer(job, job->pe, rs_team_entry_address(job, index, offsetof(struct rs_device_team, last.epoch))),
           &epoch, sizeof epoch);
   rs_zero(job, rs_resolve_peer(job, job->pe, rs_spare_scratch_address(job, index)) + RS_FIRST_ZERO,
-          job->control->end_of_zeros - RS_FIRST_ZERO);
+          job->control->stage + job->control->least_stage_bytes / 4 - RS_FIRST_ZERO);
 }
 
 int rs_team_index_reserve(struct rs_job *job, int first, int end) {

@@ -85,11 +85,22 @@ void hold_back(hipStream_t stream) {
       stream, [](hipStream_t, hipError_t, void *) { usleep(3000); }, nullptr, 0));
 }
 
+// Takes a new team's counters to where they will wrap during its next few calls.
+__global__ void wind_on(roc_shmem_team_t handle) {
+  const detail::device::Team team(handle);
+  detail::device::turn_of(team)->calls += 252 * RS_MAX_CHANNELS;
+  for (auto &mesh : team.scratch()->steps)
+    for (uint32_t &step : mesh) step = -3u;
+}
+
 // The PEs agree on the calls. Each chooses for itself where its buffers lie, which stream takes each call and whether a
 // graph does, and which streams are late.
 void run_program(uint64_t seed) {
   Random common = {seed}, own = {seed * 1000 + job.me + 1};
   const SubTeams teams;
+  for (const roc_shmem_team_t team : {teams.all[2], teams.all[3]})
+    if (roc_shmem_team_n_pes(team) > 1) wind_on<<<1, 1>>>(team);
+  CHECK_HIP(hipDeviceSynchronize());
   const Stream streams[3];
   struct Part {
     Script script;
@@ -103,7 +114,8 @@ void run_program(uint64_t seed) {
     const roc_shmem_team_t team = teams.all[common.below(2) ? 0 : common.below(5)];
     Part &part = parts.emplace_back(Part{Script(team, type.element), type, {}, nullptr});
     add_random_calls(part.script, type, common);
-    part.steps = part.script.place(Memory(own.below(3)), own.below(16)).load();
+    // The direct protocol needs every member's buffers in the heap.
+    part.steps = part.script.place(common.below(3) ? Memory(own.below(3)) : Memory::heap, own.below(16)).load();
     const hipStream_t stream = streams[own.below(3)];
     if (own.below(3) == 0 && part.steps.count)
       part.graph = std::make_unique<Graph>(stream, [&] { perform(part.steps, type.enqueue, stream); });

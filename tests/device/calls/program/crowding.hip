@@ -12,7 +12,7 @@ namespace {
 
 const roc_shmem_team_t world = ROC_SHMEM_TEAM_WORLD;
 // Enough for every workgroup that a stream collective may have.
-constexpr size_t large = 1 << 16;
+constexpr size_t large = 1 << 17;
 
 // Holds a stream back, with no room on the GPU, until it is opened.
 class Gate {
@@ -169,9 +169,12 @@ CASE(a_call_follows_a_graph_after_a_warm_up) {
 CASE(a_call_runs_while_the_last_stream_is_captured) {
   const Array<int> values(std::vector<int>(2, job.me + 1));
   const Stream captured, other;
+  Gate gate;
+  gate.hold(captured);
   sum_on(captured, world, values, 1);
-  CHECK_HIP(hipStreamSynchronize(captured));
-  const Graph graph(captured, [&] { sum_on(other, world, values + 1, 1); });
+  const Graph graph(captured,
+                    [&] { CHECK_EQUAL(roc_shmem_int_max_reduce_on_stream(world, values + 1, values, 1, other), 0); });
+  gate.open();
   CHECK_HIP(hipStreamSynchronize(other));
   values.expect({everybody(), everybody()});
 }
