@@ -80,6 +80,7 @@ typedef struct cudaDeviceProp hipDeviceProp_t;
 #define hipStreamPerThread cudaStreamPerThread
 #define hipStreamBeginCapture cudaStreamBeginCapture
 #define hipStreamEndCapture cudaStreamEndCapture
+#define hipStreamIsCapturing cudaStreamIsCapturing
 #define hipStreamCaptureModeGlobal cudaStreamCaptureModeGlobal
 #define hipStreamCaptureModeThreadLocal cudaStreamCaptureModeThreadLocal
 #define hipStreamCaptureModeRelaxed cudaStreamCaptureModeRelaxed
@@ -108,6 +109,7 @@ typedef struct cudaDeviceProp hipDeviceProp_t;
 #define hipEventSynchronize cudaEventSynchronize
 #define hipEventElapsedTime cudaEventElapsedTime
 #define hipLaunchKernel cudaLaunchKernel
+#define hipLaunchHostFunc cudaLaunchHostFunc
 #define hipOccupancyMaxActiveBlocksPerMultiprocessor cudaOccupancyMaxActiveBlocksPerMultiprocessor
 #define hipHostFree cudaFreeHost
 #define HIP_SYMBOL(symbol) symbol

@@ -116,6 +116,13 @@ RS_DEVICE void keep_last_argument(const T &argument) {
 
 using Vector = uint4;
 
+// Left to itself, nvcc merges an aligned access with its misaligned alternative, and then splits both into bytes. It
+// moves no access across this marker, and cannot merge two markers of different widths.
+template <int width>
+RS_DEVICE void keep_apart() {
+  asm volatile("// accesses of %0 bytes" ::"n"(width) : "memory");
+}
+
 // A misaligned access faults. So a vector is cut out of the two aligned ones that hold it, and less goes byte by byte.
 RS_DEVICE Vector read_across(const char *address, unsigned skew) {
   Vector low = *(const Vector *)(address - skew), high = *(const Vector *)(address - skew + sizeof low);
@@ -131,17 +138,26 @@ RS_DEVICE T read(const void *address) {
   if (!skew) return *(const T *)address;
   if constexpr (std::is_same<T, Vector>::value) return read_across((const char *)address, skew);
   T value;
+  keep_apart<1>();
   memcpy(&value, (const char *)address, sizeof value);
+  keep_apart<1>();
   return value;
+}
+
+template <class Piece, class T>
+RS_DEVICE void write_pieces(Piece *address, T value) {
+  Piece pieces[sizeof value / sizeof(Piece)];
+  memcpy(pieces, &value, sizeof value);
+  keep_apart<sizeof(Piece)>();
+  for (const Piece piece : pieces) *address++ = piece;
+  keep_apart<sizeof(Piece)>();
 }
 template <class T>
 RS_DEVICE void write(void *address, T value) {
-  if ((uintptr_t)address % sizeof(T) == 0)
-    *(T *)address = value;
-  else if (sizeof(T) > 4 && (uintptr_t)address % 4 == 0)
-    memcpy(__builtin_assume_aligned(address, 4), &value, sizeof value);
-  else
-    memcpy((char *)address, &value, sizeof value);
+  if ((uintptr_t)address % sizeof(T) == 0) return void(*(T *)address = value);
+  if constexpr (sizeof(T) > 4)
+    if ((uintptr_t)address % 4 == 0) return write_pieces((uint32_t *)address, value);
+  write_pieces((uint8_t *)address, value);
 }
 
 RS_DEVICE float from_half(uint16_t bits) {
