@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# What the project's commands share: installing packages, choosing a platform, and building.
+# What the project's commands share: installing packages, choosing a platform, building, and summing up benchmarks.
 
 root=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
 
@@ -58,4 +58,9 @@ configure() {
 # build_targets FOLDER [targets]
 build_targets() {
   ninja -C "$1" -j "$(nproc)" "${@:2}"
+}
+
+# summarize FOLDER: prints medians, spread and ratios of the benchmarks' samples.csv there, and writes summary.csv.
+summarize() {
+  LC_ALL=C sort -t, -k1,1 -k2,2 -k3,3n -k4,4 -k5,5g "$1/samples.csv" | awk -f "$root/bench/summarize.awk" -v csv="$1/summary.csv"
 }
