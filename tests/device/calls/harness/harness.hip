@@ -1,7 +1,11 @@
 // device_tests SUITE_OR_CASE...: runs cases of the HIP API in one job. A suite is named after its file.
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <cstdarg>
+#include <random>
 #include <string>
 
 #include "harness.hpp"
@@ -26,6 +30,35 @@ Verdict *verdicts;
 Scope scopes[most_verdicts];
 int pending_verdicts;
 const char *case_name = "";
+
+// Tells this job's files from those of others. Should the library hand out a wrong one, a gather only hangs.
+uint64_t job_key;
+
+std::string gather_path(unsigned round, int from, int to) {
+  char path[80];
+  snprintf(path, sizeof path, "gather-%llx-%u-%d-%d", (unsigned long long)job_key, round, from, to);
+  return path;
+}
+
+// The file gets its name only when it is whole.
+void send_file(const std::string &path, const void *contents, size_t bytes) {
+  const std::string draft = path + ".draft";
+  FILE *file = fopen(draft.c_str(), "wb");
+  CHECK_THAT(file, "cannot write %s in the working directory: %s", draft.c_str(), strerror(errno));
+  CHECK(fwrite(contents, 1, bytes, file) == bytes && fclose(file) == 0 && rename(draft.c_str(), path.c_str()) == 0);
+}
+
+void receive_file(const std::string &path, void *contents, size_t bytes) {
+  FILE *file;
+  for (unsigned tries = 1; !(file = fopen(path.c_str(), "rb")); tries++, usleep(1000)) {
+    CHECK_THAT(errno == ENOENT, "cannot read %s: %s", path.c_str(), strerror(errno));
+    if (tries == 30000)
+      fprintf(stderr, "%s: still no %s; the PEs must share a working directory\n", case_label, path.c_str());
+  }
+  CHECK_THAT(fread(contents, 1, bytes, file) == bytes && fgetc(file) == EOF, "%s is not of %zu bytes", path.c_str(),
+             bytes);
+  CHECK(fclose(file) == 0 && remove(path.c_str()) == 0);
+}
 
 }  // namespace
 
@@ -58,6 +91,13 @@ void finish_bodies() {
                verdict.caller, verdict.actual, verdict.expected);
   }
   pending_verdicts = 0;
+}
+
+void gather_bytes(void *all, const void *mine, size_t bytes) {
+  static unsigned round;
+  round++;
+  for (int pe = 0; pe < job.pes; pe++) send_file(gather_path(round, job.me, pe), mine, bytes);
+  for (int pe = 0; pe < job.pes; pe++) receive_file(gather_path(round, pe, job.me), (char *)all + pe * bytes, bytes);
 }
 
 Bytes random_bytes(uint64_t seed, size_t count) {
@@ -117,6 +157,9 @@ int main(int argc, char **argv) {
   roc_shmem_init();
   const char *small = getenv("TEST_SMALL");
   job = {roc_shmem_my_pe(), roc_shmem_n_pes(), small && strcmp(small, "1") == 0};
+  std::random_device entropy;
+  const uint64_t key = (uint64_t)entropy() << 32 | entropy();
+  CHECK_EQUAL(roc_shmem_uint64_sum_reduce(ROC_SHMEM_TEAM_WORLD, &job_key, &key, 1), 0);
   CHECK_HIP(
       hipHostMalloc(reinterpret_cast<void **>(&verdicts), most_verdicts * sizeof(Verdict), hipHostMallocCoherent));
 

@@ -157,12 +157,15 @@ class Team {
   roc_shmem_team_t team_;
 };
 
-// Every PE's `mine`, which are of one length, end to end. MPI moves them, so that the library is not its own judge.
+// Collective, and a barrier. The bytes travel in files of the working directory, so that the library is not its own
+// judge, and is not called while a PE waits.
+void gather_bytes(void *all, const void *mine, size_t bytes);
+
+// Every PE's `mine`, which are of one length, end to end.
 template <class T>
 std::vector<T> gather(const std::vector<T> &mine) {
   std::vector<T> all(mine.size() * job.pes);
-  const int bytes = int(mine.size() * sizeof(T));
-  MPI_Allgather(mine.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, MPI_COMM_WORLD);
+  gather_bytes(all.data(), mine.data(), mine.size() * sizeof(T));
   return all;
 }
 

@@ -162,7 +162,7 @@ void check_passive_target() {
   roc_shmem_sync_all();
   if (job.me != 0) start_body<S>(Visitor{job, words}, one_thread, new_verdict(__FILE__, S), nullptr);
   finish_bodies();
-  MPI_Barrier(MPI_COMM_WORLD);
+  gather(std::vector<int>{job.me});
   if (job.me == 0) {
     expected[1] = job.pes - 1;
     for (int pe = 0; pe < job.pes; pe++) expected[2 + pe] = pe;
@@ -218,7 +218,7 @@ CASE(one_counter_for_everyone) {
   CHECK_EQUAL(parity.values()[0], job.me == 0 ? expected_parity : 0);
 }
 
-// The first PE waits inside MPI, where this library has no hook.
+// The first PE waits inside `gather`, which makes no call of the library.
 CASE(target_makes_no_call) {
   check_passive_target<on_host>();
   check_passive_target<per_thread>();
