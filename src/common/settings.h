@@ -46,7 +46,7 @@ enum rs_failure_choice { RS_FAILURE_EXIT, RS_FAILURE_RETURN };
   X(ring_slots, RING_SLOTS, COUNT, PE, "512", 2, 1 << 20, "", "requests in each ring from kernels to the proxy, rounded up to a power of two") \
   X(max_teams, MAX_NUM_TEAMS, COUNT, JOB, "320", 1, 16384, "", "teams alive on a PE, counting the world team") \
   X(stage_size, STAGE_SIZE, SIZE, JOB, "", 0, (int64_t)1 << 31, "", "bytes of each team's stage, through which collectives in kernels and on streams pass; unset, 4M for each member, up to 64M") \
-  X(channels, CHANNELS, COUNT, JOB, "64", 1, 64, "", "the most workgroups that share one such collective") \
+  X(channels, CHANNELS, COUNT, JOB, "", 1, 64, "", "the most workgroups that share one large collective; unset, a quarter of the compute units, up to 64") \
   X(piece_size, PIECE_SIZE, SIZE, JOB, "", 128, 1 << 30, "", "bytes for each member that make another workgroup worth using; unset, 4K in a node and 32K beyond") \
   X(exchange_size, EXCHANGE_SIZE, SIZE, JOB, "", 0, INT64_MAX, "", "the largest reduction between nodes that goes as a small one; unset, all that fits") \
   X(packet_size, PACKET_SIZE, SIZE, JOB, "", 0, INT64_MAX, "", "the most that one member sends another in packets, inside a node; unset, by the cost model") \

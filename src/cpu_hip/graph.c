@@ -196,14 +196,16 @@ static hipError_t change_edges(hipGraph_t graph, const hipGraphNode_t *from, con
   CPU_REQUIRE(graph && from && to, hipErrorInvalidValue);
   CPU_TRY(check_nodes(graph, from, count));
   CPU_TRY(check_nodes(graph, to, count));
-  /* At the end of the list, the target follows everything. */
   for (size_t i = 0; i < count && adds; i++) {
-    struct cpu_task *target = (struct cpu_task *)to[i], **link = &graph->tasks.head;
-    if (target == graph->tasks.tail) continue;
-    while (*link != target) link = &(*link)->next;
+    struct cpu_task *source = (struct cpu_task *)from[i], *target = (struct cpu_task *)to[i],
+                    **link = &graph->tasks.head;
+    CPU_REQUIRE(source != target, hipErrorInvalidValue);
+    while (*link != source && *link != target) link = &(*link)->next;
+    if (*link == source) continue;
     *link = target->next;
-    target->next = NULL;
-    cpu_task_append(&graph->tasks, target);
+    target->next = source->next;
+    source->next = target;
+    if (graph->tasks.tail == source) graph->tasks.tail = target;
   }
   return hipSuccess;
 }
@@ -218,6 +220,14 @@ hipError_t hipGraphRemoveDependencies(hipGraph_t graph, const hipGraphNode_t *fr
                                       size_t count) {
   cpu_lock();
   return cpu_unlock(change_edges(graph, from, to, count, false));
+}
+
+hipError_t hipGraphNodeGetDependentNodes(hipGraphNode_t node, hipGraphNode_t *dependents, size_t *count) {
+  CPU_REQUIRE(node && count, hipErrorInvalidValue);
+  struct cpu_task *next = ((struct cpu_task *)node)->next;
+  *count = next && (!dependents || *count);
+  if (dependents && *count) dependents[0] = (hipGraphNode_t)next;
+  return hipSuccess;
 }
 
 hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t *nodes, size_t *count) {

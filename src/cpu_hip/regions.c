@@ -62,17 +62,20 @@ bool cpu_region_remove(const void *start, enum cpu_region_kind kind) {
 
 struct cpu_region cpu_recent_region_at(const void *pointer) {
   enum { KEPT = 24 };
-  static _Thread_local struct {
+  /* Only the pool's threads run kernels, and they never end. A library that is loaded late has little room for
+   * thread-local data. */
+  static _Thread_local struct recent {
     struct cpu_region regions[KEPT];
     unsigned next;
     uint64_t removals;
-  } recent;
+  } * recent;
+  if (!recent && !(recent = calloc(1, sizeof *recent))) return cpu_region_at(pointer);
   const uint64_t now = removals;
-  if (recent.removals != now) recent = (__typeof__(recent)){.removals = now};
-  for (const struct cpu_region *region = recent.regions; region < recent.regions + KEPT; region++)
+  if (recent->removals != now) *recent = (struct recent){.removals = now};
+  for (const struct cpu_region *region = recent->regions; region < recent->regions + KEPT; region++)
     if ((uintptr_t)pointer - (uintptr_t)region->start < region->size) return *region;
   const struct cpu_region found = cpu_region_at(pointer);
-  if (found.size) recent.regions[recent.next++ % KEPT] = found;
+  if (found.size) recent->regions[recent->next++ % KEPT] = found;
   return found;
 }
 

@@ -103,7 +103,9 @@ enum rs_report_kind {
   RS_REPORT_LOCK_SHARED, /* two lanes of a wavefront asked for the lock at `address` */
   RS_REPORT_OVERFLOW,    /* a member sends `operand` elements where `value` are expected */
   RS_REPORT_OVERLAP,     /* dest and source share `address` */
-  RS_REPORT_REFUSAL,     /* a call returned an error: `detail`, `operand` and `value` are its rs_verdict */
+  /* A call returned an error: `detail`, `operand` and `value` are its rs_verdict. It owes PE `type` the signal
+     `address`. */
+  RS_REPORT_REFUSAL,
   RS_REPORT_BAD_TEAM,    /* the handle `address` */
   RS_REPORT_CROWD,       /* another group of this PE is in the same collective */
   RS_REPORT_RIVAL_GROUP, /* another group of this PE is in a different collective of team number `operand` */
@@ -247,8 +249,8 @@ struct rs_turn {
   /* Each call adds RS_MAX_CHANNELS, in shares: a workgroup adds its own after it has read this. So all of a call's
    * workgroups find the same number of whole calls, however late they start. */
   uint64_t calls;
-  uint32_t holder;   /* odd: a digest of the collective that some group is in. Or zero, or the next constant */
-  uint32_t finished; /* how many of that call's workgroups have left it */
+  uint32_t holder;              /* zero, RS_HELD_BY_STREAM, or the odd digest of the collective that a group is in */
+  uint32_t finished;            /* how many of that call's workgroups have left it */
   uint32_t arrived, generation; /* a barrier of a grid */
   /* The rest is zero between calls. */
   uint32_t dealt_channels;                /* how many a stream call's workgroups have drawn */

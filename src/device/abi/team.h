@@ -86,11 +86,11 @@ struct rs_link {
 /* A clique is a team of up to this many members on one node, where each GPU has a link to every other. */
 enum { RS_MOST_IN_CLIQUE = 8 };
 
-/* A packet is 8 bytes that arrive whole: 4 of data and 4 of flag. A unit is 8 bytes of a buffer, and travels as two
+/* A packet is 8 bytes that arrive whole: 4 of data and 4 of flag. So each 8-byte word of a buffer travels as two
  * packets. A member has four inboxes for them: one for each of two hops, in two sets that calls use in turn. An inbox
- * is a list of rows. A row has a cell for each sender, with the first packets of some units and then their second ones.
- */
-enum { RS_UNITS_IN_CELL = 32, RS_CELL_BYTES = RS_UNITS_IN_CELL * 16 };
+ * is a list of cells, which belong to the senders in turn. A cell has the first packets of some words, and then their
+ * second ones. */
+enum { RS_WORDS_IN_CELL = 32, RS_CELL_BYTES = RS_WORDS_IN_CELL * 16 };
 
 struct rs_packet_plan {
   int32_t size, rank; /* the size is zero unless the team is a clique */

@@ -39,6 +39,11 @@ class Channel {
   RS_DEVICE int position(Level level) const { return arch::constant(&mesh(level)->position); }
   RS_DEVICE int rank_of(Level level, int member) const { return arch::constant(&link(level, member)->rank); }
 
+  // Of the last step, or of one so many further on.
+  RS_DEVICE uint64_t flag_value(Level level, uint32_t ahead = 0) const {
+    return (uint64_t)(step(level) + ahead) << 32 | digest_;
+  }
+
   // By member: what it sent in the last step, and where to write what it gets in the next.
   RS_DEVICE Inboxes inboxes(Level level) const { return {boxes(level) + set(level), box_bytes(level)}; }
   RS_DEVICE Outboxes outboxes(Level level) const {
@@ -107,7 +112,6 @@ class Channel {
     return (uint64_t *)team_.scratch_at(arch::constant(&mesh(level)->flags)) +
            ((number_ * 2 + step(level) % 2) * (uint32_t)size(level) + (uint32_t)sender);
   }
-  RS_DEVICE uint64_t flag_value(Level level) const { return (uint64_t)step(level) << 32 | digest_; }
 
   RS_DEVICE void send(Level level, int member, unsigned bytes, Answers own) const {
     const rs_link *to = link(level, member);

@@ -35,13 +35,22 @@ RS_DEVICE Answers answer_to(const rs_collective &call) {
   return can ? offers : declines;
 }
 
+// The sender of an offer may have given up on a failed job since, and put a later step's data in its place. That would
+// not match the seal.
+struct Offer {
+  uint64_t source, dest, seal;
+
+  RS_DEVICE uint64_t seal_for(uint64_t flag) const { return (source * 0x9e3779b97f4a7c15 + dest) ^ flag; }
+};
+
 template <class Group>
 RS_DEVICE void send_offers(const rs_collective &call, const Channel<Group> &channel) {
+  Offer offer = {heap_offset(call.source), heap_offset(call.dest), 0};
+  offer.seal = offer.seal_for(channel.flag_value(Level::outer, 1));
   RS_UNROLL(1)
   for (int member = (int)Group::rank(); member < channel.size(Level::outer); member += (int)Group::size()) {
-    uint64_t *offer = (uint64_t *)channel.outboxes(Level::outer)(member);
-    arch::write(offer, heap_offset(call.source));
-    arch::write(offer + 1, heap_offset(call.dest));
+    uint64_t *words = (uint64_t *)channel.outboxes(Level::outer)(member);
+    arch::write(words, offer.source), arch::write(words + 1, offer.dest), arch::write(words + 2, offer.seal);
   }
 }
 
@@ -50,17 +59,21 @@ RS_DEVICE void send_offers(const rs_collective &call, const Channel<Group> &chan
 class Buffers {
  public:
   RS_DEVICE Buffers(Team team, const Channel<Workgroup> &channel) : base_(team.scratch_at(0)) {
+    bool is_broken = false;
     RS_UNROLL(1)
     for (int member = (int)Workgroup::rank(); member < team.size(); member += (int)Workgroup::size()) {
-      const uint64_t *offer = (const uint64_t *)channel.inboxes(Level::outer)(member);
+      const uint64_t *words = (const uint64_t *)channel.inboxes(Level::outer)(member);
+      const Offer offer = {arch::read<uint64_t>(words), arch::read<uint64_t>(words + 1),
+                           arch::read<uint64_t>(words + 2)};
       const uint64_t heap =
           (uintptr_t)library_route(team.pe_of(member)).for_data().mapped(state.heap) - (uintptr_t)base_;
-      offsets(member)[0] = heap + arch::read<uint64_t>(offer),
-      offsets(member)[1] = heap + arch::read<uint64_t>(offer + 1);
+      offsets(member)[0] = heap + offer.source, offsets(member)[1] = heap + offer.dest;
+      is_broken |= offer.seal != offer.seal_for(channel.flag_value(Level::outer));
     }
-    Workgroup::sync();
+    are_whole_ = !arch::uniform(Workgroup::share(Workgroup::is_among_first(1) && Wave::any(is_broken)));
   }
 
+  RS_DEVICE bool are_whole() const { return are_whole_; }
   RS_DEVICE const char *source(int member) const { return displaced(base_, (int64_t)uniform_wide(offsets(member)[0])); }
   RS_DEVICE char *dest(int member) const { return displaced(base_, (int64_t)uniform_wide(offsets(member)[1])); }
 
@@ -71,6 +84,7 @@ class Buffers {
   }
 
   char *base_;
+  bool are_whole_;
 };
 
 // Calls `visit(start, bytes)` for the channel's share of a part of so many bytes, in stretches whose length fits 32
@@ -103,6 +117,7 @@ RS_DEVICE void run_direct(const rs_collective &call, const Math &math, const Cha
                           unsigned channels) {
   const Team team(call.team);
   const Buffers buffers(team, channel);
+  if (!buffers.are_whole()) return;
   const Share share = {channel.number(), channels};
   const size_t bytes = call.count * call.size, own_block = (size_t)team.rank() * bytes;
   if constexpr (kind == RS_ALLTOALL) {

@@ -1,5 +1,7 @@
-// Barriers and small collectives of a team that is no clique: a group follows the team's schedule. It uses only stores,
-// so it works under every atomics rule. Its lines are packets, with the rules of packets.hpp.
+// Barriers and small collectives between nodes, and the counts of uneven calls: a group follows its team's schedule. It
+// uses only stores, so it works under every atomics rule. Its lines are packets, with the rules of packets.hpp. So the
+// proxy must write each just once, as it does a word: a second write could follow the clearing, and pass for a later
+// call's.
 #ifndef ROC_SHMEM_DEVICE_EXCHANGE_HPP
 #define ROC_SHMEM_DEVICE_EXCHANGE_HPP
 

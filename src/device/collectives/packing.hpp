@@ -8,7 +8,7 @@
 
 namespace rocshmem::detail::device {
 
-constexpr int unit_bytes = sizeof(uint64_t);
+constexpr int word_bytes = sizeof(uint64_t);
 
 RS_BOTH uint32_t divide_up(uint32_t total, uint32_t each) { return (total + each - 1) / each; }
 
@@ -34,12 +34,12 @@ RS_BOTH Packing pack(const rs_packet_plan &plan, rs_collective_kind kind, const 
   const bool is_divided = (kind == RS_REDUCE || is_broadcast(kind)) && total > plan.one_hop_bytes;
   const uint32_t parts = is_divided ? (uint32_t)plan.size : 1, bytes = (uint32_t)total;
   if (!plan.size || total > plan.most_bytes * parts || is_strided(kind, call) ||
-      (kind >= RS_REDUCE && call.size > unit_bytes))
+      (kind >= RS_REDUCE && call.size > word_bytes))
     return {(const char *)call.source, (char *)call.dest, 0, 0, 0, 0, 0, 0, 0, 0};
-  // A call of no bytes sends one unit all the same, since every member must hear from every other.
+  // A call of no bytes sends one word all the same, since every member must hear from every other.
   const uint32_t part = is_divided ? divide_up(bytes, parts) : bytes ? bytes : 1;
   const uint32_t pieces = part > plan.piece_bytes ? divide_up(part, plan.piece_bytes) : 1;
-  const uint32_t piece = pieces > 1 ? divide_up(part, pieces * 128) * 128 : divide_up(part, unit_bytes) * unit_bytes;
+  const uint32_t piece = pieces > 1 ? divide_up(part, pieces * 128) * 128 : divide_up(part, word_bytes) * word_bytes;
   const bool is_root = is_broadcast(kind) && plan.rank == call.detail;
   return {(const char *)call.source,
           (char *)call.dest,

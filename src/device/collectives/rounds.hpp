@@ -261,7 +261,7 @@ RS_DEVICE unsigned run_rounds(const char *name, const rs_collective &call, const
       const uint32_t answers = Algorithm(call, division, math, has_levels, channel).run(own);
       if constexpr (is_regular(kind) && std::is_same<Group, Workgroup>::value) {
         if (answers == offers) {
-          // The last channels may have no piece, and then take no step.
+          // The last channels may have no piece, and then take no step. A lone piece is not yet whole cache lines.
           run_direct<kind>(call, math, channel, lesser(channels, pieces_of(division.piece + 127)));
           channel.take_step(Level::outer, [](int) { return 0u; });
           break;

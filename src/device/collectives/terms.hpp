@@ -35,8 +35,13 @@ struct Terms {
   }
 };
 
+RS_BOTH bool is_strided(rs_collective_kind kind, const rs_collective &call) {
+  return kind == RS_ALLTOALL && (call.dest_stride != 1 || call.source_stride != 1);
+}
+
+// Strides choose the protocol, so they are an all-to-all's detail.
 RS_BOTH Terms terms_of(rs_collective_kind kind, const rs_collective &call) {
-  return {call.kind, call.type, is_uneven(kind) ? 0 : call.count, call.size, call.detail};
+  return {call.kind, call.type, is_uneven(kind) ? 0 : call.count, call.size, is_strided(kind, call) ? 1 : call.detail};
 }
 
 // The bytes of its buffers that a member uses in a call that is neither uneven nor strided.
@@ -49,10 +54,6 @@ RS_BOTH Footprint footprint_of(rs_collective_kind kind, const rs_collective &cal
     return {kind == RS_BROADCAST || rank != call.detail ? bytes : 0, rank == call.detail ? bytes : 0};
   return {bytes * (kind == RS_ALLTOALL || kind == RS_FCOLLECT ? members : 1),
           bytes * (kind == RS_ALLTOALL || kind == RS_REDUCE_SCATTER ? members : 1)};
-}
-
-RS_BOTH bool is_strided(rs_collective_kind kind, const rs_collective &call) {
-  return kind == RS_ALLTOALL && (call.dest_stride != 1 || call.source_stride != 1);
 }
 
 }  // namespace rocshmem::detail::device

@@ -33,10 +33,12 @@ RS_DEVICE void take_turn(const char *name, Team team, uint32_t digest, bool may_
   });
 }
 
-// For one thread. Only the host reads this, after a long wait, which has released it.
+// For one thread. Only the host reads this, after a long wait. The stores pass the cache, where one that stayed could
+// overwrite a later call's from another chiplet.
 RS_DEVICE void announce(const char *name, const Terms &terms, rs_signature &call) {
-  call.count = terms.count, call.size = terms.size;
-  call.kind = is_broadcast(terms.kind) ? RS_BROADCAST : terms.kind, call.type = terms.type, call.detail = terms.detail;
+  arch::store(&call.count, (uint64_t)terms.count), arch::store(&call.size, (uint64_t)terms.size);
+  arch::store(&call.kind, (int32_t)(is_broadcast(terms.kind) ? RS_BROADCAST : terms.kind));
+  arch::store(&call.type, (int32_t)terms.type), arch::store(&call.detail, (int32_t)terms.detail);
   spell(call.name, is_checked ? name : (const char *)RS_HOST_NAME_TAG);
 }
 
@@ -46,6 +48,7 @@ class Epoch {
  public:
   RS_DEVICE explicit Epoch(const rs_turn *turn) : calls_(arch::load<arch::device>(&turn->calls)) {}
 
+  // That of the number, which says which set of inboxes the call uses.
   RS_DEVICE uint32_t parity() const { return ~arch::fresh((uint32_t)calls_) / RS_MAX_CHANNELS % 2; }
   RS_DEVICE uint32_t number() const { return (uint32_t)(settled(calls_) / RS_MAX_CHANNELS) + 1; }
 
@@ -60,14 +63,21 @@ class Epoch {
   uint64_t calls_;
 };
 
-// Lanes that call for different teams at once go one after another, since a collective takes its team for uniform.
+// Lanes that call for different teams at once go one after another, since a collective takes its team for uniform. They
+// go in the order of the teams' identities, which is the same on every PE.
 template <class Group, class Action>
 RS_DEVICE void lane_by_lane(const char *name, rs_team_handle team, Action action) {
   if constexpr (std::is_same<Group, Thread>::value) {
     if (has_rival_lane(RS_HANDLE_INDEX(team))) fault({name, RS_REPORT_RIVAL_LANES, nullptr, 0});
+    const arch::Lanes lanes;
+    const uint32_t identity = (uint32_t)arch::constant(&Team(team).entry()->last.identity),
+                   key = identity << 6 | arch::lane();
+    unsigned place = 0;
+    for (uint64_t rest = lanes.mask; rest; rest &= rest - 1)
+      place += lanes.from((unsigned)__ffsll((unsigned long long)rest) - 1, key) < key;
     RS_UNROLL(1)
-    for (uint64_t rest = arch::Lanes().mask; rest; rest &= rest - 1)
-      if (arch::lane() + 1 == (unsigned)__ffsll((unsigned long long)rest)) action();
+    for (unsigned turn = 0; turn < (unsigned)__popcll(lanes.mask); turn++)
+      if (turn == arch::fresh(place)) action();
   } else {
     action();
   }

@@ -142,18 +142,19 @@ class LongWait {
   uint32_t reported_ = 0;
 };
 
-// Waits until `probe(value)` holds, or the job has failed. The probe leaves what it saw in `value`, for a report. The
-// caller acquires.
+// Waits until `probe(value)` holds, or returns false if the job has failed. The probe leaves what it saw in `value`,
+// for a report. The caller acquires.
 template <bool repeats = false, class Probe>
-RS_DEVICE void await(const Subject &subject, Probe probe) {
+RS_DEVICE bool await(const Subject &subject, Probe probe) {
   uint32_t spins = 0;
   uint64_t value = 0;
+  bool is_void = false;
   LongWait long_wait;
   until_all<repeats>([&]() RS_INLINED {
-    const bool is_void =
-        __builtin_expect(++spins % 128 == 0, false) && long_wait.attend(subject, value, spins % 1024 == 0);
+    is_void = __builtin_expect(++spins % 128 == 0, false) && long_wait.attend(subject, value, spins % 1024 == 0);
     return probe(value) || is_void;
   });
+  return !is_void;
 }
 
 }  // namespace

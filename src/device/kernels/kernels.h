@@ -56,6 +56,7 @@ hipError_t rs_enqueue_event(const char *call, const struct rs_check_event *event
 struct rs_groups {
   const struct rs_packet_plan *packets;
   unsigned most_for_packets;
+  bool may_overlap; /* the library does not keep the team's calls in order */
   /* If it does not go in packets: its workgroups, and how many all of this PE's calls may have beyond their first. */
   unsigned launched, most_extra;
 };
@@ -64,8 +65,8 @@ hipError_t rs_packet_occupancy(int *groups);
 /* `norm` is null unless the collective is its sum. */
 hipError_t rs_enqueue_collective(const char *call, const struct rs_collective *collective, const struct rs_norm *norm,
                                  struct rs_groups groups, struct rs_launch on);
-/* For the function above. `call` has been through host_name. The first is false for a call that does not go in packets.
- */
+/* For the function above. `call` has been through host_name. rs_try_packets returns whether the call goes in packets,
+ * and only then launches it. */
 bool rs_try_packets(const char *call, const struct rs_collective *collective, struct rs_groups groups,
                     struct rs_launch on, hipError_t *error);
 hipError_t rs_enqueue_reduction(const char *call, const struct rs_collective *collective, struct rs_groups groups,

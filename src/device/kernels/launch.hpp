@@ -26,12 +26,13 @@ static RS_DEVICE bool claim_errand(uint32_t number) {
 
 // The kernel takes the arguments, and then the state. Unlike <<<>>>, this returns its own error, not one that the
 // program left behind.
-template <class... Parameters, class... Arguments>
+template <size_t shared_bytes = 0, class... Parameters, class... Arguments>
 hipError_t launch(void (*kernel)(Parameters...), unsigned groups, unsigned threads, rs_launch on,
                   const Arguments &...arguments) {
   static_assert(std::is_same<void(Parameters...), void(Arguments..., rs_device_state)>::value);
   void *addresses[] = {(void *)&arguments..., (void *)on.job_state};
-  return rocshmem::detail::arch::launch(kernel, dim3(groups), dim3(threads), addresses, 0, on.stream, on.end);
+  return rocshmem::detail::arch::launch(kernel, dim3(groups), dim3(threads), addresses, shared_bytes, on.stream,
+                                        on.end);
 }
 
 // Loads the code of the kernel's whole file.

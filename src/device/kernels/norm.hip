@@ -12,43 +12,45 @@ namespace {
 // The elements of a vector, in single precision.
 template <class T>
 struct Elements {
-  static constexpr unsigned count = sizeof(Vector) / sizeof(T), in_word = count / 4, bits = 8 * sizeof(T);
+  static constexpr unsigned count = sizeof(Vector) / sizeof(T), in_dword = count / 4, bits = 8 * sizeof(T);
   float at[count];
 
   RS_DEVICE explicit Elements(const char *address) {
     const Vector vector = arch::read<Vector>(arch::global(address));
     const uint32_t words[] = {vector.x, vector.y, vector.z, vector.w};
     RS_UNROLL(8)
-    for (unsigned i = 0; i < count; i++) at[i] = to_element<T>(words[i / in_word] >> i % in_word * bits);
+    for (unsigned i = 0; i < count; i++) at[i] = to_element<T>(words[i / in_dword] >> i % in_dword * bits);
   }
 
   RS_DEVICE void write(char *address) const {
     uint32_t words[4] = {};
     RS_UNROLL(8)
-    for (unsigned i = 0; i < count; i++) words[i / in_word] |= (uint32_t)from_element<T>(at[i]) << i % in_word * bits;
+    for (unsigned i = 0; i < count; i++) words[i / in_dword] |= (uint32_t)from_element<T>(at[i]) << i % in_dword * bits;
     arch::write(arch::global(address), Vector{words[0], words[1], words[2], words[3]});
   }
 };
 
+constexpr unsigned columns = 16, shared_bytes = (collective_threads + columns) * sizeof(float);
+
 // Of a value from each of `collective_threads`. The order is fixed, so that every GPU gets the same bits.
 RS_DEVICE float workgroup_sum(float value) {
-  constexpr unsigned columns = 16;
-  __shared__ float values[collective_threads], totals[columns];
-  values[Line::rank()] = value;
-  Line::sync();
-  if (Line::rank() < columns) {
+  extern __shared__ float values[];
+  float *totals = values + collective_threads;
+  values[FlatGroup::rank()] = value;
+  FlatGroup::sync();
+  if (FlatGroup::rank() < columns) {
     float total = 0;
-    for (unsigned i = Line::rank(); i < collective_threads; i += columns) total += values[i];
-    totals[Line::rank()] = total;
+    for (unsigned i = FlatGroup::rank(); i < collective_threads; i += columns) total += values[i];
+    totals[FlatGroup::rank()] = total;
   }
-  Line::sync();
+  FlatGroup::sync();
   float sum = 0;
-  for (const float total : totals) sum += total;
+  for (unsigned i = 0; i < columns; i++) sum += totals[i];
   return sum;
 }
 
 // The sum has been rounded to T. The residual is added to that in single precision, and the result is normalized
-// unrounded. Nothing is written until the whole row has been read, so the buffers may be in place.
+// unrounded. A thread reads a vector for the last time before it writes it, so the buffers may be in place.
 template <class T>
 RS_DEVICE void normalize(const rs_norm &norm, const void *sums, size_t row) {
   const unsigned bytes = (unsigned)norm.row_length * sizeof(T), step = collective_threads * sizeof(Vector);
@@ -62,11 +64,11 @@ RS_DEVICE void normalize(const rs_norm &norm, const void *sums, size_t row) {
   };
   float squares = 0;
   RS_UNROLL(2)
-  for (unsigned offset = Line::rank() * sizeof(Vector); offset < bytes; offset += step)
+  for (unsigned offset = FlatGroup::rank() * sizeof(Vector); offset < bytes; offset += step)
     for (const float value : added(offset).at) squares = fmaf(value, value, squares);
   const float scale = 1 / sqrtf(workgroup_sum(squares) / (float)norm.row_length + norm.epsilon);
   RS_UNROLL(1)
-  for (unsigned offset = Line::rank() * sizeof(Vector); offset < bytes; offset += step) {
+  for (unsigned offset = FlatGroup::rank() * sizeof(Vector); offset < bytes; offset += step) {
     const Elements<T> weight((const char *)norm.weight + offset);
     Elements<T> value = added(offset);
     value.write((char *)norm.residual_dest + start + offset);
@@ -76,8 +78,8 @@ RS_DEVICE void normalize(const rs_norm &norm, const void *sums, size_t row) {
   }
 }
 
-// A channel's pieces are no whole rows. So the workgroups wait until all channels are done, and then draw rows. Only a
-// resident workgroup can have drawn a channel, so they wait for none that has yet to start.
+// A channel's pieces are no whole rows. So the workgroups wait until all channels are done, and then draw rows. A
+// channel is the first workgroup's, which starts first, or has been drawn by one that is resident.
 template <class T>
 struct NormGroup : LaunchedGroup {
   const char *name;
@@ -86,14 +88,14 @@ struct NormGroup : LaunchedGroup {
   RS_DEVICE unsigned channel_after(Team team, unsigned number) const {
     // Pairs with the acquire in `leave`.
     release_for<Workgroup>();
-    if (Line::rank() == 0) arch::fetch_add<arch::device>(&turn_of(team)->finished_channels, 1u);
+    if (FlatGroup::rank() == 0) arch::fetch_add<arch::device>(&turn_of(team)->finished_channels, 1u);
     return LaunchedGroup::channel_after(team, number);
   }
 
   // A sum with no channels is the first workgroup's alone.
   RS_DEVICE void leave(Team team, unsigned channels) const {
     constexpr unsigned rows_drawn = 4;
-    if (Line::rank() == 0)
+    if (FlatGroup::rank() == 0)
       await({name, RS_REPORT_TEAM_WAIT, nullptr, team.index()}, [&](uint64_t &seen) {
         seen = arch::load(&team.entry()->last.epoch);
         return arch::load<arch::device>(&turn_of(team)->finished_channels) == channels;
@@ -130,7 +132,7 @@ __global__ void __launch_bounds__(collective_threads)
     packet_norm_kernel(PacketCall call, rs_norm norm, rs_device_state job_state) {
   arch::keep_last_argument(job_state);
   run_packets<RS_REDUCE, 0>(call, Summing<T>());
-  Line::sync();
+  FlatGroup::sync();
   RS_UNROLL(1)
   for (size_t row = call.first_piece(); row < lesser<size_t>(call.end_piece(), norm.rows); row++)
     normalize<T>(norm, norm.dest, row);
@@ -142,7 +144,7 @@ static Packing pack_rows(const rs_packet_plan &plan, const rs_collective &sum, c
   packing.pieces = (uint32_t)norm.rows;
   packing.piece = packing.span = (uint32_t)(norm.row_length * sum.size);
   if (packing.is_divided)
-    packing.stride = packing.piece = divide_up(packing.span, (uint32_t)plan.size * unit_bytes) * unit_bytes;
+    packing.stride = packing.piece = divide_up(packing.span, (uint32_t)plan.size * word_bytes) * word_bytes;
   return packing.pieces * packing.piece <= plan.most_bytes ? packing : Packing{};
 }
 
@@ -151,9 +153,10 @@ static hipError_t launch_norm(Summing<T>, const char *name, const rs_collective 
                               rs_groups groups, rs_launch on) {
   const Packing packing = pack_rows(*groups.packets, sum, norm);
   if (!packing.pieces)
-    return launch(norm_kernel<T>, groups.launched, collective_threads, on, name, sum, norm, groups.most_extra);
+    return launch<shared_bytes>(norm_kernel<T>, groups.launched, collective_threads, on, name, sum, norm,
+                                groups.most_extra);
   const PacketCall call = packet_call(name, sum, terms_of(RS_REDUCE, sum), packing, groups, on);
-  return launch(packet_norm_kernel<T>, call.groups, collective_threads, on, call, norm);
+  return launch<shared_bytes>(packet_norm_kernel<T>, call.groups, collective_threads, on, call, norm);
 }
 
 }  // namespace rs_kernels

@@ -26,15 +26,17 @@ struct Meeting {
 template <rs_collective_kind kind, int members = 0, class Math>
 static hipError_t launch_packets(const PacketCall &call, Math math, rs_launch on) {
   const unsigned threads =
-      kind == RS_SYNC ? 1 : lesser(divide_up(call.packing.piece, 64 * unit_bytes) * 64, collective_threads);
+      kind == RS_SYNC ? 1 : lesser(divide_up(call.packing.piece, 64 * word_bytes) * 64, collective_threads);
   return launch(packet_kernel<kind, Math, members>, call.groups, threads, on, call, math);
 }
 
 // Takes a lean kernel if there is one for the call, and otherwise computes with `general`.
 template <rs_collective_kind kind, class Math, class General>
 static hipError_t launch_leanest(const PacketCall &call, Math math, General general, rs_launch on) {
-  const bool is_lean = call.pieces_each == 1 && call.packing.piece <= collective_threads * unit_bytes &&
-                       call.packing.bytes % unit_bytes == 0;
+  const Packing &packing = call.packing;
+  const bool has_parts = packing.stride || kind == RS_ALLTOALL;
+  const bool is_lean = call.pieces_each == 1 && packing.piece <= collective_threads * word_bytes &&
+                       !(has_parts && packing.bytes % word_bytes);
   switch (is_lean ? call.plan.size : 0) {
     case 2: return launch_packets<kind, 2>(call, math, on);
     case 4: return launch_packets<kind, 4>(call, math, on);
@@ -50,10 +52,9 @@ static hipError_t launch_for(const rs_collective &collective, const PacketCall &
   if (is_broadcast(collective.kind)) return launch_leanest<RS_BROADCAST>(call, Moving(), Moving(), on);
   if (collective.kind < RS_REDUCE) return launch_leanest<RS_ALLTOALL>(call, Moving(), Moving(), on);
   const AnyArithmetic<false> any = {collective.type, collective.detail};
-  const auto sum = [&](auto math) { return launch_leanest<RS_REDUCE>(call, math, any, on); };
-  const rs_type summed = collective.detail == RS_OP_SUM ? collective.type : RS_BYTES;
-  return summed == RS_DOUBLE ? sum(Summing<double>())
-                             : with_model_type(summed, sum, [&] { return launch_packets<RS_REDUCE>(call, any, on); });
+  const auto reduce = [&](auto math) { return launch_leanest<RS_REDUCE>(call, math, any, on); };
+  return with_model_type(collective.detail == RS_OP_SUM ? collective.type : RS_BYTES, reduce,
+                         [&] { return reduce(any); });
 }
 
 }  // namespace rs_kernels

@@ -14,6 +14,7 @@ struct PacketCall {
   rs_packet_plan plan;
   Packing packing;
   uint32_t groups, pieces_each;
+  uint32_t holds_to_end;  // the turn is held until every workgroup is done, so that an overlap is noticed for certain
   uint32_t digest, team_index;
   rs_turn *turn;
   rs_device_team *entry;
@@ -34,6 +35,7 @@ inline PacketCall packet_call(const char *name, const rs_collective &call, const
           packing,
           divide_up(packing.pieces, each),
           each,
+          groups.may_overlap && each < packing.pieces,
           terms.digest(),
           team,
           job.turns + team,
@@ -43,7 +45,7 @@ inline PacketCall packet_call(const char *name, const rs_collective &call, const
 }
 
 // A workgroup of one dimension.
-struct Line : Workgroup {
+struct FlatGroup : Workgroup {
   static RS_LEAF unsigned rank() { return threadIdx.x; }
   static RS_LEAF unsigned size() { return blockDim.x; }
 };
@@ -59,27 +61,33 @@ RS_DEVICE void run_packets(PacketCall call, const Math &math) {
   packing.source = arch::global(packing.source), packing.dest = arch::global(packing.dest);
   const auto cells = [&](int member) RS_INLINED { return arch::global(plan.cells[member]); };
   arch::preload(plan.inboxes, plan.inbox_bytes, packing.source, packing.dest, packing.bytes, packing.span,
-                packing.piece, packing.stride, packing.is_divided, call.groups, call.pieces_each, call.digest,
-                call.team_index, call.turn, call.entry, call.name, terms.kind, terms.type, terms.count, terms.size,
-                terms.detail);
+                packing.piece, packing.stride, packing.is_divided, call.groups, call.pieces_each, call.holds_to_end,
+                call.digest, call.team_index, call.turn, call.entry, call.name, terms.kind, terms.type, terms.count,
+                terms.size, terms.detail);
   RS_UNROLL(8)
   for (int member = 0; member < members; member++) arch::preload(cells(member));
-  if (members && Line::rank() * unit_bytes >= packing.bytes_in(call.first_piece())) return;
-  const bool leads = blockIdx.x == 0 && Line::rank() == 0;
+  if (members && FlatGroup::rank() * word_bytes >= packing.bytes_in(call.first_piece())) return;
+  const bool leads = blockIdx.x == 0 && FlatGroup::rank() == 0;
   const uint32_t holder =
       leads ? arch::compare_swap<arch::device>(&call.turn->holder, 0u, uint32_t{RS_HELD_BY_STREAM}) : 0;
-  const Packets<Line, kind, Math, decltype(cells), members> packets = {
+  const Packets<FlatGroup, kind, Math, decltype(cells), members> packets = {
       plan, cells, packing, call.first_piece(), call.end_piece(), Epoch(call.turn), call.digest | 1};
   packets.send();
-  Line::sync();
-  if (Line::rank() == 0) {
+  FlatGroup::sync();
+  if (FlatGroup::rank() == 0) {
     if (__builtin_expect(arch::fresh(holder), false))
       fault({call.name, RS_REPORT_RIVAL_GROUP, nullptr, call.team_index});
     packets.epoch.count(call.turn, &call.entry->last, call.digest, {blockIdx.x, call.groups});
     if (leads) announce(call.name, terms, call.entry->call);
   }
   packets.receive({call.name, RS_REPORT_TEAM_WAIT, nullptr, call.team_index}, math, terms.detail);
-  if (leads) arch::store<arch::device>(&call.turn->holder, 0u);
+  if (call.holds_to_end) {
+    FlatGroup::meet();
+    if (FlatGroup::rank() != 0 || arch::fetch_add<arch::device>(&call.turn->finished, 1u) != call.groups - 1) return;
+    arch::store<arch::device>(&call.turn->finished, 0u);
+    arch::drain();
+  }
+  if (leads || call.holds_to_end) arch::store<arch::device>(&call.turn->holder, 0u);
 }
 
 }  // namespace

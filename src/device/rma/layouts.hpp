@@ -150,11 +150,12 @@ RS_DEVICE void move_stretch(const Route &route, const rs_layout_transfer &call, 
   Group::meet();
 }
 
+// The host tells `pe` if that may be waiting for `signal`.
 template <class Group>
-RS_DEVICE int refuse(const char *call, const rs_verdict &verdict) {
+RS_DEVICE int refuse(const char *call, const rs_verdict &verdict, const uint64_t *signal = nullptr, int pe = 0) {
   if (Group::rank() == 0)
-    report(RS_REFUSAL_REPORT(verdict.cause), {call, RS_REPORT_REFUSAL, nullptr, verdict.a, 0, (uint32_t)verdict.cause},
-           verdict.b, 0, 0);
+    report(RS_REFUSAL_REPORT(verdict.cause),
+           {call, RS_REPORT_REFUSAL, signal, verdict.a, (uint32_t)pe, (uint32_t)verdict.cause}, verdict.b, 0, 0);
   return rs_status_for(verdict.cause);
 }
 
@@ -220,12 +221,13 @@ RS_DEVICE int layout_transfer(const char *name, Context context, const rs_layout
                       {RS_ARGUMENT_COUNT, call.remote_items.count},
                       {RS_ARGUMENT_PE, (uint64_t)call.pe}});
   rs_view remote = {}, local = {};
+  const uint64_t *signal = call.signals ? call.signal : nullptr;
   rs_verdict verdict = rs_judge_transfer(&call, &remote, &local);
-  if (verdict.cause) return refuse<Group>(name, verdict);
+  if (verdict.cause)
+    return refuse<Group>(name, verdict, signal, call.is_attached ? all_pes : world_pe(context.team(), call.pe));
   const Route route = call.is_attached ? route_to_owner(context, *call.attachment) : route_of(name, context, call.pe);
   verdict = judge_target(call, route, remote, local);
-  if (verdict.cause) return refuse<Group>(name, verdict);
-  const uint64_t *signal = call.signals ? call.signal : nullptr;
+  if (verdict.cause) return refuse<Group>(name, verdict, signal, route.pe);
   if (!call.is_attached)
     tell_operation<Group>(name, route,
                           {call.is_put ? RS_CHECK_PUT : RS_CHECK_GET, RS_CHECK_SCATTERED | signal_flag(signal, call.op),

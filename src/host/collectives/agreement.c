@@ -41,6 +41,7 @@ struct rs_text rs_describe_disagreement(struct rs_job *job, const struct rs_sign
                            : theirs->type != ours->type || theirs->size != ours->size ? "type"
                            : theirs->count != ours->count                             ? "count"
                            : theirs->detail == ours->detail                           ? NULL
+                           : ours->kind == RS_ALLTOALL                                ? "strides"
                            : ours->kind == RS_NORM                                    ? "row length"
                            : ours->kind >= RS_REDUCE                                  ? "operator"
                                                                                       : "root";

@@ -80,7 +80,7 @@ static void explain_residency(struct rs_job *job, const struct rs_report *report
     const uint32_t other = __atomic_load_n(&waiters[i], __ATOMIC_RELAXED);
     resident += other % RS_REPORT_TICKS == grid && abs((int32_t)(own - other) / RS_REPORT_TICKS) <= RECENT_PERIODS;
   }
-  job->reports->has_explained_residency = resident < grid && resident >= (unsigned)job->device->compute_units;
+  job->reports->has_explained_residency = resident < grid && resident >= (unsigned)job->gpu->compute_units;
   if (job->reports->has_explained_residency)
     rs_warn(
         "%u of this kernel's %u workgroups are resident and waiting, and any that have not started may be waiting for "
@@ -239,6 +239,11 @@ static void end_for(struct rs_job *job, const struct rs_report *report) {
   rs_fail(job, RS_NO_PE, "%s on PE %d: %s", rs_thread.call, job->pe, fault.text);
 }
 
+static void pass_on_refusal(struct rs_job *job, const struct rs_report *report) {
+  rs_refuse((struct rs_verdict){(enum rs_cause)report->detail, report->operand, report->value});
+  if (report->address) rs_owe_signal(job, rs_handle_of(job), (const uint64_t *)report->address, (int)report->type);
+}
+
 void rs_reports_read(struct rs_job *job) {
   if (!job->device) return;
   if (!job->reports) RS_JOB_NEW(job, job->reports);
@@ -253,7 +258,7 @@ void rs_reports_read(struct rs_job *job) {
     if (place == RS_WAIT_REPORTS)
       end_for(job, &report);
     else if (report.kind == RS_REPORT_REFUSAL)
-      rs_refuse((struct rs_verdict){(enum rs_cause)report.detail, report.operand, report.value});
+      pass_on_refusal(job, &report);
     else if (report.kind == RS_REPORT_CROWD)
       warn_of_crowd(job);
     else if (!rs_has_failed(job))

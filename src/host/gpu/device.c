@@ -149,8 +149,7 @@ static void release(struct rs_job *job, struct rs_device *device) {
 static enum rs_status build(struct rs_job *job, struct rs_device *device, struct rs_device_state *state,
                             struct rs_ring_memory *rings) {
   RS_TRY(rs_check_device_code(job->gpu->device, "library's", rs_hip_tried(rs_load_kernels())));
-  RS_HIP(hipDeviceGetAttribute(&device->compute_units, hipDeviceAttributeMultiprocessorCount, job->gpu->device));
-  device->own_compute_units = device->compute_units / rs_gpu_sharers(job);
+  device->own_compute_units = job->gpu->compute_units / rs_gpu_sharers(job);
   device->teams = rs_job_allocate(job, (size_t)job->control->first_set, sizeof *device->teams);
   rings->contexts = describe_job(job, state);
   RS_TRY(pin(job, job->memory->fixed[RS_TEAM_TABLE]));

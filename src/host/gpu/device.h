@@ -10,8 +10,7 @@ struct rs_device {
   /* Replaced when the job gets its heap, since another thread may be launching a kernel with it. */
   const struct rs_device_state *_Atomic state;
   struct rs_mailbox *mailbox; /* at the host's address */
-  int compute_units;
-  int own_compute_units; /* this PE's share of them, where several use one GPU */
+  int own_compute_units;      /* this PE's share of the GPU's, where several use it */
   struct rs_errands errands;
   struct rs_stream_team *teams; /* by index */
   struct rs_trail transfers;    /* the stream calls that have no team; not kept for the default job */

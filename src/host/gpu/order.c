@@ -41,8 +41,9 @@ static struct rs_captured_calls *wait_in_graph(struct rs_call_order *order, hipS
   for (struct rs_captured_calls *calls = order->captures; calls < order->captures + RS_KEPT_CAPTURES; calls++) {
     if (!calls->record || calls->capture != capture->id) continue;
     bool follows = calls->stream == stream && stream != hipStreamPerThread;
-    for (size_t i = 0; i < capture->leaf_count; i++) follows |= capture->leaves[i] == calls->last;
-    if (!follows) RS_HIP(hipStreamUpdateCaptureDependencies(stream, &calls->last, 1, hipStreamAddCaptureDependencies));
+    for (size_t i = 0; i < capture->leaf_count; i++) follows |= capture->leaves[i] == calls->record;
+    if (!follows)
+      RS_HIP(hipStreamUpdateCaptureDependencies(stream, &calls->record, 1, hipStreamAddCaptureDependencies));
     return calls;
   }
   hipGraphNode_t wait;
@@ -58,7 +59,6 @@ hipEvent_t rs_order_enter(struct rs_job *job, struct rs_call_order *order, hipSt
   if (!order->end) {
     RS_ON_GPU(job);
     RS_HIP(hipEventCreateWithFlags(&order->end, hipEventDisableTiming | hipEventDisableSystemFence));
-    order->stream = stream;
   }
   const struct capture capture = capture_of(stream);
   const bool orders = job->settings.stream_order;
@@ -66,28 +66,45 @@ hipEvent_t rs_order_enter(struct rs_job *job, struct rs_call_order *order, hipSt
       orders && capture.status == hipStreamCaptureStatusActive ? wait_in_graph(order, stream, &capture) : NULL;
   if (capture.status != hipStreamCaptureStatusNone) return NULL;
   /* The library does not see a graph being launched, so once there is one, any call may have to follow it. */
-  if (orders && (stream != order->stream || stream == hipStreamPerThread || order->capture_count))
+  const uint64_t identity = rs_stream_identity(stream);
+  if (orders && (!identity || identity != order->stream || order->capture_count))
     RS_HIP(hipStreamWaitEvent(stream, order->end, 0));
-  order->stream = stream;
+  order->stream = identity;
   return order->end;
 }
 
-/* Nothing depends on the record node, so it can move on with each call. */
+/* Takes the record node out of the graph's edges. What followed it follows the call that it followed. */
+static void unlink_record(hipGraph_t graph, struct rs_captured_calls *calls) {
+  size_t count;
+  RS_HIP(hipGraphNodeGetDependentNodes(calls->record, NULL, &count));
+  RS_AUTO_FREE hipGraphNode_t *followers = rs_allocate(count, sizeof(hipGraphNode_t));
+  RS_HIP(hipGraphNodeGetDependentNodes(calls->record, followers, &count));
+  for (size_t i = 0; i < count; i++) {
+    RS_HIP(hipGraphRemoveDependencies(graph, &calls->record, &followers[i], 1));
+    RS_HIP(hipGraphAddDependencies(graph, &calls->last, &followers[i], 1));
+  }
+  RS_HIP(hipGraphRemoveDependencies(graph, &calls->last, &calls->record, 1));
+}
+
+/* The record node moves on with each call. It stays in the stream's chain of nodes, since HIP launches a graph that is
+ * one chain far faster than one that forks. */
 static void record_in_graph(struct rs_call_order *order, hipStream_t stream) {
   const struct capture capture = capture_of(stream);
   if (capture.status != hipStreamCaptureStatusActive) return;
   struct rs_captured_calls *calls = order->current;
+  hipGraphNode_t call = capture.leaves[0];
   if (calls->record) {
-    RS_HIP(hipGraphRemoveDependencies(capture.graph, &calls->last, &calls->record, 1));
-    RS_HIP(hipGraphAddDependencies(capture.graph, capture.leaves, &calls->record, 1));
+    unlink_record(capture.graph, calls);
+    RS_HIP(hipGraphAddDependencies(capture.graph, &call, &calls->record, 1));
   } else {
-    RS_HIP(hipGraphAddEventRecordNode(&calls->record, capture.graph, capture.leaves, 1, order->end));
+    RS_HIP(hipGraphAddEventRecordNode(&calls->record, capture.graph, &call, 1, order->end));
   }
-  calls->last = capture.leaves[0];
+  RS_HIP(hipStreamUpdateCaptureDependencies(stream, &calls->record, 1, hipStreamSetCaptureDependencies));
+  calls->last = call;
   calls->stream = stream;
 }
 
-void rs_order_leave(struct rs_call_order *order, hipStream_t stream) {
-  if (order->current) record_in_graph(order, stream);
+void rs_order_leave(struct rs_call_order *order, hipStream_t stream, bool is_launched) {
+  if (order->current && is_launched) record_in_graph(order, stream);
   pthread_mutex_unlock(&order->lock);
 }

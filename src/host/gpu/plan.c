@@ -3,6 +3,7 @@
 #include "common/job.h"
 #include "host/collectives/teams/scratch.h"
 #include "host/collectives/teams/team.h"
+#include "host/topology/topology.h"
 
 /* A step costs its latency, and the bytes of its busiest link over the bandwidth. A node has a link for each pair, and
  * a PE one adapter. The figures are an MI300X's, in nanoseconds and in bytes for each; see docs/performance.md. */
@@ -43,11 +44,19 @@ static size_t boxes_of(const struct rs_mesh *mesh, bool is_mapped) {
   return 2 * (size_t)mesh->size + (is_mapped ? 1 : (size_t)mesh->size);
 }
 
+/* A stream call takes at most a quarter of a GPU, and channels beyond its workgroups would only add steps. */
+static size_t most_channels(const struct rs_job *job) {
+  size_t channels = RS_MAX_CHANNELS;
+  for (const struct rs_place *place = job->topology->places; place < job->topology->places + job->n_pes; place++)
+    if (place->compute_units) channels = rs_min(channels, rs_max((size_t)place->compute_units / 4, 1));
+  return setting_or(job->settings.channels, channels);
+}
+
 /* Meshes that a call uses together have the same channels and boxes. Only the last may leave the node. */
 static void divide_room(struct rs_job *job, struct rs_mesh *meshes, int count, bool leaves_node, size_t start,
                         size_t room) {
   const size_t least = setting_or(job->settings.piece_size, leaves_node ? NETWORK_PIECE : LINK_PIECE);
-  size_t boxes = 0, channels = (size_t)job->settings.channels;
+  size_t boxes = 0, channels = most_channels(job);
   for (int i = 0; i < count; i++) {
     boxes += boxes_of(&meshes[i], !leaves_node || i < count - 1);
     channels = rs_min(channels, job->control->flag_room / (size_t)meshes[i].size);
@@ -87,7 +96,7 @@ static void plan_meshes(const struct rs_team *team, struct rs_team_plan *plan) {
 /* Packets double the bytes on a link, and serve until that costs more than the fences that they save. */
 static struct rs_packet_plan plan_packets(const struct rs_team *team, const struct rs_team_plan *plan) {
   const size_t inbox_bytes = rs_packet_room(team) / 4, row_bytes = (size_t)team->shape.size * RS_CELL_BYTES;
-  const size_t fits = inbox_bytes / row_bytes * RS_UNITS_IN_CELL * sizeof(uint64_t);
+  const size_t fits = inbox_bytes / row_bytes * RS_WORDS_IN_CELL * sizeof(uint64_t);
   const size_t most = rs_min(setting_or(team->job->settings.packet_size, (size_t)(FENCED_STEP * LINK_BANDWIDTH)), fits);
   return (struct rs_packet_plan){
       .size = team->shape.size,

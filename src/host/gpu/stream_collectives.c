@@ -82,8 +82,8 @@ static struct rs_groups groups_for(struct rs_job *job, const struct rs_stream_te
   const size_t most_extra = rs_min(units / 2, units - rs_min(units, HARDWARE_QUEUES));
   const size_t for_packets = (units - most_extra) * (size_t)team->packet_occupancy / HARDWARE_QUEUES;
   return (struct rs_groups){
-      &plan->packets, (unsigned)rs_max(rs_min(for_packets, (size_t)job->settings.channels), 1),
-      (unsigned)rs_max(rs_min(channels, rs_min(most_extra + 1, (size_t)job->device->compute_units / 4)), 1),
+      &plan->packets, (unsigned)rs_max(rs_min(for_packets, RS_MAX_CHANNELS), 1), !job->settings.stream_order,
+      (unsigned)rs_max(rs_min(channels, rs_min(most_extra + 1, (size_t)job->gpu->compute_units / 4)), 1),
       (unsigned)most_extra};
 }
 
@@ -109,7 +109,7 @@ static int enqueue(const char *call, const struct rs_collective *collective, con
   const bool is_launched =
       rs_was_launched(rs_enqueue_collective(call, collective, norm, groups_for(job, kept, collective), ordered));
   rs_tell_checker_on(job, on, (struct rs_check_event){.kind = RS_CHECK_WAIT});
-  rs_order_leave(&kept->order, stream);
+  rs_order_leave(&kept->order, stream, is_launched);
   return is_launched ? RS_OK : RS_ERROR_STATE;
 }
 
@@ -141,7 +141,7 @@ int roc_shmem_host_resident_groups(const char *call, const void *kernel, size_t 
           hipSuccess)
     return 0;
   /* HIP's figure has been seen an eighth too high. One more workgroup's room is left for the library's kernels. */
-  const int groups = (per_unit - per_unit / 8) * job->device->compute_units / rs_gpu_sharers(job) - 1;
+  const int groups = (per_unit - per_unit / 8) * job->gpu->compute_units / rs_gpu_sharers(job) - 1;
   return groups > 0 ? groups : 0;
 }
 

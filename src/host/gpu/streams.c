@@ -8,7 +8,7 @@
 
 static unsigned groups_for(struct rs_job *job, size_t bytes) {
   const size_t wanted = bytes / (64 * RS_KIB);
-  return wanted < 2 ? 1 : (unsigned)rs_min(wanted, (size_t)job->device->compute_units);
+  return wanted < 2 ? 1 : (unsigned)rs_min(wanted, (size_t)job->gpu->compute_units);
 }
 
 static bool follow(struct rs_job *job, hipError_t launch, struct rs_launch on) {

@@ -102,7 +102,8 @@ int roc_shmem_host_job_attach(const char *call, rs_job_handle handle, void *buff
   const struct rs_segment *segment =
       rs_region_open(job, (struct rs_span){(char *)buffer - slack, bytes + slack}, flags & RS_ATTACHED_DEVICE);
   if (!segment) {
-    rs_warn("too many buffers are attached; a PE may have %d, so detach some", RS_MAX_SEGMENTS - RS_FIXED_SEGMENTS);
+    rs_warn("a PE may have %d attached buffers and teams between them; detach or destroy some",
+            RS_MAX_SEGMENTS - RS_FIXED_SEGMENTS);
     return RS_ERROR_MEMORY;
   }
   const rs_address region = segment->address;

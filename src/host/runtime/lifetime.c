@@ -251,9 +251,11 @@ static enum rs_status meet(struct rs_job *job, const struct rs_init_options *opt
   rs_init_watch_stop(job);
   if (rs_failures_return(job)) rs_network_connect(job);
   const bool has_teams = rs_team_equip(rs_world(job)) && rs_team_equip(rs_team_at(job, RS_SHARED_INDEX));
-  if (has_teams && (rs_failures_return(job) || job->topology->wants_gpus)) meet_to_close(job);
   if (rs_has_failed(job)) return RS_FAILURE("%s", rs_failure_cause(job));
-  return has_teams ? RS_OK : RS_FAILURE("a PE has no memory for the scratch of the job's own teams");
+  if (!has_teams) return RS_FAILURE("a PE has no memory for the scratch of the job's own teams");
+  /* A peer may leave this barrier and fail the job at once. This PE has then started a job that has failed. */
+  if (rs_failures_return(job) || job->topology->wants_gpus) meet_to_close(job);
+  return RS_OK;
 }
 
 static const struct part parts[] = {{"finding the other PEs", find_peers, leave_peers},

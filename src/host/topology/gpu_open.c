@@ -43,6 +43,7 @@ enum rs_status rs_gpu_open(struct rs_job *job, int device) {
   if (rs_is_default(job)) RS_TRY(RS_HIP_STATUS(hipSetDevice(device)));
   RS_ON_DEVICE(device);
   gpu->device = device;
+  RS_HIP(hipDeviceGetAttribute(&gpu->compute_units, hipDeviceAttributeMultiprocessorCount, device));
   gpu->is_coherent = rs_gpu_has_attribute(hipDeviceAttributeIntegrated, device);
   gpu->reads_pageable = rs_gpu_has_attribute(hipDeviceAttributePageableMemoryAccess, device);
   gpu->is_visible = gpu->is_coherent || open_bar(job, device);

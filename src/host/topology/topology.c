@@ -183,7 +183,9 @@ enum rs_status rs_topology_discover(struct rs_job *job, bool wants_gpu) {
   int device = RS_NO_GPU;
   if (topology->wants_gpus) RS_TRY(choose_gpu(job, &device));
   if (device != RS_NO_GPU && job->settings.gpu != RS_NO_GPU) RS_TRY(rs_gpu_open(job, device));
-  struct rs_place place = {.is_coherent = job->gpu->is_coherent, .is_visible = job->gpu->is_visible};
+  struct rs_place place = {.is_coherent = job->gpu->is_coherent,
+                           .is_visible = job->gpu->is_visible,
+                           .compute_units = job->gpu->compute_units};
   gethostname(place.host_name, sizeof place.host_name - 1);
   if (job->gpu->is_open) read_bus_id(job->gpu->device, place.bus_id);
   RS_GATHER(rs_bootstrap_group(job), struct rs_place, places, &place);

@@ -8,6 +8,7 @@ struct rs_place {
   char host_name[64];
   char bus_id[16]; /* its GPU's PCI address; empty if it uses none */
   bool is_coherent, is_visible;
+  int compute_units; /* zero if it uses no GPU */
 };
 
 struct rs_topology {

@@ -18,6 +18,7 @@ hipError_t rs_hip_tried(hipError_t error);
 enum { RS_MOST_BARS = 64 };
 
 struct rs_gpu {
+  int compute_units;
   pthread_mutex_t opening, updating; /* the second is for atomics through the BAR */
   atomic_bool is_open;
   int device;

@@ -8,12 +8,24 @@ bool rs_has_happened(hipEvent_t event) {
   return state == hipSuccess;
 }
 
-/* The stream's own end, or one that is no longer needed, or a new one. A destroyed stream has finished its work. */
+/* HIP destroys a stream only once its work is done. CUDA does not wait, and may give its handle to a new stream at
+ * once. */
+uint64_t rs_stream_identity(hipStream_t stream) {
+#ifdef CUDART_VERSION
+  unsigned long long identity;
+  RS_HIP(cudaStreamGetId(stream, &identity));
+  return identity;
+#else
+  return stream == hipStreamPerThread ? 0 : ~(uint64_t)(uintptr_t)stream;
+#endif
+}
+
+/* The stream's own end, or one that is no longer needed, or a new one. */
 static struct rs_trail_end *end_for(struct rs_trail *trail, hipStream_t stream) {
   const int device = hipGetStreamDeviceId(stream);
   struct rs_trail_end *const last = trail->ends + trail->count;
   for (struct rs_trail_end *end = trail->ends; end < last; end++)
-    if (end->device == device && end->stream == stream && stream != hipStreamPerThread) return end;
+    if (end->device == device && end->stream && end->stream == rs_stream_identity(stream)) return end;
   for (struct rs_trail_end *end = trail->ends; end < last; end++)
     if (end->device == device && rs_has_happened(end->event)) return end;
   RS_ON_DEVICE(device);
@@ -29,7 +41,7 @@ bool rs_trail_extend(struct rs_trail *trail, hipStream_t stream) {
   if (capture != hipStreamCaptureStatusNone) return false;
   pthread_mutex_lock(&trail->lock);
   struct rs_trail_end *end = end_for(trail, stream);
-  end->stream = stream;
+  end->stream = rs_stream_identity(stream);
   RS_HIP(hipEventRecord(end->event, stream));
   pthread_mutex_unlock(&trail->lock);
   return true;

@@ -33,7 +33,7 @@ endfunction()
 rs_device_jobs(alone 1 ipc CPU_GPU=discrete)
 rs_device_jobs(ipc_apu 4 ipc CPU_GPU=apu CPU_WAVE_SIZE=64 ONLY point_to_point)
 rs_device_jobs(ipc_discrete 3 ipc CPU_GPU=discrete CPU_WAVE_SIZE=32 PACKET_SIZE=256 SMALL)
-rs_device_jobs(ipc_no_large_bar 2 ipc CPU_GPU=no-large-bar HEAP=device)
+rs_device_jobs(ipc_no_large_bar 2 ipc CPU_GPU=no-large-bar HEAP=device CHANNELS=64)
 rs_device_jobs(ipc_mi300x 3 ipc CPU_GPU=mi300x)
 rs_device_jobs(ucx_small_ring 2 ucx CPU_GPU=mi300x-vf CPU_WAVE_SIZE=64 RING_SLOTS=16)
 rs_device_jobs(ucx_rdma 3 ucx CPU_GPU=apu CPU_WAVE_SIZE=32 RDMA=on RDMA_THRESHOLD=256 PROXY_THREADS=2 ONLY point_to_point)
@@ -79,6 +79,8 @@ rs_job(device.completion device_tests PES 2 ROUTE ucx KERNELS LABELS device ENV 
 rs_job(device.crowd device_tests PES 2 KERNELS LABELS device ARGS groups_in_one_collective_take_turns
        PRINTS "PE 0: .*several workgroups or wavefronts of this PE make this call at once")
 rs_job(device.crowding.ipc device_tests PES 2 KERNELS LABELS device TIMEOUT 60 ENV ROC_SHMEM_CPU_GPU=mi300x ARGS crowding)
+rs_job(device.protocols.unordered device_tests PES 2 KERNELS LABELS device ARGS protocols
+       ENV ROC_SHMEM_STREAM_ORDER=off ROC_SHMEM_CPU_RESIDENT_GROUPS=128)
 rs_job(device.crowding.unordered device_tests PES 2 KERNELS LABELS device TIMEOUT 60 ENV ROC_SHMEM_STREAM_ORDER=off
        ARGS a_team_outlives_its_queued_calls)
 rs_job(device.crowding.mixed device_tests PES 3 ROUTE mixed KERNELS LABELS device TIMEOUT 60 ARGS crowding)
@@ -100,6 +102,8 @@ rs_device_error(checked_pe_out_of_range ipc "PE 1: roc_shmem_long_p at [a-z_/.]+
 rs_device_error(checked_address_not_symmetric ipc "PE 1: roc_shmem_long_atomic_add at [a-z_/.]+:[0-9]+: .*0x.* is not symmetric")
 rs_device_error(checked_transfer_past_the_heap ipc "PE 1: roc_shmem_long_get at [a-z_/.]+:[0-9]+: .*8796093022208 bytes .*past the end")
 rs_device_error(kernel_counts_differ ucx "disagree on the count .* of [34] elements, but .* of [34] elements")
+rs_device_error(kernel_strides_differ ipc "disagree on the strides")
+rs_device_error(kernel_owes_a_signal ucx "PE 1 waits for a call that PE 0 was refused, roc_shmem_put_layout_signal_wg")
 rs_device_error(stream_operators_differ ipc "disagree on the operator")
 rs_device_error(stream_small_meets_large ipc "disagree on the count .* of 20000 elements")
 rs_device_error(kernel_count_is_negative ipc "fcollect_wg: .*the size overflows: .* -1")

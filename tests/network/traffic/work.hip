@@ -111,18 +111,19 @@ void streams_keep_their_budgets() {
   b.free();
 }
 
-// The least is to read each source once, and write each dest once. The figure is the mean over the PEs.
+// A channel has two steps, each with a release and an acquire. The least traffic is to read each source once, and write
+// each dest once. The figure is the mean over the PEs.
 void large_calls_copy_nothing() {
   const Buffers b;
-  constexpr size_t floats = 2 * mebi, block = floats / 8;
+  constexpr size_t floats = 2 * mebi, block = floats / 8, channels = 4;
   const auto check = [&](const char *name, double buffers, auto call) {
     const hip_cpu_work work = work_of(call);
     double ratio = double(work.bytes) / (buffers * floats * sizeof(float));
     roc_shmem_double_avg_reduce(world, &ratio, &ratio, 1);
     if (roc_shmem_my_pe() == 0)
       printf("%s of 8 MiB: %.3f of the least memory traffic, %d fences\n", name, ratio, int(work.fences));
-    CHECK_THAT(ratio >= 1 && ratio < 1.15 && work.fences <= 4 * RS_MAX_CHANNELS && !work.host_reads,
-               "%s: %.3f, and %d fences", name, ratio, int(work.fences));
+    CHECK_THAT(ratio >= 1 && ratio < 1.15 && work.fences == 4 * channels && !work.host_reads, "%s: %.3f, and %d fences",
+               name, ratio, int(work.fences));
   };
   check("sum", 2, [&] { roc_shmem_float_sum_reduce_on_stream(world, b.dest, b.source, floats, nullptr); });
   check("reduce-scatter", 1.125,

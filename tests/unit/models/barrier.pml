@@ -1,4 +1,4 @@
-/* The exchange behind barriers and collectives: src/host/collectives/exchange.c and src/device/collectives/exchange.hpp, with the schedules that
+/* The exchange behind barriers and collectives: src/host/collectives/exchange.c, with the schedules that
  * src/host/collectives/teams/schedule.c makes for three PEs on one node, or with NODES for one PE on each of three nodes.
  *
  * Nobody leaves before everybody has arrived, each leaves with every member's value of that epoch, and nobody waits for

@@ -105,17 +105,6 @@ inline T *global(T *pointer) {
 template <class... T>
 inline void preload(T...) {}
 
-template <class T>
-inline T *last_argument() {
-  __shared__ T copy;
-  return &copy;
-}
-template <class T>
-inline void keep_last_argument(const T &argument) {
-  if (threadIdx.x == 0) *last_argument<T>() = argument;
-  __syncthreads();
-}
-
 struct Vector {
   uint32_t x, y, z, w;
 };
@@ -138,6 +127,18 @@ inline void write(void *address, T value) {
 #pragma GCC diagnostic pop
 
 }  // namespace
+
+// All files share one copy, since a library that is loaded late has little room for thread-local data.
+template <class T>
+inline T *last_argument() {
+  __shared__ T copy;
+  return &copy;
+}
+template <class T>
+inline void keep_last_argument(const T &argument) {
+  if (threadIdx.x == 0) *last_argument<T>() = argument;
+  __syncthreads();
+}
 
 inline float from_half(uint16_t bits) { return hip_cpu::float16_format<10>::decode(bits); }
 inline uint16_t to_half(float value) { return hip_cpu::float16_format<10>::encode(value); }

@@ -6,20 +6,21 @@
 namespace {
 
 const roc_shmem_team_t node = ROC_SHMEM_TEAM_SHARED;
-constexpr size_t period = 13;
+constexpr size_t period = 61;
 
-// Of very different sizes, so that a sum in any other order is rounded differently.
+// Of different sizes, so that a sum in any other order is rounded differently.
 float term(int rank, size_t index) {
   uint64_t state = index % period * 100 + rank;
-  return std::ldexp(float(int(next_random(&state) % 255) - 127), int(next_random(&state) % 12) * 3 - 20) * 1.0001f;
+  return std::ldexp(float(int(next_random(&state) % 255) - 127), int(next_random(&state) % 12) - 6) * 1.0001f;
 }
 
 __global__ void sum_in_workgroup(float *values, size_t count) {
   roc_shmem_float_sum_reduce_wg(ROC_SHMEM_TEAM_SHARED, values, values, count);
 }
 
-__global__ void sum_by_lane(roc_shmem_team_t first, roc_shmem_team_t second, int *values) {
-  roc_shmem_int_sum_reduce(threadIdx.x ? second : first, values + threadIdx.x, values + threadIdx.x, 1);
+__global__ void sum_by_lane(roc_shmem_team_t first, roc_shmem_team_t second, int *values, unsigned swaps) {
+  const unsigned which = threadIdx.x ^ swaps;
+  roc_shmem_int_sum_reduce(which ? second : first, values + which, values + which, 1);
 }
 
 }  // namespace
@@ -58,7 +59,8 @@ CASE(lanes_call_for_different_teams_at_once) {
   const Array<int> values(std::vector<int>{1, 10});
   // The teams are at different points in their sets of inboxes.
   roc_shmem_team_sync_on_stream(first, nullptr);
-  sum_by_lane<<<1, 2>>>(first, second, values);
+  // The PEs give the teams to different lanes.
+  sum_by_lane<<<1, 2>>>(first, second, values, job.me % 2);
   CHECK_HIP(hipDeviceSynchronize());
   values.expect({job.pes, 10 * job.pes});
 }

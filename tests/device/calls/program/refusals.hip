@@ -42,9 +42,12 @@ void must_end(Call call) {
 
 // clang-format off
 IN_KERNEL(kernel_counts_differ, roc_shmem_int_sum_reduce_wg(world, x, x, 3 + me))
+IN_KERNEL(kernel_strides_differ, roc_shmem_int_alltoalls_wg(world, x, x + large, 1 + me, 1, 4))
 IN_KERNEL(kernel_count_is_negative, roc_shmem_int_fcollect_wg(world, x, x + large, -1))
 IN_KERNEL(kernel_broadcast_count_is_huge, roc_shmem_int_broadcast_wg(world, x, x, size_t{1} << 37, 0))
 IN_KERNEL(kernel_strides_overlap, roc_shmem_int_iput_wg(x + 2, x, 2, 2, 50, me))
+IN_KERNEL(kernel_owes_a_signal, if (me) roc_shmem_signal_wait_until_wg((uint64_t *)x, ROC_SHMEM_CMP_EQ, 1);
+          else roc_shmem_put_layout_signal_wg(x + 4, 1, roc_shmem_layout_of<int>(), x + 8, 2, roc_shmem_layout_of<int>(), (uint64_t *)x, 1, ROC_SHMEM_SIGNAL_SET, 1))
 ON_HOST_THREAD(stream_operators_differ, (me ? roc_shmem_int_sum_reduce_on_stream(world, x, x, 4, nullptr) : roc_shmem_int_max_reduce_on_stream(world, x, x, 4, nullptr)))
 ON_HOST_THREAD(stream_small_meets_large, roc_shmem_int_sum_reduce_on_stream(world, x, x, me ? 4 : large, nullptr))
 ON_HOST_THREAD(stream_collect_overlaps, roc_shmem_int_collect_on_stream(world, x, x, large >> !me, nullptr))

@@ -1,4 +1,4 @@
-/* One lane and its channel: src/transport/net/lane.c and channel.c, for every program of a few operations.
+/* One flow and its circuit: src/transport/net/flow.c and circuit.c, for every program of a few operations.
  *
  * A signal is carried out only after all earlier writes have landed, a write that follows a fence only after those
  * before the fence, and a quiet ends only after all. Credits are never exceeded, and nothing stays parked for ever.
