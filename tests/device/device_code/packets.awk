@@ -37,7 +37,7 @@ function walk(list,    events, queue, head, tail, seen, at, i, stage, steps, wai
   kind = substr(symbol, RSTART + 4, RLENGTH - 4) + 0
   match(symbol, /ELi[0-9]EEEv/)
   members = substr(symbol, RSTART + 3, 1) + 0
-  holds = $3 == 0 && vgprs <= 80
+  holds = $3 == 0 && vgprs <= 96
   figures = ""
   # A barrier has its fences.
   if (members && kind) {

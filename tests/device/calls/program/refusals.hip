@@ -43,7 +43,7 @@ void must_end(Call call) {
 // clang-format off
 IN_KERNEL(kernel_counts_differ, roc_shmem_int_sum_reduce_wg(world, x, x, 3 + me))
 IN_KERNEL(kernel_strides_differ, roc_shmem_int_alltoalls_wg(world, x, x + large, 1 + me, 1, 4))
-IN_KERNEL(kernel_count_is_negative, roc_shmem_int_fcollect_wg(world, x, x + large, -1))
+IN_KERNEL(kernel_count_is_negative, roc_shmem_int_fcollect_wg(world, x, x + large, size_t(-1)))
 IN_KERNEL(kernel_broadcast_count_is_huge, roc_shmem_int_broadcast_wg(world, x, x, size_t{1} << 37, 0))
 IN_KERNEL(kernel_strides_overlap, roc_shmem_int_iput_wg(x + 2, x, 2, 2, 50, me))
 IN_KERNEL(kernel_owes_a_signal, if (me) roc_shmem_signal_wait_until_wg((uint64_t *)x, ROC_SHMEM_CMP_EQ, 1);

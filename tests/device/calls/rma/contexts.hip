@@ -19,9 +19,9 @@ struct TeamNumbering {
 
   template <Scope S>
   ANYWHERE void operator()(Caller<S> self) const {
-    roc_shmem_ctx_t context;
+    roc_shmem_ctx_t context = ROC_SHMEM_CTX_INVALID;
     if constexpr (S == on_host) {
-      EXPECT(roc_shmem_team_create_ctx(team, 0, &context), 0);
+      ON_HOST(EXPECT(roc_shmem_team_create_ctx(team, 0, &context), 0));
     } else {
       EXPECT(roc_shmem_wg_team_create_ctx(team, ROC_SHMEM_CTX_WG_PRIVATE, &context), 0);
     }
@@ -46,7 +46,7 @@ struct TeamNumbering {
     for (int i = self.lane; i < 20; i += self.lanes) EXPECT(self.load(&mine->fetched[i]), job.behind(1) * 100 + i);
 
     if constexpr (S == on_host) {
-      roc_shmem_ctx_destroy(context);
+      ON_HOST(roc_shmem_ctx_destroy(context));
     } else {
       roc_shmem_wg_ctx_destroy(&context);
     }
