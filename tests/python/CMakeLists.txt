@@ -21,6 +21,7 @@ set_tests_properties(python.install PROPERTIES FIXTURES_SETUP python_package LAB
 set(job ${PROJECT_SOURCE_DIR}/tests/support/run-job --pes 3)
 set(pytest ${python} -m pytest -x -q -rs)
 python_test(first_array ${job} -- ${python} ${CMAKE_CURRENT_SOURCE_DIR}/first_array.py)
+python_test(first_job ${job} -- ${python} ${CMAKE_CURRENT_SOURCE_DIR}/first_job.py)
 python_test(api.ipc env ROC_SHMEM_HEAP=host ${job} -- ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_api.py)
 python_test(api.mi300x env ROC_SHMEM_CPU_GPU=mi300x ${job} --route mixed -- ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_api.py)
 python_test(jobs env ROC_SHMEM_CPU_DEVICES=2 ${job} -- ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_jobs.py)
