@@ -1,4 +1,4 @@
-foreach(source host.c device.hip traffic.hip allreduce.hip)
+foreach(source host.c device.hip traffic.hip allreduce.hip segments.hip)
   cmake_path(GET source STEM name)
   rs_program(bench-${name} ${source})
 endforeach()
@@ -8,6 +8,7 @@ set(brief ENV BENCH_MS=0.01 LABELS bench)
 rs_job(bench.host bench-host PES 3 ROUTE mixed ${brief} PRINTS "^sum,4194304,roc_shmem,")
 rs_job(bench.device bench-device PES 2 KERNELS ${brief} PRINTS "^kernel_sum_wg,4194304,roc_shmem,")
 rs_job(bench.traffic bench-traffic PES 2 ROUTE ucx KERNELS ${brief} PRINTS "^atomic_beside_bulk,1048576,roc_shmem,")
+rs_job(bench.segments bench-segments PES 2 KERNELS ${brief} PRINTS "^kernel_put_among_100,1048576,registered,")
 set(rows direct_whole direct_parts one_hop two_hops)
 list(TRANSFORM rows PREPEND "^graph_sum,16384,")
 rs_job(bench.allreduce bench-allreduce PES 4 KERNELS ENV BENCH_BYTES=16384 ${brief}

@@ -30,6 +30,24 @@ rs_job(example.jacobi.cluster jacobi PES 4 ROUTE cluster KERNELS LABELS examples
 rs_job(example.jacobi.fewer_rows_than_pes jacobi PES 5 ROUTE ucx KERNELS LABELS examples ARGS 3 4 PRINTS ${solved})
 rs_job(example.jacobi.usage jacobi PES 1 KERNELS LABELS examples ARGS 12x STATUS 1 PRINTS "usage: jacobi")
 
+rs_program(kv_decode kv_transfer/decode.hip)
+rs_program(kv_prefill kv_transfer/prefill.hip)
+# kv_test(<name> <name=value>...)
+function(kv_test name)
+  if(NOT ROC_SHMEM_PLATFORM STREQUAL "cpu")
+    rs_skipped_test(example.kv_transfer.${name} "it needs four GPUs, or the cpu platform")
+    return()
+  endif()
+  add_test(NAME example.kv_transfer.${name}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kv_transfer/run ${CMAKE_CURRENT_BINARY_DIR}
+                   ${PROJECT_SOURCE_DIR}/scripts/run-local -np 2 --bind-to none)
+  set_tests_properties(example.kv_transfer.${name} PROPERTIES LABELS examples TIMEOUT 120
+                       ENVIRONMENT "ROC_SHMEM_CPU_GPU=mi300x;${ARGN}"
+                       PASS_REGULAR_EXPRESSION "over 2 links, and [1-9][0-9]* steps between links: correct")
+endfunction()
+kv_test(ipc)
+kv_test(ucx ROC_SHMEM_PES_PER_NODE=2 UCX_TLS=tcp)
+
 foreach(source first_put.c first_kernel.hip stream_sum.hip hang.hip missing_fence.c stale_token.hip)
   cmake_path(GET source STEM name)
   rs_program(${name} tutorial/${source})

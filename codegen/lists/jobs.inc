@@ -28,6 +28,12 @@ static inline void *RS_API(job_calloc)(rs_job_handle job, size_t count, size_t s
   return roc_shmem_host_allocate(__func__, job, count, size, sizeof(void *), true);
 }
 static inline void RS_API(job_free)(rs_job_handle job, void *ptr) { roc_shmem_host_free(__func__, job, ptr); }
+static inline void *RS_API(job_register)(rs_job_handle job, void *addr, size_t length) {
+  return roc_shmem_host_register(__func__, job, addr, length) ? nullptr : addr;
+}
+static inline int RS_API(job_unregister)(rs_job_handle job, void *addr) {
+  return roc_shmem_host_unregister(__func__, job, addr);
+}
 static inline int RS_API(job_attach)(rs_job_handle job, void *buffer, size_t bytes, rs_attachment *attachment) {
   return roc_shmem_host_job_attach(__func__, job, buffer, bytes, attachment);
 }

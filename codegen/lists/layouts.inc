@@ -39,9 +39,16 @@ RS_LAYOUT_TRANSFERS(RS_API_LAYOUT_TRANSFER)
 #define RS_API_LAYOUT_ON_STREAM(name, parameters, ...)                                   \
   static inline int RS_API(name##_on_stream)(RS_UNWRAP parameters, hipStream_t stream) { \
     const rs_layout_transfer transfer = __VA_ARGS__;                                     \
-    return roc_shmem_host_stream_layout_transfer(__func__, &transfer, stream);           \
+    return roc_shmem_host_stream_layout_transfer(__func__, nullptr, &transfer, stream);  \
   }
-RS_SYMMETRIC_LAYOUT_TRANSFERS(RS_API_LAYOUT_ON_STREAM, , RS_NONBLOCKING)
+RS_STREAM_LAYOUT_TRANSFERS(RS_API_LAYOUT_ON_STREAM)
+
+#define RS_API_BLOCKS_ON_STREAM(name, parameters, ...)                                   \
+  static inline int RS_API(name##_on_stream)(RS_UNWRAP parameters, hipStream_t stream) { \
+    const rs_block_transfer transfer = __VA_ARGS__;                                      \
+    return roc_shmem_host_stream_blocks(__func__, nullptr, &transfer, stream);           \
+  }
+RS_BLOCK_TRANSFERS(RS_API_BLOCKS_ON_STREAM)
 
 #define RS_API_ATTACHED_ATOMIC(name, parameters, op, operand, expected)                                   \
   RS_FORM_PAIR(RS_TEMPLATE, RS_BOTH, int, name, parameters, (attached_atomic<D>), attachment, offset, op, \

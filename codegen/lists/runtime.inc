@@ -114,6 +114,13 @@ static inline int RS_API(buffer_register)(void *addr, size_t length) { return ad
 static inline int RS_API(buffer_unregister)(void *addr) { return addr ? 0 : RS_CONSTANT(ERROR); }
 static inline void RS_API(buffer_unregister_all)() {}
 
+static inline void *RS_API(buffer_register_symmetric)(void *addr, size_t length) {
+  return roc_shmem_host_register(__func__, RS_JOB_DEFAULT, addr, length) ? nullptr : addr;
+}
+static inline int RS_API(buffer_unregister_symmetric)(void *addr) {
+  return roc_shmem_host_unregister(__func__, RS_JOB_DEFAULT, addr);
+}
+
 #define RS_API_ORDERING(S, Group, SIDE, name)                                                  \
   RS_FORM(RS_PLAIN, SIDE, void, name##S, (), (name<detail::Group>), detail::default_context()) \
   RS_FORM(RS_PLAIN, SIDE, void, ctx_##name##S, (detail::Context ctx), (name<detail::Group>), ctx)

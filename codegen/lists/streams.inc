@@ -1,24 +1,24 @@
 // Stream-ordered host calls, and collective launch. None of the former waits for the GPU, and all may be captured.
 
-#define RS_API_STREAM_TRANSFERS(HEAD, N, M, T, nbi, completion)                                                      \
-  HEAD()                                                                                                             \
-  inline void RS_API(N##put##M##nbi##_on_stream)(T * dest, const T *source, size_t nelems, int pe,                   \
-                                                 hipStream_t stream) {                                               \
-    roc_shmem_host_stream_put(__func__, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, nullptr, 0, 0, pe, \
-                              completion, stream);                                                                   \
-  }                                                                                                                  \
-  HEAD()                                                                                                             \
-  inline void RS_API(N##get##M##nbi##_on_stream)(T * dest, const T *source, size_t nelems, int pe,                   \
-                                                 hipStream_t stream) {                                               \
-    roc_shmem_host_stream_get(__func__, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, pe, completion,    \
-                              stream);                                                                               \
-  }                                                                                                                  \
-  HEAD()                                                                                                             \
-  inline void RS_API(N##put##M##_signal##nbi##_on_stream)(T * dest, const T *source, size_t nelems,                  \
-                                                          uint64_t *sig_addr, uint64_t signal, int sig_op, int pe,   \
-                                                          hipStream_t stream) {                                      \
-    roc_shmem_host_stream_put(__func__, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, sig_addr, signal,  \
-                              sig_op, pe, completion, stream);                                                       \
+#define RS_API_STREAM_TRANSFERS(HEAD, N, M, T, nbi, completion)                                                        \
+  HEAD()                                                                                                               \
+  inline void RS_API(N##put##M##nbi##_on_stream)(T * dest, const T *source, size_t nelems, int pe,                     \
+                                                 hipStream_t stream) {                                                 \
+    roc_shmem_host_stream_put(__func__, nullptr, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, nullptr, 0, \
+                              0, pe, completion, stream);                                                              \
+  }                                                                                                                    \
+  HEAD()                                                                                                               \
+  inline void RS_API(N##get##M##nbi##_on_stream)(T * dest, const T *source, size_t nelems, int pe,                     \
+                                                 hipStream_t stream) {                                                 \
+    roc_shmem_host_stream_get(__func__, nullptr, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, pe,         \
+                              completion, stream);                                                                     \
+  }                                                                                                                    \
+  HEAD()                                                                                                               \
+  inline void RS_API(N##put##M##_signal##nbi##_on_stream)(T * dest, const T *source, size_t nelems,                    \
+                                                          uint64_t *sig_addr, uint64_t signal, int sig_op, int pe,     \
+                                                          hipStream_t stream) {                                        \
+    roc_shmem_host_stream_put(__func__, nullptr, dest, source, nelems, detail::size_of<RS_VALUE(HEAD, T)>, sig_addr,   \
+                              signal, sig_op, pe, completion, stream);                                                 \
   }
 #define RS_API_STREAM_MOVE(HEAD, name, T, kind)                                                                    \
   RS_FORM(HEAD, RS_HOST, int, name##_on_stream, (RS_API_BUFFERS(T), size_t nelems, hipStream_t stream), (enqueue), \
@@ -80,14 +80,20 @@ static inline void RS_API(sync_all_on_stream)(hipStream_t stream) {
 }
 static inline void RS_API(quiet_on_stream)(hipStream_t stream) { roc_shmem_host_stream_quiet(__func__, stream); }
 static inline void RS_API(signal_set_on_stream)(uint64_t *sig_addr, uint64_t signal, int pe, hipStream_t stream) {
-  roc_shmem_host_stream_put(__func__, nullptr, nullptr, 0, 1, sig_addr, signal, RS_SIGNAL_SET, pe, RS_BLOCKING, stream);
+  roc_shmem_host_stream_put(__func__, nullptr, nullptr, nullptr, 0, 1, sig_addr, signal, RS_SIGNAL_SET, pe, RS_BLOCKING,
+                            stream);
 }
 static inline void RS_API(signal_add_on_stream)(uint64_t *sig_addr, uint64_t signal, int pe, hipStream_t stream) {
-  roc_shmem_host_stream_put(__func__, nullptr, nullptr, 0, 1, sig_addr, signal, RS_SIGNAL_ADD, pe, RS_BLOCKING, stream);
+  roc_shmem_host_stream_put(__func__, nullptr, nullptr, nullptr, 0, 1, sig_addr, signal, RS_SIGNAL_ADD, pe, RS_BLOCKING,
+                            stream);
 }
 static inline void RS_API(signal_wait_until_on_stream)(uint64_t *sig_addr, int cmp, uint64_t value,
                                                        hipStream_t stream) {
   roc_shmem_host_stream_wait(__func__, sig_addr, RS_UINT64, sizeof value, cmp, &value, stream);
+}
+
+static inline void RS_API(signal_consume_on_stream)(uint64_t *sig_addr, uint64_t count, hipStream_t stream) {
+  roc_shmem_host_stream_consume(__func__, sig_addr, count, stream);
 }
 
 // The largest grid of `kernel` whose workgroups can all be resident, so that they may wait for each other.

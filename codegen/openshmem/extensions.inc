@@ -31,6 +31,9 @@ RS_STREAM_WAIT_TYPES(RS_DECLARE_STREAM_WAIT)
                                                 float epsilon, void *stream);
 RS_NORM_TYPES(RS_DECLARE_STREAM_NORM)
 
+void *shmemx_buffer_register_symmetric(void *addr, size_t length);
+int shmemx_buffer_unregister_symmetric(void *addr);
+
 int shmemx_team_create(const int *pes, int npes, shmem_team_t *new_team);
 
 void shmemx_barrier_all_on_stream(void *stream);
@@ -41,6 +44,7 @@ void shmemx_quiet_on_stream(void *stream);
 void shmemx_signal_set_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, void *stream);
 void shmemx_signal_add_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, void *stream);
 void shmemx_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp, uint64_t cmp_value, void *stream);
+void shmemx_signal_consume_on_stream(uint64_t *sig_addr, uint64_t count, void *stream);
 
 #define RS_DECLARE_HOST_REDUCTION(N, T, op, code, suffix, kind) \
   int shmemx_##N##op##suffix(shmem_team_t team, T *dest, const T *source, size_t nelems);

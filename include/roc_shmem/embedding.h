@@ -25,10 +25,10 @@ int roc_shmem_host_device(const char *call, rs_job_handle job);
  */
 int roc_shmem_host_stream_mark(uint32_t *mark, void *stream);
 
-/* For a binding whose objects may outlive the job: this PE's heap, and its view of the others', stay mapped until each
- * hold has been released. The job must have a heap. */
-struct rs_sharing *roc_shmem_host_hold_heaps(const char *call, rs_job_handle job);
-void roc_shmem_host_release_heaps(struct rs_sharing *held);
+/* For a binding whose objects may outlive the job: the segment of the heap that holds the block, and this PE's view of
+ * the others' copies, stay mapped until each hold has been released. */
+struct rs_sharing *roc_shmem_host_hold_segment(const char *call, rs_job_handle job, const void *block);
+void roc_shmem_host_release_segment(struct rs_sharing *held);
 
 /* Fills the copy of the device state that hipModuleGetGlobal found, unless it gave an `error`. It does so in the
  * stream's order, or with a null stream before it returns. */

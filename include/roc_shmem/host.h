@@ -19,7 +19,7 @@ struct rs_job_options {
   double timeout;   /* seconds that any wait may last, the making of the job included; negative for ever */
   int gpu;          /* a HIP device, or one of the two values above */
   int heap;         /* an rs_heap_choice */
-  size_t heap_size; /* bytes */
+  size_t heap_size; /* bytes of a heap that is one segment and never grows */
 };
 #define RS_JOB_OPTIONS_INITIALIZER \
   { 0, RS_CURRENT_GPU, RS_HEAP_AUTO, 0 }
@@ -67,6 +67,8 @@ void *roc_shmem_host_allocate(const char *call, rs_job_handle job, size_t count,
                               rs_bool zeroed);
 void *roc_shmem_host_reallocate(const char *call, rs_job_handle job, void *block, size_t bytes);
 void roc_shmem_host_free(const char *call, rs_job_handle job, void *block);
+int roc_shmem_host_register(const char *call, rs_job_handle job, void *buffer, size_t bytes);
+int roc_shmem_host_unregister(const char *call, rs_job_handle job, void *buffer);
 void *roc_shmem_host_pointer(const char *call, rs_team_handle team, const void *address, int pe);
 /* The HIP device that holds the heap, or -1 for the host. */
 int roc_shmem_host_heap_device(const char *call, rs_job_handle job);
@@ -130,15 +132,16 @@ int roc_shmem_host_collective(const char *call, const struct rs_collective *coll
 void roc_shmem_host_owe_collective(const char *call, rs_team_handle team, rs_bool is_on_stream);
 void roc_shmem_host_owe_signal(const char *call, const uint64_t *signal, int pe);
 
-/* Stream-ordered forms. `stream` is a hipStream_t. A transfer or a wait belongs to the job in whose heap its symmetric
- * address lies. A put with a null `signal` updates none. */
-void roc_shmem_host_stream_put(const char *call, void *dest, const void *source, size_t count, size_t size,
-                               uint64_t *signal, uint64_t value, int op, int pe, enum rs_completion completion,
-                               void *stream);
-void roc_shmem_host_stream_get(const char *call, void *dest, const void *source, size_t count, size_t size, int pe,
+/* Stream-ordered forms. `stream` is a hipStream_t. A wait, or a transfer with a null `job`, belongs to the job
+ * in which its signal, or else its remote address, is symmetric. A put with a null `signal` updates none. */
+void roc_shmem_host_stream_put(const char *call, rs_job_handle job, void *dest, const void *source, size_t count,
+                               size_t size, uint64_t *signal, uint64_t value, int op, int pe,
                                enum rs_completion completion, void *stream);
+void roc_shmem_host_stream_get(const char *call, rs_job_handle job, void *dest, const void *source, size_t count,
+                               size_t size, int pe, enum rs_completion completion, void *stream);
 void roc_shmem_host_stream_wait(const char *call, const void *variable, enum rs_type type, size_t size, int comparison,
                                 const void *value, void *stream);
+void roc_shmem_host_stream_consume(const char *call, uint64_t *signal, uint64_t count, void *stream);
 void roc_shmem_host_stream_quiet(const char *call, void *stream);
 int roc_shmem_host_stream_collective(const char *call, const struct rs_collective *collective, void *stream);
 int roc_shmem_host_stream_norm(const char *call, const struct rs_norm *norm, void *stream);

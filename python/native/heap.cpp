@@ -61,15 +61,18 @@ void allocate(Array *self, Job &job, const std::vector<size_t> &shape, const std
   call([&] {
     block->base = (char *)roc_shmem_host_allocate(name, job.handle, 1, block->bytes, 256, is_zeroed);
     if (!block->base) return;
-    if (rs_sharing *held = roc_shmem_host_hold_heaps(name, job.handle))
-      block->lease.reset(held, roc_shmem_host_release_heaps);
+    if (rs_sharing *held = roc_shmem_host_hold_segment(name, job.handle, block->base))
+      block->lease.reset(held, roc_shmem_host_release_segment);
     block->device = roc_shmem_host_heap_device(name, job.handle);
     // The cpu platform's GPU is no device to other libraries, so its memory counts as the host's if the CPU can reach
     // it.
     is_on_gpu = block->device >= 0 && !(is_emulated && shmem_ptr(block->base, job.my_pe()));
   });
   if (!block->base)
-    fail(PyExc_MemoryError, "%zu bytes do not fit the symmetric heap; raise heap_size, or ROC_SHMEM_HEAP_SIZE", bytes);
+    fail(PyExc_MemoryError,
+         "the symmetric heap has no room for %zu bytes, and cannot grow: memory is short, or heap_size or "
+         "ROC_SHMEM_HEAP_SIZE fixes its size",
+         bytes);
   blocks[block->base] = block;
   new (self) Array{{block->base, dtype, shape, strides, is_on_gpu}, block};
 }
@@ -127,10 +130,7 @@ int get_buffer(PyObject *self, Py_buffer *buffer, int flags) {
 void narrow(Array *self, const Array &whole, int64_t offset, std::vector<size_t> shape, std::vector<int64_t> strides) {
   whole.live_job();
   new (self) Array(whole);
-  self->shape = std::move(shape);
-  self->strides = std::move(strides);
-  // The offset of a view with no elements may lie outside the block, and the address must still lead to the job.
-  if (self->size()) self->data += offset * (int64_t)whole.item();
+  self->narrow(offset, std::move(shape), std::move(strides));
 }
 
 bool move_to_peer(Job &job, Array &array, int pe) {
@@ -149,7 +149,8 @@ bool move_to_peer(Job &job, Array &array, int pe) {
 
 auto describe(Job &job, nb::handle object) {
   const Visit visit(&job);
-  const View view = view_of(object, "the array", reading);
+  const View view =
+      nb::isinstance<Attachment>(object) ? nb::cast<const View &>(object) : view_of(object, "the array", reading);
   return std::make_pair(view.shape, view.type_name());
 }
 
@@ -171,16 +172,11 @@ void forget_heap(Job &job) {
 
 void define_heap(nb::module_ &module, JobClass &job) {
   static const PyType_Slot slots[] = {{Py_bf_getbuffer, (void *)get_buffer}, {0, nullptr}};
-  nb::class_<Array>(module, "Array", nb::type_slots(slots))
+  nb::class_<Array, View>(module, "Array", nb::type_slots(slots))
       .def("__init__", narrow)
       .def("__init__", allocate)
       .def("_export", exported)
       .def("_my_pe", [](const Array &array) { return array.live_job().my_pe(); })
-      .def_ro("_shape", &Array::shape)
-      .def_ro("_strides", &Array::strides)
-      .def_prop_ro("_type_name", &Array::type_name)
-      .def_prop_ro("itemsize", &Array::item)
-      .def_prop_ro("size", &Array::size)
       .def("data_ptr", [](const Array &array) { return array.live_job(), (uintptr_t)array.data; });
   job.def("free", free_block).def("move_to_peer", move_to_peer).def("describe", describe);
   nb::list names;

@@ -120,11 +120,36 @@ void complete_pending(const Job &job, const char *name, bool minds_failure) {
   call([&] { roc_shmem_host_quiet(name, job.context); }, minds_failure);
 }
 
+void await_streams(const Job &job, const View &memory) {
+  const auto is_in_use = [&] {
+    release_finished();
+    for (const auto &[key, queue] : queues)
+      for (const Hold &held : queue)
+        for (const View &view : held.views) {
+          if (held.job != &job || !view.may_overlap(memory)) continue;
+          if (key.second) fail(PyExc_RuntimeError, "a graph has a call on that array; destroy the graph first");
+          return true;
+        }
+    return false;
+  };
+  while (is_in_use() && !job.failure()) {
+    Visit &visit = Visit::current();
+    visit.runs_handler = true;
+    const bool has_raised = PyErr_CheckSignals() != 0;
+    visit.runs_handler = false;
+    if (has_raised) throw nb::python_error();
+    if (visit.eviction) visit.raise_for_eviction();
+    const nb::gil_scoped_release unlocked;
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
+
 void release_all(const Job &job) {
   std::vector<View> released = take(until_quiet, job);
   // An extension's own init may keep the default job alive, and its streams with it.
   if (job.is_default() && roc_shmem_host_initialized()) return release_finished();
   const std::vector<View> unmarked = take(until_end, job);
+  release_buffers(job);
   // A graph may outlive the job, and set its marks later.
   for (auto &entry : queues)
     for (Hold &held : entry.second)

@@ -25,6 +25,8 @@ void call_and_hold(const Job &job, Body body, std::vector<View> &views, Stream s
 void release_finished();
 // The same, and completes the job's host calls and lets go of their buffers. `name` is the caller's, for messages.
 void complete_pending(const Job &job, const char *name, bool minds_failure = false);
+// Waits until no stream has a call of the job's to make on that memory. It raises if a graph has one.
+void await_streams(const Job &job, const View &memory);
 // For a job that this module has just left.
 void release_all(const Job &job);
 

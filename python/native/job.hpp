@@ -48,8 +48,10 @@ void end_job(Job &job);
 
 using JobClass = nb::class_<Job>;
 JobClass define_job(nb::module_ &module);
+void define_view(nb::module_ &module);
 void define_heap(nb::module_ &module, JobClass &job);
-void define_transfers(nb::module_ &module, JobClass &job);
+void define_buffers(nb::module_ &module, JobClass &job);
+void define_transfers(JobClass &job);
 void define_collectives(nb::module_ &module, JobClass &job);
 
 #endif

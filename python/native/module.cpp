@@ -41,8 +41,10 @@ NB_MODULE(_native, module) {
   define_errors(module);
   define_visits(module);
   JobClass job = define_job(module);
+  define_view(module);
   define_heap(module, job);
-  define_transfers(module, job);
+  define_buffers(module, job);
+  define_transfers(job);
   define_collectives(module, job);
   module.def("get_unique_id", get_unique_id);
   module.def("attach_module", attach_module);

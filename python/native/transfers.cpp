@@ -2,7 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstring>
+#include <algorithm>
 
 #include "holds.hpp"
 
@@ -30,41 +30,70 @@ View signal_in(nb::handle object, Stream stream = {}) {
   return view;
 }
 
+nb::str shape_of(const View &view) { return nb::repr(view.shape_tuple()); }
+
 struct Transfer {
   const Job &job;
   bool is_put;
   rs_completion completion;
   int pe;
   Stream stream;
-  uint64_t *signal;
   uint64_t value;
   int op;
+  uint64_t *signal = nullptr;
+  const rs_attachment *attachment = nullptr;
+  // Dest and source come first.
+  std::vector<View> views = {};
 
   const char *name() const { return is_put ? "put" : "get"; }
+  View &remote() { return views[!is_put]; }
+  View &local() { return views[is_put]; }
+
+  void add_side(nb::handle object, bool is_dest) {
+    const char *role = is_dest ? "dest" : "source";
+    if (is_dest != is_put || !nb::isinstance<Attachment>(object)) {
+      const int access = (is_dest ? writing : reading) | (is_dest == is_put ? symmetric : reading);
+      return views.push_back(view_of(object, role, (Access)access, stream));
+    }
+    const Attachment &attached = nb::cast<const Attachment &>(object);
+    if (attached.handle.pe != pe)
+      fail(PyExc_ValueError, "%s is an attachment of PE %d, but pe is %d", role, attached.handle.pe, pe);
+    if (is_dest && attached.is_read_only) fail(PyExc_ValueError, "dest is read-only");
+    attachment = &attached.handle;
+    views.push_back(attached);
+  }
+
+  void add_arrays(nb::handle dest, nb::handle source, nb::handle word) {
+    views.reserve(3);
+    add_side(dest, true), add_side(source, false);
+    check_same_type(views[0], views[1]);
+    if (!word.is_none()) signal = (uint64_t *)views.emplace_back(signal_in(word, stream)).data;
+  }
 
   void contiguous(void *dest, const void *source, size_t bytes) const {
     if (stream && is_put)
-      roc_shmem_host_stream_put(name(), dest, source, bytes, 1, signal, value, op, pe, completion, (void *)*stream);
+      roc_shmem_host_stream_put(name(), job.handle, dest, source, bytes, 1, signal, value, op, pe, completion,
+                                (void *)*stream);
     else if (stream)
-      roc_shmem_host_stream_get(name(), dest, source, bytes, 1, pe, completion, (void *)*stream);
+      roc_shmem_host_stream_get(name(), job.handle, dest, source, bytes, 1, pe, completion, (void *)*stream);
     else if (signal)
       roc_shmem_host_put_signal(name(), job.context, dest, source, bytes, 1, signal, value, op, pe, completion);
     else
       (is_put ? roc_shmem_host_put : roc_shmem_host_get)(name(), job.context, dest, source, bytes, 1, pe, completion);
   }
 
-  rs_layout_transfer strided(View &remote, View &local) const {
+  rs_layout_transfer described(rs_items remote_items, rs_items local_items) {
     if (pe < 0 || pe >= job.n_pes())
       fail(PyExc_IndexError, "%s: PE %d is out of range; it must be from 0 to %d", name(), pe, job.n_pes() - 1);
     return {is_put,
-            false,
+            attachment != nullptr,
             completion,
-            (uintptr_t)remote.data,
-            items_of(remote),
-            local.data,
-            items_of(local),
+            (uintptr_t)remote().data,
+            remote_items,
+            local().data,
+            local_items,
             pe,
-            nullptr,
+            attachment,
             signal != nullptr,
             signal,
             value,
@@ -72,50 +101,85 @@ struct Transfer {
   }
 
   template <class Body>
-  void make(Body body, std::vector<View> &views) const {
+  void make(Body body) {
     if (stream || completion == RS_NONBLOCKING) return call_and_hold(job, body, views, stream);
     call(body);
   }
 
-  // The views are dest, source, and the signal if there is one.
-  void move(std::vector<View> &views) const {
-    View &dest = views[0], &source = views[1];
-    if (dest.is_contiguous() && source.is_contiguous())
-      return make([&] { contiguous(dest.data, source.data, dest.bytes()); }, views);
-    const rs_layout_transfer transfer = is_put ? strided(dest, source) : strided(source, dest);
-    make(
-        [&] {
-          return stream ? roc_shmem_host_stream_layout_transfer(name(), &transfer, (void *)*stream)
-                        : roc_shmem_host_layout_transfer(name(), job.context, &transfer);
-        },
-        views);
+  void move() {
+    const View &dest = views[0], &source = views[1];
+    const bool is_contiguous = dest.is_contiguous() && source.is_contiguous();
+    if (is_contiguous && !attachment) return make([&] { contiguous(dest.data, source.data, dest.bytes()); });
+    const rs_items bytes = {dest.bytes(), RS_LAYOUT_OF(char)};
+    const rs_layout_transfer transfer =
+        is_contiguous ? described(bytes, bytes) : described(items_of(remote()), items_of(local()));
+    make([&] {
+      return stream ? roc_shmem_host_stream_layout_transfer(name(), job.handle, &transfer, (void *)*stream)
+                    : roc_shmem_host_layout_transfer(name(), job.context, &transfer);
+    });
   }
 };
-
-nb::str shape_of(const View &view) { return nb::repr(nb::tuple(nb::cast(view.shape))); }
 
 void transfer(Job &job, bool is_put, nb::handle dest_object, nb::handle source_object, int pe, bool blocks,
               Stream stream, nb::handle signal, uint64_t value, int op) {
   const Visit visit(&job);
-  std::vector<View> views;
-  views.reserve(3);
-  const View &dest = views.emplace_back(view_of(dest_object, "dest", is_put ? writing_symmetric : writing, stream));
-  const View &source = views.emplace_back(view_of(source_object, "source", is_put ? reading : symmetric, stream));
-  check_same_type(dest, source);
+  Transfer how = {job, is_put, blocks ? RS_BLOCKING : RS_NONBLOCKING, pe, stream, value, op};
+  how.add_arrays(dest_object, source_object, signal);
+  const View &dest = how.views[0], &source = how.views[1];
   if (dest.shape != source.shape && (dest.size() != 1 || source.size() != 1))
     fail(PyExc_ValueError, "dest has the shape %s, but source %s", shape_of(dest).c_str(), shape_of(source).c_str());
-  uint64_t *word = signal.is_none() ? nullptr : (uint64_t *)views.emplace_back(signal_in(signal, stream)).data;
-  // An empty tensor may have no address by which a stream call could find its job, and there is nothing to enqueue.
-  if (!dest.size() && !word) stream.reset(), blocks = true;
-  const Transfer how = {job, is_put, blocks ? RS_BLOCKING : RS_NONBLOCKING, pe, stream, word, value, op};
-  how.move(views);
+  how.move();
+}
+
+// Returns the number of entries, or that of the side's blocks if it has no table.
+size_t add_table(Transfer &how, nb::handle object, const char *role, size_t blocks, const int32_t **table) {
+  if (object.is_none()) return blocks;
+  const View &view = how.views.emplace_back(words_of(object, role, reading, true, how.stream));
+  if (view.type() != RS_INT32) fail(PyExc_TypeError, "%s is of %s; it must be int32", role, view.type_name().c_str());
+  *table = (const int32_t *)view.data;
+  return view.size();
+}
+
+void transfer_blocks(Job &job, bool is_put, const nb::tuple &arrays, int pe, uintptr_t stream, nb::handle signal,
+                     uint64_t value, int op) {
+  const Visit visit(&job);
+  Transfer how = {job, is_put, RS_BLOCKING, pe, stream, value, op};
+  how.add_arrays(arrays[0], arrays[2], signal);
+  const View &dest = how.views[0], &source = how.views[1];
+  if (dest.shape.empty() || source.shape.empty() ||
+      !std::equal(dest.shape.begin() + 1, dest.shape.end(), source.shape.begin() + 1, source.shape.end()))
+    fail(PyExc_ValueError,
+         "dest has the shape %s, but source %s; they may differ only in their first axis, which counts blocks",
+         shape_of(dest).c_str(), shape_of(source).c_str());
+  if (!dest.is_contiguous() || !source.is_contiguous()) fail(PyExc_ValueError, "dest and source must be contiguous");
+  rs_block_transfer blocks = {{}, nullptr, nullptr, 0, dest.shape[0], source.shape[0]};
+  const size_t block_bytes = dest.size() ? dest.bytes() / blocks.dest_blocks : 0;
+  const size_t dests = add_table(how, arrays[1], "dest_table", blocks.dest_blocks, &blocks.dest_table);
+  blocks.count = add_table(how, arrays[3], "source_table", blocks.source_blocks, &blocks.source_table);
+  if (dests != blocks.count)
+    fail(PyExc_ValueError, "the call names %zu blocks of dest, but %zu of source", dests, blocks.count);
+  if (blocks.count && (!blocks.dest_blocks || !blocks.source_blocks))
+    fail(PyExc_ValueError, "the call names %zu blocks, but dest or source has none", blocks.count);
+  const rs_items block = {blocks.count ? block_bytes : 0, RS_LAYOUT_OF(char)};
+  blocks.first = how.described(block, block);
+  how.make([&] {
+    return roc_shmem_host_stream_blocks(is_put ? "put_blocks" : "get_blocks", job.handle, &blocks, (void *)stream);
+  });
+}
+
+void consume_signal(Job &job, nb::handle signal, uint64_t count, uintptr_t stream) {
+  const Visit visit(&job);
+  std::vector<View> views = {signal_in(signal, stream)};
+  call_and_hold(
+      job, [&] { roc_shmem_host_stream_consume("signal_consume", (uint64_t *)views[0].data, count, (void *)stream); },
+      views, stream);
 }
 
 void update_signal(Job &job, nb::handle signal, uint64_t value, int op, int pe, Stream stream) {
   const Visit visit(&job);
-  std::vector<View> views = {signal_in(signal, stream)};
-  const Transfer how = {job, true, RS_BLOCKING, pe, stream, (uint64_t *)views[0].data, value, op};
-  how.make([&] { how.contiguous(nullptr, nullptr, 0); }, views);
+  Transfer how = {job, true, RS_BLOCKING, pe, stream, value, op};
+  how.signal = (uint64_t *)how.views.emplace_back(signal_in(signal, stream)).data;
+  how.make([&] { how.contiguous(nullptr, nullptr, 0); });
 }
 
 void owe_signal(Job &job, const char *name, nb::handle object, int pe) {
@@ -193,43 +257,13 @@ void lock(Job &job, nb::handle object, bool takes) {
   call([&] { (takes ? roc_shmem_host_set_lock : roc_shmem_host_clear_lock)("lock", (const long *)word.data); });
 }
 
-rs_attachment attachment_in(const nb::bytes &handle) {
-  rs_attachment attachment;
-  if (handle.size() != sizeof attachment) fail(PyExc_ValueError, "that is no attachment");
-  memcpy(&attachment, handle.data(), sizeof attachment);
-  return attachment;
-}
-
-// Only the PyTorch backend attaches memory, and it runs on the default job.
-void define_attachments(nb::module_ &module) {
-  module.attr("ATTACHMENT_BYTES") = sizeof(rs_attachment);
-  module.def("attach", [](nb::handle object) {
-    const Visit visit(&default_job);
-    const View view = view_of(object, "the buffer", reading);
-    rs_attachment attachment;
-    call([&] { return shmemx_attach(view.data, view.bytes(), &attachment); });
-    return nb::bytes(&attachment, sizeof attachment);
-  });
-  module.def("attached_get", [](nb::handle object, const nb::bytes &handle) {
-    const Visit visit(&default_job);
-    const View dest = view_of(object, "dest", writing);
-    const rs_attachment attachment = attachment_in(handle);
-    call([&] {
-      return shmemx_attached_get(dest.data, &attachment, 0, std::min<size_t>(dest.bytes(), attachment.bytes));
-    });
-  });
-  module.def("detach", [](const nb::bytes &handle) {
-    const Visit visit(&default_job, false);
-    const rs_attachment attachment = attachment_in(handle);
-    call([&] { return shmemx_detach(&attachment); }, false);
-  });
-}
-
 }  // namespace
 
-void define_transfers(nb::module_ &module, JobClass &job) {
+void define_transfers(JobClass &job) {
   const auto any = nb::arg().none();
   job.def("transfer", transfer, any, any, any, any, any, any, any, any, any)
+      .def("transfer_blocks", transfer_blocks, any, any, any, any, any, any, any)
+      .def("consume_signal", consume_signal)
       .def("update_signal", update_signal, any, any, any, any, any)
       .def("owe_signal", owe_signal)
       .def("signal_fetch", signal_fetch)
@@ -238,5 +272,4 @@ void define_transfers(nb::module_ &module, JobClass &job) {
       .def("fence", fence)
       .def("quiet", quiet, any)
       .def("lock", lock);
-  define_attachments(module);
 }

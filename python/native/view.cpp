@@ -1,5 +1,8 @@
 #include "view.hpp"
 
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
 #include <cstring>
 #include <string_view>
 
@@ -18,18 +21,22 @@ bool View::is_contiguous() const {
   return true;
 }
 
-// The addresses of the first and the last byte of a view that has elements.
-static std::pair<const char *, const char *> bounds_of(const View &view) {
-  const char *low = view.data, *high = view.data + view.item() - 1;
-  for (size_t axis = 0; axis < view.shape.size(); axis++)
-    (view.strides[axis] < 0 ? low : high) += (int64_t)((view.shape[axis] - 1) * view.item()) * view.strides[axis];
-  return {low, high};
+Span View::span() const {
+  Span span = {data, data + item()};
+  for (size_t axis = 0; axis < shape.size(); axis++)
+    (strides[axis] < 0 ? span.start : span.end) += (int64_t)((shape[axis] - 1) * item()) * strides[axis];
+  return span;
 }
 
 bool View::may_overlap(const View &other) const {
-  if (!size() || !other.size()) return false;
-  const auto ours = bounds_of(*this), theirs = bounds_of(other);
-  return ours.first <= theirs.second && theirs.first <= ours.second;
+  return size() && other.size() && span().start < other.span().end && other.span().start < span().end;
+}
+
+void View::narrow(int64_t offset, std::vector<size_t> new_shape, std::vector<int64_t> new_strides) {
+  shape = std::move(new_shape);
+  strides = std::move(new_strides);
+  // The offset of a view with no elements may lie outside the memory, and the address must still lead to the job.
+  if (size()) data = (char *)((uintptr_t)data + (uintptr_t)(offset * (int64_t)item()));
 }
 
 rs_type View::type() const {
@@ -88,7 +95,7 @@ static std::optional<Code> code_of(std::string_view format) {
 
 // Asking NumPy for DLPack takes as long as all the rest of a small put. A memoryview also supplies the strides that an
 // exporter such as ctypes leaves out, and that nanobind would read.
-static std::optional<View> plain_buffer_of(nb::handle object, const char *role, Access access) {
+static std::optional<View> plain_buffer_of(nb::handle object, const char *role) {
   if (!PyObject_CheckBuffer(object.ptr())) return {};
   View view = {};
   view.buffer = nb::steal(PyMemoryView_FromObject(object.ptr()));
@@ -99,7 +106,7 @@ static std::optional<View> plain_buffer_of(nb::handle object, const char *role, 
     fail(PyExc_TypeError,
          "%s is a buffer of the format \"%s\"; it must hold plain numbers in this machine's byte order", role,
          buffer.format);
-  if (access & writing && buffer.readonly) fail(PyExc_ValueError, "%s is read-only", role);
+  view.is_read_only = buffer.readonly;
   view.data = static_cast<char *>(buffer.buf);
   view.dtype = dtype_of(*code, 8 * (size_t)buffer.itemsize);
   view.shape.assign(buffer.shape, buffer.shape + buffer.ndim);
@@ -121,7 +128,7 @@ static void check_device(const nb::ndarray<nb::ro> &tensor, const char *role) {
          tensor.device_id(), job.my_pe(), device);
 }
 
-static View memory_of(nb::handle object, const char *role, Access access, Stream stream) {
+static View memory_of(nb::handle object, const char *role, Stream stream) {
   if (nb::isinstance<Array>(object)) {
     const Array &array = nb::cast<const Array &>(object);
     array.live_job();
@@ -129,15 +136,15 @@ static View memory_of(nb::handle object, const char *role, Access access, Stream
     view.lease = array.block->lease;
     return view;
   }
-  if (std::optional<View> view = plain_buffer_of(object, role, access)) return std::move(*view);
+  if (nb::isinstance<Attachment>(object))
+    fail(PyExc_TypeError, "%s is an attachment, which can only be the far side of a put or a get", role);
+  if (std::optional<View> view = plain_buffer_of(object, role)) return std::move(*view);
   nb::ndarray<> writable;
   nb::ndarray<nb::ro> found;
-  if (access & writing && nb::try_cast(object, writable, false))
+  if (nb::try_cast(object, writable, false))
     found = nb::ndarray<nb::ro>(writable);
   else if (!nb::try_cast(object, found, false))
     fail(PyExc_TypeError, "%s is a %s, which gives neither DLPack nor a buffer", role, nb::inst_name(object).c_str());
-  else if (access & writing)
-    fail(PyExc_ValueError, "%s is read-only", role);
   if (found.dtype().lanes != 1 || found.dtype().bits % 8)
     fail(PyExc_TypeError, "the elements of %s are not whole bytes", role);
   if (stream) check_device(found, role);
@@ -148,7 +155,9 @@ static View memory_of(nb::handle object, const char *role, Access access, Stream
           found.device_type() != nb::device::cpu::value,
           nullptr,
           {},
-          found};
+          found,
+          nullptr,
+          !writable.is_valid()};
 }
 
 void check_same_job(const Job *owner, const char *role) {
@@ -157,7 +166,8 @@ void check_same_job(const Job *owner, const char *role) {
 }
 
 View view_of(nb::handle object, const char *role, Access access, Stream stream) {
-  View view = memory_of(object, role, access, stream);
+  View view = memory_of(object, role, stream);
+  if (access & writing && view.is_read_only) fail(PyExc_ValueError, "%s is read-only", role);
   const Block *block = block_at(view.data);
   if (block && block->is_freed) fail(PyExc_RuntimeError, "that memory of the symmetric heap has been freed");
   if (!(access & symmetric)) return view;
@@ -165,8 +175,9 @@ View view_of(nb::handle object, const char *role, Access access, Stream stream) 
   // that job can have blocks which this module did not allocate.
   if (block)
     check_same_job(block->job, role);
-  else if (!Visit::current().job->is_default() && view.size())
-    fail(PyExc_ValueError, "%s is not symmetric; it must lie in an array from this job's heap", role);
+  else if (const Job &job = *Visit::current().job; !job.is_default() && view.size() && !is_registered(job, view.data))
+    fail(PyExc_ValueError, "%s is not symmetric; it must lie in an array that this job has allocated or registered",
+         role);
   return view;
 }
 
@@ -218,4 +229,27 @@ nb::object value_of(uint64_t bits, const View &like) {
     memcpy(&number, &bits, sizeof number);
     return nb::cast(number);
   });
+}
+
+nb::tuple View::shape_tuple() const { return nb::tuple(nb::cast(shape)); }
+
+void define_view(nb::module_ &module) {
+  nb::class_<View>(module, "View")
+      .def_ro("_strides", &View::strides)
+      .def_prop_ro("_type_name", &View::type_name)
+      .def_prop_ro("shape", &View::shape_tuple)
+      .def_prop_ro("ndim", [](const View &view) { return view.shape.size(); })
+      .def_prop_ro("itemsize", &View::item)
+      .def_prop_ro("size", &View::size)
+      .def_prop_ro("nbytes", &View::bytes)
+      .def("__len__",
+           [](const View &view) {
+             if (view.shape.empty()) fail(PyExc_TypeError, "the array has no dimension");
+             return view.shape[0];
+           })
+      .def("__repr__", [](nb::handle self) {
+        const View &view = nb::cast<const View &>(self);
+        return nb::str("roc_shmem.{}(shape={}, dtype={})")
+            .format(self.type().attr("__name__"), view.shape_tuple(), view.type_name());
+      });
 }

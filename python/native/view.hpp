@@ -21,6 +21,11 @@ struct Block {
   bool is_freed = false;
 };
 
+struct Span {
+  char *start, *end;
+  size_t bytes() const { return (size_t)(end - start); }
+};
+
 struct View {
   char *data;
   nb::dlpack::dtype dtype;
@@ -32,16 +37,21 @@ struct View {
   nb::object buffer = {};                  // a memoryview, of what gave a plain buffer
   nb::ndarray<nb::ro> owner = {};          // of anything else
   std::shared_ptr<const rs_layout> layout = {};
+  bool is_read_only = false;
 
   size_t item() const { return dtype.bits / 8; }
   size_t size() const;
   size_t bytes() const { return size() * item(); }
   bool is_contiguous() const;
-  // Whether the ranges of addresses that the two span have any in common.
+  // From the lowest byte to the highest, of a view that has elements.
+  Span span() const;
   bool may_overlap(const View &other) const;
   // RS_BYTES if the library cannot compute with it.
   rs_type type() const;
   std::string type_name() const;
+  nb::tuple shape_tuple() const;
+  // `offset` is in elements.
+  void narrow(int64_t offset, std::vector<size_t> new_shape, std::vector<int64_t> new_strides);
 };
 
 // The Python class Array derives from this.
@@ -52,6 +62,11 @@ struct Array : View {
 
   // Raises if the array has been freed, or its job has ended.
   Job &live_job() const;
+};
+
+// Memory of one PE's. `data` is an offset from its start. The Python class Attachment derives from this.
+struct Attachment : View {
+  rs_attachment handle;
 };
 
 // A symmetric argument must be of the current Visit's job. Any other is just memory, and may be in any job's heap.
@@ -67,6 +82,10 @@ void check_same_job(const Job *owner, const char *role);
 Block *block_at(const char *address);
 // Just before the job ends.
 void forget_heap(Job &job);
+
+bool is_registered(const Job &job, const char *address);
+// Lets go of the registered and attached arrays of a job that has ended.
+void release_buffers(const Job &job);
 
 // The types of heap arrays, by name.
 extern const std::map<std::string, nb::dlpack::dtype> heap_types;

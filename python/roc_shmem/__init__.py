@@ -4,6 +4,7 @@ from pathlib import Path
 
 from . import _runtime  # noqa: F401 (it must come before the extension module)
 from ._array import Array
+from ._buffers import Attachment
 from ._job import Job, fail, finalize, get_unique_id, init, is_initialized
 from ._job import default as _default
 from ._native import PLATFORM, JobFailed
@@ -27,14 +28,23 @@ zeros = _default.zeros
 empty = _default.empty
 free = _default.free
 peer = _default.peer
+register = _default.register
+unregister = _default.unregister
+attach = _default.attach
+attach_all = _default.attach_all
+detach = _default.detach
 put = _default.put
 get = _default.get
 put_signal = _default.put_signal
+put_blocks = _default.put_blocks
+put_blocks_signal = _default.put_blocks_signal
+get_blocks = _default.get_blocks
 fence = _default.fence
 quiet = _default.quiet
 signal_set = _default.signal_set
 signal_add = _default.signal_add
 signal_fetch = _default.signal_fetch
+signal_consume = _default.signal_consume
 wait_until = _default.wait_until
 wait_until_any = _default.wait_until_any
 wait_until_some = _default.wait_until_some
@@ -66,6 +76,7 @@ exscan = _default.exscan
 
 __all__ = [
     "Array",
+    "Attachment",
     "Job",
     "JobFailed",
     "PLATFORM",
@@ -83,11 +94,14 @@ __all__ = [
     "atomic_op",
     "atomic_set",
     "atomic_swap",
+    "attach",
+    "attach_all",
     "barrier",
     "barrier_all",
     "broadcast",
     "collect",
     "create_team",
+    "detach",
     "empty",
     "exscan",
     "fail",
@@ -98,6 +112,7 @@ __all__ = [
     "finalize",
     "free",
     "get",
+    "get_blocks",
     "get_unique_id",
     "init",
     "inscan",
@@ -107,17 +122,22 @@ __all__ = [
     "n_pes",
     "peer",
     "put",
+    "put_blocks",
+    "put_blocks_signal",
     "put_signal",
     "quiet",
     "reduce",
     "reduce_rmsnorm",
     "reduce_scatter",
+    "register",
     "signal_add",
+    "signal_consume",
     "signal_fetch",
     "signal_set",
     "sync",
     "sync_all",
     "test",
+    "unregister",
     "wait_until",
     "wait_until_any",
     "wait_until_some",

@@ -25,6 +25,13 @@ def address_of(stream: Stream) -> int | None:
     raise TypeError(f"stream is a {type(stream).__name__}; it must be a stream, or a hipStream_t as an int")
 
 
+def required_address_of(stream: Stream) -> int:
+    address = address_of(stream)
+    if address is None:
+        raise ValueError("this call runs on the GPU, so it needs a stream; 0 is the default one")
+    return address
+
+
 def choose(choices: Mapping[str, int], word: str, role: str) -> int:
     if word not in choices:
         raise ValueError(f"{role} is {word!r}; it must be one of {', '.join(choices)}")

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._arguments import NOT_IN_NUMPY, Buffer, numpy_type
+from ._arguments import Buffer, numpy_type
 from ._refusals import collective
 from ._transfers import Transfers
+from ._views import dtype_of, select
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -19,61 +20,16 @@ class Array(_native.Array):
     _job: Transfers
     _pe: int | None = None
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self._shape)
-
-    @property
-    def ndim(self) -> int:
-        return len(self._shape)
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.itemsize
-
-    @property
-    def dtype(self) -> Any:
-        """NumPy's, or the name of a type that NumPy lacks."""
-        import numpy
-
-        return self._type_name if self._type_name.startswith(NOT_IN_NUMPY) else numpy.dtype(self._type_name)
-
-    def __repr__(self) -> str:
-        return f"roc_shmem.Array(shape={self.shape}, dtype={self._type_name})"
-
-    def __len__(self) -> int:
-        if not self._shape:
-            raise TypeError("the array has no dimension")
-        return self._shape[0]
+    dtype = property(dtype_of)
 
     def __iter__(self) -> Iterator["Array"]:
         return (self[i] for i in range(len(self)))
 
-    def _view(self, offset: int, shape: Sequence[int], strides: Sequence[int]) -> "Array":
-        view = Array(self, offset, shape, strides)
-        view._job, view._pe = self._job, self._pe
-        return view
-
     def __getitem__(self, key: Any) -> "Array":
         """Takes integers, slices and an ellipsis. One element is an array of no dimension."""
-        keys = list(key) if isinstance(key, tuple) else [key]
-        gap = next((i for i, each in enumerate(keys) if each is Ellipsis), len(keys))
-        del keys[gap : gap + 1]
-        if len(keys) > self.ndim:
-            raise IndexError(f"{len(keys)} indices for {self.ndim} dimensions")
-        keys[gap:gap] = [slice(None)] * (self.ndim - len(keys))
-        offset, shape, strides = 0, [], []
-        for each, length, stride in zip(keys, self._shape, self._strides, strict=True):
-            if isinstance(each, slice):
-                chosen = range(length)[each]
-                offset += chosen.start * stride
-                shape.append(len(chosen))
-                strides.append(chosen.step * stride)
-            elif -length <= operator.index(each) < length:
-                offset += operator.index(each) % length * stride
-            else:
-                raise IndexError(f"index {each} is out of range for a length of {length}")
-        return self._view(offset, shape, strides)
+        view = Array(self, *select(self, key))
+        view._job, view._pe = self._job, self._pe
+        return view
 
     def _home(self) -> tuple["Array", int]:
         """The symmetric array and the PE of which this shows the copy."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _native
-from ._arguments import Buffer, Stream, address_of, choose
+from ._arguments import Buffer, Stream, address_of, choose, required_address_of
 from ._refusals import collective
 from ._teams import ALL_MEMBERS, Team
 
@@ -157,11 +157,8 @@ class Collectives:
         stream: Stream,
     ) -> None:
         """Stores the members' sum plus `residual` in `residual_dest`, and the RMSNorm of its rows in `dest`."""
-        address = address_of(stream)
-        if address is None:
-            raise ValueError("reduce_rmsnorm runs on the GPU, so it needs a stream; 0 is the default one")
         arrays = (dest, residual_dest, source, residual, weight)
-        self._core.reduce_rmsnorm(self._handle_of(team), arrays, epsilon, address)
+        self._core.reduce_rmsnorm(self._handle_of(team), arrays, epsilon, required_address_of(stream))
 
     @collective
     def inscan(self, dest: Buffer, source: Buffer, *, team: Team = ALL_MEMBERS, stream: Stream = None) -> None:

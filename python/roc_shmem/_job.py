@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from . import _native
 from ._arguments import choose
 from ._array import Heap
-from ._collectives import Collectives
+from ._buffers import Buffers
 
 _Gpu: TypeAlias = int | Literal["none"] | None
 _HeapKind: TypeAlias = Literal["device", "host"] | None
@@ -22,7 +22,7 @@ after_init: list[Callable[[], None]] = []
 atexit.register(_native.prepare_exit)
 
 
-class _AnyJob(Heap, Collectives):
+class _AnyJob(Heap, Buffers):
     """The calls that the default job and a Job have in common."""
 
     def __init__(self, core: _native.Job) -> None:
@@ -77,7 +77,7 @@ class Job(_AnyJob):
     timeout: the seconds that any wait may last, that for the other members here included. 0 is for ever.
     gpu: a HIP device, or "none" for a job of host calls alone.
     heap: "device" or "host", the memory that holds the job's arrays.
-    heap_size: that memory's size in bytes. The first allocation makes it.
+    heap_size: fixes that memory's size in bytes. Otherwise it grows as needed. The first allocation makes it.
     """
 
     def __init__(

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from . import _native
-from ._arguments import PLAIN_VALUES, Buffer, Stream, address_of, as_source, choose
+from ._arguments import PLAIN_VALUES, Buffer, Stream, address_of, as_source, choose, required_address_of
 from ._refusals import signalling
 
 # The values of <roc_shmem/operations.h>.
@@ -56,6 +56,48 @@ class Transfers:
         self._core.transfer(
             True, dest, source, pe, blocking, address_of(stream), signal, value, choose(_SIGNAL_OPS, op, "op")
         )
+
+    def put_blocks(
+        self, dest: Buffer, dest_table: Buffer, source: Buffer, source_table: Buffer, pe: int, *, stream: Stream
+    ) -> None:
+        """Does `dest[dest_table] = source[source_table]` with that PE's `dest`, in one launch.
+
+        The tables are int32 arrays, which the GPU reads when the stream reaches the call. None stands for all blocks in
+        their order, and a negative entry skips its pair.
+        """
+        arrays = dest, dest_table, source, source_table
+        self._core.transfer_blocks(True, arrays, pe, required_address_of(stream), None, 0, 0)
+
+    def get_blocks(
+        self, dest: Buffer, dest_table: Buffer, source: Buffer, source_table: Buffer, pe: int, *, stream: Stream
+    ) -> None:
+        """The same with that PE's `source`."""
+        arrays = dest, dest_table, source, source_table
+        self._core.transfer_blocks(False, arrays, pe, required_address_of(stream), None, 0, 0)
+
+    @signalling
+    def put_blocks_signal(
+        self,
+        dest: Buffer,
+        dest_table: Buffer,
+        source: Buffer,
+        source_table: Buffer,
+        signal: Buffer,
+        value: int,
+        pe: int,
+        *,
+        op: str = "set",
+        stream: Stream,
+    ) -> None:
+        """A `put_blocks`, after all of whose data that PE's `signal` is set to `value`, or has it added."""
+        if signal is None:
+            raise TypeError("signal is None")
+        arrays, code = (dest, dest_table, source, source_table), choose(_SIGNAL_OPS, op, "op")
+        self._core.transfer_blocks(True, arrays, pe, required_address_of(stream), signal, value, code)
+
+    def signal_consume(self, signal: Buffer, count: int = 1, *, stream: Stream) -> None:
+        """Waits until `signal` is at least `count`, and takes that from it. So each replay of a graph waits anew."""
+        self._core.consume_signal(signal, count, required_address_of(stream))
 
     @signalling
     def signal_set(self, signal: Buffer, value: int, pe: int, *, stream: Stream = None) -> None:

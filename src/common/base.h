@@ -33,6 +33,10 @@ static inline bool rs_span_holds(struct rs_span span, const void *pointer, size_
   return offset <= span.bytes && bytes <= span.bytes - offset;
 }
 
+static inline bool rs_ranges_overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
+  return a_bytes && b_bytes && ((uintptr_t)a - (uintptr_t)b < b_bytes || (uintptr_t)b - (uintptr_t)a < a_bytes);
+}
+
 static inline size_t rs_min(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t rs_max(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t rs_round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }

@@ -15,11 +15,15 @@ enum { RS_NO_PE = -1 };
  * fast path. While `n_pes` is zero every call takes the slow one, where all the checks and messages are. */
 struct rs_fast_path {
   _Atomic unsigned n_pes;
-  bool has_heap_atomics;
   size_t byte_limit;
-  struct rs_fast_peer {
-    char *heap, *globals; /* null where the CPU cannot reach them */
-  } * peers;
+  struct rs_fast_segment **segments; /* by number */
+};
+
+struct rs_fast_segment {
+  _Atomic uintptr_t base;
+  atomic_size_t bytes;
+  atomic_bool has_atomics;
+  char *_Atomic peers[]; /* null where the CPU cannot reach the copy */
 };
 
 /* See failure.h. */
@@ -36,7 +40,7 @@ struct rs_failure {
 
 struct rs_job {
   struct rs_fast_path fast_path;
-  struct rs_span heap;    /* empty until the job has one */
+  struct rs_span heap;    /* its first segment; empty until the job has one */
   struct rs_span globals; /* as much of them as every PE has; empty unless they are symmetric */
   int pe, n_pes;          /* n_pes is zero until a bootstrap has run */
   uint64_t key;           /* random; every message carries it */
@@ -52,6 +56,8 @@ struct rs_job {
     atomic_bool has_stalled;      /* a wait has been reported */
   } stall;
   struct rs_settings settings;
+  /* The segment in which the fast path looks for an address, by the address's page of 2 MiB. */
+  struct rs_fast_segment *_Atomic fast_guesses[4096];
 
   /* The state of each layer, from the lowest up. All of it is the job's own memory, and so lasts until its very end. */
   struct rs_observer *observer;
@@ -71,7 +77,7 @@ struct rs_job {
   struct rs_control *control;
   struct rs_memory *memory;
   struct rs_allocations *allocations;
-  struct rs_attachments *attachments;
+  struct rs_directory *directory;
   struct rs_teams *teams;
   struct rs_contexts *contexts;
   struct rs_offers *offers;
@@ -87,6 +93,10 @@ struct rs_job {
   struct rs_job_block *_Atomic blocks;
   int open_parts; /* see host/runtime/lifetime.c */
 };
+
+static inline struct rs_fast_segment *_Atomic *rs_fast_guess(struct rs_job *job, const void *pointer) {
+  return &job->fast_guesses[((uintptr_t)pointer >> 21) % RS_LENGTH(job->fast_guesses)];
+}
 
 /* The one that shmem_init starts. */
 extern struct rs_job rs_default_job;

@@ -31,7 +31,7 @@ enum rs_failure_choice { RS_FAILURE_EXIT, RS_FAILURE_RETURN };
 /* clang-format off */
 #define RS_SETTINGS(X) \
   X(heap, HEAP, CHOICE, JOB, "auto", 0, 0, "auto|device|host", "where the symmetric heap lives") \
-  X(heap_size, HEAP_SIZE, SIZE, JOB, "1G", 0, (int64_t)1 << 41, "", "bytes of heap for each PE; also SHMEM_SYMMETRIC_SIZE") \
+  X(heap_size, HEAP_SIZE, SIZE, JOB, "", 0, (int64_t)1 << 41, "", "bytes of a heap that is one segment, for each PE; also SHMEM_SYMMETRIC_SIZE; unset, the heap grows as it is asked") \
   X(device_memory, HEAP_ALLOCATOR_TYPE, CHOICE, PE, "finegrained", 0, 0, "finegrained|uncached", "the kind of memory in a device heap") \
   X(gpu, GPU, COUNT, PE, "", 0, 1023, "", "the HIP device to use; unset, the current one, or one each if a host's PEs all have the same") \
   X(network, NETWORK, CHOICE, JOB, "auto", 0, 0, "auto|ucx|ofi", "the library between nodes; auto is UCX, but libfabric between hosts that have Slingshot or EFA") \

@@ -78,7 +78,9 @@ const void *rs_jobs_find(bool (*test)(struct rs_job *job, const void *subject), 
   return handle;
 }
 
-bool rs_job_heap_holds(struct rs_job *job, const void *address) { return rs_heap_holding(job, address); }
+bool rs_is_symmetric_in(struct rs_job *job, const void *address) {
+  return job->phase == RS_RUNNING && rs_symmetric_holding(job, address);
+}
 
 /* Null if there is none. The addresses may since have been given to other memory. */
 static const void *find_ended(const void *address) {
@@ -91,14 +93,14 @@ static const void *find_ended(const void *address) {
 }
 
 const void *rs_jobs_find_heap(const void *address) {
-  if (rs_span_holds(rs_default_job.heap, address, 1)) return RS_JOB_DEFAULT;
-  const void *handle = rs_jobs_find(rs_job_heap_holds, address);
+  if (rs_is_symmetric_in(&rs_default_job, address)) return RS_JOB_DEFAULT;
+  const void *handle = rs_jobs_find(rs_is_symmetric_in, address);
   const void *ended = handle == RS_JOB_DEFAULT && rs_default_job.phase != RS_RUNNING ? find_ended(address) : NULL;
   return ended ? ended : handle;
 }
 
 enum rs_status rs_refuse_foreign_address(const void *address, const char *advice) {
-  if (rs_span_holds(rs_default_job.heap, address, 1) || rs_jobs_find(rs_job_heap_holds, address) != RS_JOB_DEFAULT)
+  if (rs_is_symmetric_in(&rs_default_job, address) || rs_jobs_find(rs_is_symmetric_in, address) != RS_JOB_DEFAULT)
     return rs_set_error(RS_ERROR_ARGUMENT, "%p is in the heap of another job; %s", address, advice);
   return find_ended(address) ? rs_set_error(RS_ERROR_ARGUMENT,
                                             "%p is not symmetric: it was in the heap of a job that has ended", address)

@@ -25,9 +25,9 @@ int rs_jobs_holders(const struct rs_job *job);
 
 /* The handle of the first listed job for which the test holds, if there is a test; or else that of the default job. */
 const void *rs_jobs_find(bool (*test)(struct rs_job *job, const void *subject), const void *subject);
-bool rs_job_heap_holds(struct rs_job *job, const void *address);
-/* That of the job whose heap holds the address, or else that of the default job. If that one is not running, a job that
- * has ended may be found too. */
+bool rs_is_symmetric_in(struct rs_job *job, const void *address);
+/* That of the job whose heap or registered buffer holds the address, or else that of the default job. If that one is
+ * not running, a job that has ended may be found too. */
 const void *rs_jobs_find_heap(const void *address);
 /* For an address outside the heap of the call's job. Fails if it is in another job's, or was in an ended job's. */
 enum rs_status rs_refuse_foreign_address(const void *address, const char *advice);

@@ -1,17 +1,10 @@
 #include "transport/copy.h"
 
-static bool is_in_unreached_heap(struct rs_job *job, const void *pointer) {
-  for (int pe = 0; pe < job->n_pes; pe++) {
-    const struct rs_segment *heap = rs_segment_at(job, pe, RS_HEAP);
-    if (heap && heap->base && !heap->for_cpu && (uintptr_t)pointer - (uintptr_t)heap->base < heap->bytes) return true;
-  }
-  return false;
-}
-
 bool rs_gpu_owns_slowly(struct rs_job *job, const void *pointer, size_t bytes) {
-  if (job->gpu->has_unreached_heaps && is_in_unreached_heap(job, pointer)) return true;
+  if (rs_ranges_find(&job->segments->unreached, pointer, 1)) return true;
   if (job->gpu->is_coherent || (job->gpu->is_visible && bytes < RS_CPU_COPY_LIMIT)) return false;
-  if (rs_heap_holding(job, pointer)) return job->gpu->holds_heap;
+  const struct rs_segment *segment = rs_symmetric_holding(job, pointer);
+  if (segment) return segment->is_on_gpu;
   return !rs_is_surely_on_host(job, pointer) && rs_memory_kind_of(pointer) == RS_DEVICE_MEMORY;
 }
 

@@ -132,19 +132,60 @@ static void warn_of_problem(const struct rs_group *group, const char *enrolments
   job->network->has_warned |= first < group->size;
 }
 
+static void give_room_for_keys(struct rs_job *job, struct rs_segment *segment) {
+  rs_segment_note_keys(job, segment->address);
+  segment->keys = rs_allocate((size_t)job->settings.proxy_threads, sizeof(struct rs_key));
+}
+
+/* Writes the keys RS_ADDRESS_BYTES apart. */
+static bool enroll_own(struct rs_job *job, struct rs_segment *own, char *keys, size_t *longest) {
+  for (int i = 0; i < job->settings.proxy_threads; i++) {
+    struct rs_span packed = {keys + (size_t)i * RS_ADDRESS_BYTES, RS_ADDRESS_BYTES};
+    if (!rs_net_enroll(rs_net_at(job, i), own, &packed)) return false;
+    *longest = rs_max(*longest, packed.bytes);
+  }
+  return true;
+}
+
+static void fill_keys(struct rs_job *job, struct rs_key *keys, const char *packed, size_t stride) {
+  for (size_t i = 0; i < (size_t)job->settings.proxy_threads; i++)
+    keys[i].packed = memcpy(rs_allocate(1, stride), packed + i * stride, stride);
+}
+
+struct rs_key *rs_network_copy_keys(struct rs_job *job, const char *packed) {
+  struct rs_key *keys = rs_allocate((size_t)job->settings.proxy_threads, sizeof *keys);
+  fill_keys(job, keys, packed, RS_KEY_BYTES);
+  return keys;
+}
+
+bool rs_network_enroll_alone(struct rs_job *job, struct rs_segment *region, char *packed) {
+  if (!job->network->addresses || !rs_net_has_rdma(rs_host_net(job), job->pe, rs_address_in(RS_TEAM_TABLE, 0)))
+    return false;
+  const size_t nets = (size_t)job->settings.proxy_threads;
+  size_t longest = 0;
+  RS_AUTO_FREE char *own = rs_allocate(nets, RS_ADDRESS_BYTES);
+  give_room_for_keys(job, region);
+  if (!enroll_own(job, region, own, &longest) || longest > RS_KEY_BYTES) {
+    if (longest > RS_KEY_BYTES)
+      rs_warn(
+          "the network's key has %zu bytes, so between nodes the CPU copies this buffer; name fewer devices in "
+          "ROC_SHMEM_NIC",
+          longest);
+    return rs_network_withdraw(job, region), false;
+  }
+  for (size_t i = 0; i < nets; i++) memcpy(packed + i * RS_KEY_BYTES, own + i * RS_ADDRESS_BYTES, RS_KEY_BYTES);
+  fill_keys(job, region->keys, packed, RS_KEY_BYTES);
+  return true;
+}
+
 enum rs_status rs_network_enroll(const struct rs_group *group, struct rs_segment *const *segments) {
   struct rs_job *job = group->job;
   if (!job->network->addresses) return RS_OK;
   const size_t nets = (size_t)job->settings.proxy_threads;
   size_t longest = 0, stride;
-  for (int rank = 0; rank < group->size; rank++) segments[rank]->keys = rs_allocate(nets, sizeof(struct rs_key));
+  for (int rank = 0; rank < group->size; rank++) give_room_for_keys(job, segments[rank]);
   RS_AUTO_FREE char *own = rs_allocate(nets, RS_ADDRESS_BYTES);
-  bool has_keys = true;
-  for (size_t i = 0; i < nets && has_keys; i++) {
-    struct rs_span packed = {own + i * RS_ADDRESS_BYTES, RS_ADDRESS_BYTES};
-    if ((has_keys = rs_net_enroll(rs_net_at(job, (int)i), segments[group->rank], &packed)))
-      longest = rs_max(longest, packed.bytes);
-  }
+  const bool has_keys = enroll_own(job, segments[group->rank], own, &longest);
   const bool has_problem = rs_net_worker(rs_host_net(job))->heap_problem.length;
   RS_GATHER(group, char, enrolments, &(char){(char)(has_keys * HAS_KEYS | has_problem * HAS_PROBLEM)});
   warn_of_problem(group, enrolments);
@@ -154,8 +195,7 @@ enum rs_status rs_network_enroll(const struct rs_group *group, struct rs_segment
   RS_AUTO_FREE char *all = gather_pieces(group, own, nets, longest, &stride);
   if (!all) return rs_status();
   for (size_t rank = 0; rank < (size_t)group->size; rank++)
-    for (size_t i = 0; i < nets && enrolments[rank] & HAS_KEYS; i++)
-      segments[rank]->keys[i].packed = memcpy(rs_allocate(1, stride), all + (rank * nets + i) * stride, stride);
+    if (enrolments[rank] & HAS_KEYS) fill_keys(job, segments[rank]->keys, all + rank * nets * stride, stride);
   return RS_OK;
 }
 

@@ -26,7 +26,12 @@ void rs_network_connect(struct rs_job *job);
 
 /* Collective. Lets RDMA reach the members' segments, which are given by rank, where the network has it. */
 enum rs_status rs_network_enroll(const struct rs_group *group, struct rs_segment *const *segments);
-/* Undoes that for one of them. No operation may be using it. */
+/* The same for a region of this PE's. If that succeeds, it writes a key for each network, RS_KEY_BYTES apart. */
+enum { RS_KEY_BYTES = 512 };
+bool rs_network_enroll_alone(struct rs_job *job, struct rs_segment *region, char *packed);
+/* Makes the keys of a peer's region from what that has written. */
+struct rs_key *rs_network_copy_keys(struct rs_job *job, const char *packed);
+/* Gives back a segment's keys. No operation may be using it. */
 void rs_network_withdraw(struct rs_job *job, struct rs_segment *segment);
 
 /* These do for each what their namesakes in net.h do. */

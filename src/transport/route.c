@@ -7,7 +7,8 @@
 
 /* Where the CPU can reach the address, or null. A PE's own regions count, since it has no circuit to itself. */
 static char *reach(struct rs_job *job, int pe, rs_address address, size_t block, size_t count, ptrdiff_t stride) {
-  if (RS_LIKELY(rs_segment_of(address) < RS_FIXED_SEGMENTS || pe != job->pe)) return rs_resolve_peer(job, pe, address);
+  if (RS_LIKELY(rs_segment_of(address) < RS_SYMMETRIC_SEGMENTS || pe != job->pe))
+    return rs_resolve_peer(job, pe, address);
   const char *problem = "its extent overflows";
   ptrdiff_t low;
   size_t extent;
@@ -58,7 +59,7 @@ static void route_atomic(struct rs_route *route, const struct rs_atomic *atomic,
   struct rs_job *job = route->job;
   char *word = reach(job, atomic->pe, atomic->remote, atomic->width, 1, 0);
   const bool is_owners_job = rs_agent_for(job, RS_DOMAIN_JOB) == RS_AGENT_OWNER &&
-                             rs_segment_of(atomic->remote) == RS_HEAP && atomic->op != RS_ATOMIC_FETCH &&
+                             rs_is_like_heap(job, atomic->remote) && atomic->op != RS_ATOMIC_FETCH &&
                              atomic->pe != job->pe;
   if (!word || is_owners_job) {
     rs_net_atomic(with_room(route, atomic->pe), atomic, counter);

@@ -4,6 +4,7 @@ import array
 import ctypes
 import gc
 import os
+import pickle
 import threading
 import weakref
 
@@ -431,6 +432,107 @@ def test_a_graph_keeps_its_buffers_until_it_is_destroyed(stream):
     assert hip.hipGraphExecDestroy(executable) == 0
     shmem.quiet()
     assert not any(each.alive for each in made)
+
+
+def device_array(shape, dtype="int64"):
+    """Memory that is not symmetric, and that the GPU reaches. The cpu platform's is open to NumPy too."""
+    size, address = int(np.prod(shape)) * np.dtype(dtype).itemsize, ctypes.c_void_p()
+    assert hip.hipMalloc(ctypes.byref(address), ctypes.c_size_t(size)) == 0
+    return np.frombuffer((ctypes.c_char * size).from_address(address.value), dtype).reshape(shape)
+
+
+def test_the_heap_grows():
+    large = shmem.empty(100 << 20, "uint8")
+    shmem.put(large[-3:], me, right)
+    shmem.barrier_all()
+    assert large[-3:].tolist() == [left] * 3
+    shmem.free(large)
+
+
+@pytest.mark.parametrize("make", [np.empty, device_array])
+def test_a_registered_array_is_symmetric_and_kept_alive(make):
+    array = make((6, 8), "int64")
+    is_alive = weakref.ref(array)
+    assert shmem.register(array) is array
+    del array
+    shmem.put(is_alive()[1::2, 2:6], values(me, (3, 4)), right)
+    shmem.barrier_all()
+    assert (is_alive()[1::2, 2:6] == values(left, (3, 4))).all()
+    with pytest.raises(ValueError, match="overlap"):
+        shmem.register(is_alive()[2:])
+    with pytest.raises(ValueError, match="not a whole array"):
+        shmem.unregister(is_alive()[:2])
+    shmem.unregister(is_alive())
+    assert is_alive() is None
+    with pytest.raises(ValueError, match="differ in length"):
+        shmem.register(make(1 + me, "int64"))
+
+
+def test_unregister_waits_for_streams(stream):
+    array, source, word = shmem.register(device_array(4)), filled(4), shmem.zeros(1, "uint64")
+    shmem.wait_until(word, "==", 1, stream=stream)
+    shmem.put(array, source, right, stream=stream)
+    shmem.quiet(stream=stream)
+    threading.Timer(0.05, shmem.signal_set, (word, 1, me)).start()
+    shmem.unregister(array)
+    stream.synchronize()
+    shmem.barrier_all()
+    assert (array == values(left, 4)).all()
+
+
+def test_attachments_are_indexed_and_pickled():
+    array = np.zeros((3 + me, 4), "float32")[::-1]
+    is_alive, signal = weakref.ref(array), shmem.zeros(1, "uint64")
+    everyone = shmem.attach_all(array)
+    del array
+    assert [(each.pe, each.shape, each.dtype) for each in everyone] == [(pe, (3 + pe, 4), "f4") for pe in range(pes)]
+    column = pickle.loads(pickle.dumps(everyone[right][:3, 1]))
+    shmem.put_signal(column, [me, 7, 8], signal, 1, right)
+    shmem.wait_until(signal, "==", 1)
+    assert is_alive()[:3].tolist() == [[0, value, 0, 0] for value in (left, 7, 8)]
+    row = np.empty(4, "float32")
+    shmem.get(row, everyone[right][0], right)
+    assert row.tolist() == [0, me, 0, 0]
+    for error, cause, action in [
+        (ValueError, "attachment of PE", lambda: shmem.get(row, everyone[right][0], left)),
+        (TypeError, "far side", lambda: shmem.put(everyone[right][0], everyone[me][0], right)),
+        (ValueError, "only it can detach", lambda: shmem.detach(everyone[right])),
+    ]:
+        with pytest.raises(error, match=cause):
+            action()
+    shmem.barrier_all()
+    shmem.detach(everyone[me])
+    assert is_alive() is None
+    fixed = shmem.attach(b"text")
+    with pytest.raises(ValueError, match="read-only"):
+        shmem.put(fixed, bytearray(4), me)
+    shmem.detach(fixed)
+
+
+@pytest.mark.parametrize("is_attached", [False, True])
+def test_blocks_move_by_tables(stream, is_attached):
+    cache, fresh, arrived = device_array((7, 2, 5)), filled((3, 2, 5)), shmem.zeros(1, "uint64")
+    table = device_array(3, "int32")
+    cache[:], table[:] = 0, [5, -1, 2]
+    far = shmem.attach_all(cache) if is_attached else [shmem.register(cache)] * pes
+    shmem.put_blocks_signal(far[right], table, fresh, None, arrived, 1, right, op="add", stream=stream)
+    shmem.signal_consume(arrived, stream=stream)
+    back = shmem.zeros((3, 2, 5), "int64")
+    shmem.get_blocks(back, None, far[right], table, right, stream=stream)
+    stream.synchronize()
+    expected = np.zeros_like(cache)
+    expected[[5, 2]] = values(left, (3, 2, 5))[::2]
+    assert (cache == expected).all() and shmem.signal_fetch(arrived) == 0
+    assert (back.numpy()[::2] == values(me, (3, 2, 5))[::2]).all() and not back[1].numpy().any()
+    for error, cause, arguments in [
+        (ValueError, "7 blocks of dest, but 3", (far[right], None, fresh, None)),
+        (ValueError, "first axis", (far[right], table, fresh[:, 0], None)),
+        (TypeError, "must be int32", (far[right], filled(3), fresh, None)),
+    ]:
+        with pytest.raises(error, match=cause):
+            shmem.put_blocks(*arguments, right, stream=stream)
+    shmem.barrier_all()
+    shmem.detach(far[me]) if is_attached else shmem.unregister(cache)
 
 
 def test_a_block_is_not_reused_while_a_thread_waits_on_it():

@@ -20,8 +20,10 @@ static inline void open_bare_job(int pes) {
 
 static inline struct rs_segment *open_own_segment(enum rs_fixed_segment number, void *base, size_t bytes) {
   if (number == RS_HEAP) job->heap = (struct rs_span){base, bytes};
-  return rs_segment_open(
+  struct rs_segment *segment = rs_segment_open(
       job, 0, (struct rs_segment){.address = rs_address_in(number, 0), .bytes = bytes, .base = base, .for_cpu = base});
+  if (number == RS_HEAP) rs_ranges_add(&job->segments->symmetric, job->heap, segment);
+  return segment;
 }
 
 #endif

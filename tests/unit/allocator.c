@@ -24,10 +24,18 @@ static bool fits(size_t offset, size_t bytes) {
   return units_of(bytes) <= end - offset / UNIT;
 }
 
+static void open_allocator(size_t bytes) { rs_allocator_add(&allocator, 0, bytes); }
+
+static bool take_first_fit(size_t bytes, size_t alignment, size_t *offset) {
+  const bool fits = rs_allocator_find_room(&allocator, bytes, alignment, offset);
+  if (fits) rs_allocator_take(&allocator, *offset, bytes);
+  return fits;
+}
+
 static void take(struct rs_block *block, size_t bytes, size_t alignment) {
   size_t first_fit = 0, offset;
   while (first_fit < UNITS * UNIT && !fits(first_fit, bytes)) first_fit += rs_max(alignment, UNIT);
-  const bool is_taken = rs_allocator_take(&allocator, bytes, alignment, &offset);
+  const bool is_taken = take_first_fit(bytes, alignment, &offset);
   CHECK_EQUAL(is_taken, first_fit < UNITS * UNIT);
   refusals += !is_taken;
   if (!is_taken) return;
@@ -86,7 +94,7 @@ static void compare(size_t offset) {
 
 static void random_calls(void) {
   uint64_t random = 1;
-  rs_allocator_open(&allocator, UNITS * UNIT + 5);
+  open_allocator(UNITS * UNIT);
   for (int step = 0; step < STEPS; step++) {
     struct rs_block *block = &blocks[next_random(&random) % HANDLES];
     const uint64_t choice = next_random(&random);
@@ -124,7 +132,7 @@ static void check_cost(void) {
 
 static void take_cheaply(size_t bytes, size_t alignment, size_t expected) {
   size_t offset;
-  CHECK(rs_allocator_take(&allocator, bytes, alignment, &offset));
+  CHECK(take_first_fit(bytes, alignment, &offset));
   CHECK_EQUAL(offset, expected);
   CHECK(allocator.blocks.visits > 0 && entries_written > 0);
   check_cost();
@@ -138,7 +146,7 @@ static void give_back_cheaply(size_t offset) {
 /* Aligned blocks leave gaps that are large enough for the next, but of no use to it. */
 static void every_call_is_logarithmic(void) {
   const size_t step = 4 * UNIT;
-  rs_allocator_open(&allocator, MANY * step);
+  open_allocator(MANY * step);
   allocator.blocks.observer = count_entry;
   for (size_t i = 0; i < MANY; i++) take_cheaply(UNIT, step, i * step);
   for (size_t i = 1; i < MANY; i += 2) give_back_cheaply(i * step);
@@ -152,14 +160,16 @@ static void every_call_is_logarithmic(void) {
 }
 
 static void the_block_index_recovers_from_overflow(void) {
+  /* The segment's end takes a node too. */
+  enum { LISTED = RS_INDEXED_BLOCKS - 1 };
   size_t offset;
-  rs_allocator_open(&allocator, MANY * UNIT);
+  open_allocator(MANY * UNIT);
   rs_block_index_keep(&block_index, &allocator.blocks);
   rs_block_index_begin_change(&allocator.blocks);
-  for (size_t i = 0; i < MANY; i++) CHECK(rs_allocator_take(&allocator, UNIT, UNIT, &offset));
-  for (size_t i = 0; i < MANY - RS_INDEXED_BLOCKS; i++) rs_allocator_give_back(&allocator, i * UNIT);
+  for (size_t i = 0; i < MANY; i++) CHECK(take_first_fit(UNIT, UNIT, &offset));
+  for (size_t i = 0; i < MANY - LISTED; i++) rs_allocator_give_back(&allocator, i * UNIT);
   rs_block_index_end_change(&allocator.blocks);
-  for (size_t i = 0; i < MANY; i++) CHECK_EQUAL(listed_at(i * UNIT) != NULL, i >= MANY - RS_INDEXED_BLOCKS);
+  for (size_t i = 0; i < MANY; i++) CHECK_EQUAL(listed_at(i * UNIT) != NULL, i >= MANY - LISTED);
   rs_allocator_close(&allocator);
 }
 

@@ -1,8 +1,8 @@
 /* The network over a driver that is as late and as far out of order as driver.h allows. This PE is its own peer. */
 #include "common/queue.h"
 #include "support/bare_job.h"
-#include "transport/net/net.h"
 #include "support/check.h"
+#include "transport/net/net.h"
 
 enum { CONTEXTS = 3, STEPS = 48, SLOT_BYTES = 600000, PROGRAMS = 150 };
 

@@ -130,7 +130,7 @@ static void blank_is_unset(void) {
                                           "SHMEM_DEBUG",         "ROC_SHMEM_NIC",        "ROCSHMEM_GPU"};
   for (size_t i = 0; i < 2 * RS_LENGTH(variables); i++) {
     read_with(variables[i / 2], i % 2 ? " \t\r\n" : "");
-    CHECK(settings.heap_size == GIB && !settings.debug && !*settings.nic && settings.gpu == -1);
+    CHECK(settings.heap_size == -1 && !settings.debug && !*settings.nic && settings.gpu == -1);
   }
   setenv("SHMEM_SYMMETRIC_SIZE", "\r", 1);
   setenv("SMA_SYMMETRIC_SIZE", " 2G\r", 1);

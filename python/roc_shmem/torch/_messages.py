@@ -37,7 +37,7 @@ class _Call:
     group: int
     tag: int
     is_send: bool
-    attachment: bytes = b""
+    attachment: roc_shmem.Attachment | None = None
     progress: "Future[int]" = field(default_factory=Future)
 
 
@@ -102,8 +102,8 @@ class Messages:
             calls.append(self._new.popleft())
         self._sends, self._receives, self._unposted = {}, [], {}
         for call in calls:
-            if call.attachment:
-                _native.detach(call.attachment)
+            if call.attachment is not None:
+                roc_shmem.detach(call.attachment)
             call.progress.set_exception(error)
 
     def _accept(self) -> bool:
@@ -115,9 +115,11 @@ class Messages:
                 continue
             self._send_count += 1
             self._sends[self._send_count] = call
+            handle = b""
             if call.tensor.nbytes:
-                call.attachment = _native.attach(call.tensor)
-            offer = _Note(True, self._send_count, call.group, call.tag, call.tensor.nbytes, call.attachment)
+                call.attachment = roc_shmem.attach(call.tensor)
+                handle = call.attachment._state()[0]
+            offer = _Note(True, self._send_count, call.group, call.tag, call.tensor.nbytes, handle)
             self._unposted.setdefault(call.pe, deque()).append(offer)
         return has_any
 
@@ -130,8 +132,8 @@ class Messages:
             if note.is_offer:
                 self._offers.append((pe, note))
             elif call := self._sends.pop(note.number, None):
-                if call.attachment:
-                    _native.detach(call.attachment)
+                if call.attachment is not None:
+                    roc_shmem.detach(call.attachment)
                 call.progress.set_result(call.pes.index(pe))
         return bool(senders)
 
@@ -148,7 +150,8 @@ class Messages:
     def _receive(self, call: _Call, pe: int, offer: _Note) -> None:
         fits = offer.bytes_sent <= call.tensor.nbytes
         if fits and offer.bytes_sent:
-            _native.attached_get(call.tensor, offer.attachment)
+            source = roc_shmem.Attachment(offer.attachment, "uint8", 0, [offer.bytes_sent], [1], True)
+            roc_shmem.get(call.tensor.view(-1).view(torch.uint8)[: offer.bytes_sent], source, pe)
         self._unposted.setdefault(pe, deque()).append(_Note(False, offer.number))
         self._post_notes()
         self._receives.remove(call)

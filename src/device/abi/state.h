@@ -4,11 +4,12 @@
 #define ROC_SHMEM_DEVICE_STATE_H
 
 #include <assert.h>
+#include <roc_shmem/device/abi/segments.h>
 #include <roc_shmem/device/abi/team.h>
 #include <roc_shmem/operations.h>
 #include <roc_shmem/version.h>
 
-#define RS_LAYOUT_VERSION 4
+#define RS_LAYOUT_VERSION 5
 /* The symbol of the state in a module that is linked against the bitcode. */
 #define RS_MODULE_STATE "roc_shmem_state_layout_" RS_SPELL(RS_LAYOUT_VERSION)
 #define RS_ALIGNED(bytes) __attribute__((aligned(bytes)))
@@ -54,8 +55,9 @@ enum {
   RS_REQUEST_STRIDED = 1 << 10,   /* `strided` applies, and `bytes` is one block */
   RS_REQUEST_SIGNALLED = 1 << 11, /* `signal` follows the put */
   RS_REQUEST_LISTED = 1 << 12,    /* the bounce buffer holds packed data, and ends with `strided.count` listed runs */
-  RS_REQUEST_ATTACHED = 1 << 13,  /* remote addresses are in a region, and its owner checks them */
+  RS_REQUEST_ATTACHED = 1 << 13,  /* the remote data is in a region, and its owner checks the addresses */
   RS_REQUEST_LARGE = 1 << 14,     /* it is a part of a call that reaches `rdma_threshold` */
+  RS_REQUEST_FROM_SCRATCH = 1 << 15,
   RS_REQUEST_OP_SHIFT = 16
 };
 
@@ -63,9 +65,9 @@ struct RS_ALIGNED(64) rs_request {
   uint32_t sequence;
   int32_t pe;
   uint32_t code, context;
-  uint64_t remote; /* an offset into the target's heap; the library's context may name a team's scratch too */
+  uint64_t remote; /* the network's address of symmetric memory or, for the library's context, of a team's scratch */
   uint64_t bytes;
-  uint64_t local; /* the same, on this PE */
+  uint64_t local; /* a pointer; under RS_REQUEST_FROM_SCRATCH, the network's address in a team's scratch */
   union {
     uint64_t payload[RS_INLINE_BYTES / 8];
     struct {
@@ -97,7 +99,8 @@ enum rs_report_kind {
   RS_REPORT_EXIT,      /* global_exit(`operand`) */
   RS_REPORT_BAD_PE,    /* `operand` is not below `value` */
   RS_REPORT_BAD_RANGE, /* `operand` bytes at `address` */
-  RS_REPORT_MISALIGNED,
+  RS_REPORT_BAD_WORD,  /* `operand` bytes at `address` are misaligned, or take no signal, wait or atomic */
+  RS_REPORT_BAD_BLOCK, /* entry `detail` of dest's table, or source's if `type` is set, is `operand`; `value` exist */
   RS_REPORT_BAD_OPERATOR, /* `operand` is no comparison or signal operator */
   RS_REPORT_BAD_CONTEXT,
   RS_REPORT_LOCK_SHARED, /* two lanes of a wavefront asked for the lock at `address` */
@@ -175,7 +178,7 @@ struct rs_mailbox {
   uint32_t waiters[RS_COUNTED_WAITERS];
 };
 
-/* The live allocations, as a search tree of offsets into the heap, for kernels that check their arguments. Nodes are
+/* The live allocations, as a search tree of the network's addresses, for kernels that check their arguments. Nodes are
  * numbered from 1, and zero is none. Those past RS_INDEXED_BLOCKS exist, but are not here. */
 enum { RS_INDEXED_BLOCKS = 16384, RS_INDEX_HEIGHT = 48 };
 struct rs_block_index_node {
@@ -194,6 +197,12 @@ struct rs_device_context {
   uint32_t uses_owners; /* it has sent an atomic to a mapped peer through the proxy, so a fence spans two routes */
 };
 
+/* Counts the workgroups of one launch that have finished, so that the last can signal. The launch's tag selects it. */
+enum { RS_FINISH_COUNTS = 256 };
+struct rs_finish_count {
+  uint32_t tag, count; /* zeros while it is free */
+};
+
 /* In device memory, since atomics on host memory may not exist. */
 struct rs_counters {
   struct RS_ALIGNED(128) {
@@ -204,7 +213,9 @@ struct rs_counters {
   uint32_t next_context;
   uint32_t errand_claim;
   uint64_t spare_word;   /* for an errand that is to change nothing */
+  uint64_t unread_word;  /* see put_symmetric_word */
   uint32_t extra_groups; /* workgroups in stream collectives, beyond the first of each call */
+  struct rs_finish_count finish_counts[RS_FINISH_COUNTS];
 };
 
 /* A lock is a symmetric long, of which only the copy on its home PE is used. */
@@ -266,12 +277,16 @@ enum { RS_AWAITS_FENCES = 2 };
  * leaves the fast path. The library's own kernels get their job's as an argument. */
 struct rs_device_state {
   int32_t n_pes, my_pe;
-  /* By PE, what to add to an address in the heap, or RS_UNMAPPED. */
+  /* By PE, what to add to an address in the heap's first segment, or RS_UNMAPPED. */
   const int64_t *transfer_offsets;
+  char *heap; /* that segment */
+  uintptr_t heap_end;
   const int64_t *atomic_offsets[2]; /* for the program's contexts, and for those of the shared team */
   const int64_t *mapped_offsets;    /* every peer that is mapped at all */
-  char *heap;
-  uint64_t heap_bytes;
+
+  const struct rs_segment_list *segments;
+  const uint32_t *columns; /* by PE */
+  uint32_t column_count, own_column;
 
   struct rs_request *slots;
   char *bounce;

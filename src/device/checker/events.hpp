@@ -50,18 +50,19 @@ template <class Group>
 RS_DEVICE void tell_operation(const char *call, const Route &route, const Operation &operation) {
   if constexpr (is_checked) {
     const bool updates = operation.kind == RS_CHECK_ATOMIC, adds = operation.flags & RS_CHECK_ADDS_SIGNAL;
-    const bool is_direct = route.for_data().is_mapped(), updates_directly = route.for_updates().is_mapped();
-    // On a GPU an address outside the heap may mean another byte to each thread, and none to the host.
-    const bool is_named = operation.local && (RS_ARCH_CALLS_HOST || is_in_heap(operation.local, operation.bytes));
+    const bool is_direct = route.moves_directly(), updates_directly = route.updates_directly();
+    // On a GPU an address in no segment may mean another byte to each thread, and none to the host.
+    const bool is_named =
+        operation.local && (RS_ARCH_CALLS_HOST || segment_of<false>(operation.local, operation.bytes).is_found());
     tell<Group>(call, {(uint32_t)operation.kind,
                        operation.flags | (is_named ? uint32_t{RS_CHECK_NONBLOCKING} : 0u) |
                            (route.is_shared_domain ? uint32_t{RS_CHECK_SHARED_DOMAIN} : 0u),
                        route.context,
                        route.pe,
-                       heap_offset(operation.remote),
+                       operation.bytes ? network_address(operation.remote) : 0,
                        operation.bytes,
                        is_named ? (uint64_t)operation.local : 0,
-                       heap_offset(operation.signal),
+                       operation.signal ? network_address(operation.signal) : 0,
                        ((updates ? updates_directly : is_direct) ? operation.bytes : 0) +
                            (operation.signal && (adds ? updates_directly : is_direct) ? sizeof(uint64_t) : 0),
                        {}});
@@ -81,7 +82,8 @@ RS_DEVICE void tell_ordering(rs_check_kind kind, uint32_t context, int pe) {
 
 template <class Group>
 RS_DEVICE void tell_wait(const char *call, const void *variable = nullptr, size_t bytes = 0) {
-  if constexpr (is_checked) tell<Group>(call, {RS_CHECK_WAIT, 0, 0, -1, heap_offset(variable), bytes, 0, 0, 0, {}});
+  if constexpr (is_checked)
+    tell<Group>(call, {RS_CHECK_WAIT, 0, 0, -1, bytes ? network_address(variable) : 0, bytes, 0, 0, 0, {}});
 }
 
 template <class Group>

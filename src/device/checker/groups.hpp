@@ -19,7 +19,9 @@ struct Argument {
 
 // Each thread may pass its own copy of a variable.
 RS_DEVICE Argument buffer_argument(rs_argument name, const void *buffer) {
-  return {name, is_checked && !is_in_heap(buffer, 0) && arch::may_be_private((uintptr_t)buffer) ? 0 : (uint64_t)buffer};
+  return {name, is_checked && !segment_of<false>(buffer, 0).is_found() && arch::may_be_private((uintptr_t)buffer)
+                    ? 0
+                    : (uint64_t)buffer};
 }
 
 // `mask(i)` has a bit for each of the threads from 32 i on that is in the call.

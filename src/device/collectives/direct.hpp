@@ -1,9 +1,10 @@
-// Large collectives of a clique whose buffers lie in the heap. Members read and write each other's, so each byte
+// Large collectives of a clique whose buffers are symmetric. Members read and write each other's, so each byte
 // crosses a link once and is never copied.
 //
 // Buffers may differ in kind and offset among members. So in a channel's first step, a member that can take part offers
-// the offsets of its buffers, and any other sends its first staged pieces. If all have offered, they do the channel's
-// share of the call here. If none has, the staged call has lost nothing. Otherwise all take that step again, staged.
+// the network's addresses of its buffers, and any other sends its first staged pieces. If all have offered, they do the
+// channel's share of the call here. If none has, the staged call has lost nothing. Otherwise all take that step again,
+// staged.
 #ifndef ROC_SHMEM_DEVICE_DIRECT_HPP
 #define ROC_SHMEM_DEVICE_DIRECT_HPP
 
@@ -14,9 +15,12 @@
 namespace rocshmem::detail::device {
 namespace {
 
-// A fold reads whole vectors, and so up to 15 bytes beyond its input.
-RS_DEVICE bool can_offer(const void *buffer, size_t bytes) {
-  return !bytes || is_in_heap(buffer, bytes + sizeof(Vector) - 1);
+// A fold reads whole vectors, and so perhaps beyond its input. Coarse-grained memory is current only when a kernel
+// starts, so it serves only a kernel that does nothing but this call.
+RS_DEVICE bool can_offer(const void *buffer, size_t bytes, bool is_whole_vectors, bool is_whole_kernel) {
+  if (!bytes) return true;
+  const Segment segment = segment_of<false>(buffer, bytes + (is_whole_vectors ? 0 : sizeof(Vector) - 1));
+  return segment.is_found() && (is_whole_kernel || !segment.is_coarse());
 }
 
 // What this member says in a call's first step. Only a workgroup has memory of its own for the peers' addresses.
@@ -29,10 +33,13 @@ RS_DEVICE Answers answer_to(const rs_collective &call) {
   const size_t own_block = kind == RS_REDUCE_SCATTER ? (size_t)team.rank() * bytes.dest : 0;
   const bool is_safe = kind == RS_FCOLLECT || !overlap(call.dest, bytes.dest, call.source, bytes.source) ||
                        (kind != RS_ALLTOALL && call.dest == (const char *)call.source + own_block);
-  const bool can = std::is_same<Group, Workgroup>::value && is_safe && !is_strided(kind, call) &&
-                   (kind == RS_ALLTOALL || can_offer(call.source, bytes.source)) &&
-                   (kind == RS_REDUCE_SCATTER || can_offer(call.dest, bytes.dest));
-  return can ? offers : declines;
+  const bool is_whole_vectors = call.count * call.size % sizeof(Vector) == 0;
+  const bool can =
+      std::is_same<Group, Workgroup>::value && is_safe && !is_strided(kind, call) &&
+      (kind == RS_ALLTOALL || can_offer(call.source, bytes.source, is_whole_vectors, RS_IS_LIBRARY_UNIT)) &&
+      (kind == RS_REDUCE_SCATTER || can_offer(call.dest, bytes.dest, true, RS_IS_LIBRARY_UNIT && call.kind != RS_NORM));
+  // The wavefronts may have found different lists in their caches.
+  return std::is_same<Group, Workgroup>::value && arch::uniform(Group::share(can)) ? offers : declines;
 }
 
 // The sender of an offer may have given up on a failed job since, and put a later step's data in its place. That would
@@ -43,9 +50,12 @@ struct Offer {
   RS_DEVICE uint64_t seal_for(uint64_t flag) const { return (source * 0x9e3779b97f4a7c15 + dest) ^ flag; }
 };
 
-template <class Group>
+// It names only the buffers that other members use, since the rest may be in no segment.
+template <rs_collective_kind kind, class Group>
 RS_DEVICE void send_offers(const rs_collective &call, const Channel<Group> &channel) {
-  Offer offer = {heap_offset(call.source), heap_offset(call.dest), 0};
+  const bool is_root = is_broadcast(kind) && Team(call.team).rank() == call.detail;
+  Offer offer = {is_root || kind >= RS_REDUCE ? network_address(call.source) : 0,
+                 !is_root && kind != RS_REDUCE_SCATTER ? network_address(call.dest) : 0, 0};
   offer.seal = offer.seal_for(channel.flag_value(Level::outer, 1));
   RS_UNROLL(1)
   for (int member = (int)Group::rank(); member < channel.size(Level::outer); member += (int)Group::size()) {
@@ -65,10 +75,11 @@ class Buffers {
       const uint64_t *words = (const uint64_t *)channel.inboxes(Level::outer)(member);
       const Offer offer = {arch::read<uint64_t>(words), arch::read<uint64_t>(words + 1),
                            arch::read<uint64_t>(words + 2)};
-      const uint64_t heap =
-          (uintptr_t)library_route(team.pe_of(member)).for_data().mapped(state.heap) - (uintptr_t)base_;
-      offsets(member)[0] = heap + offer.source, offsets(member)[1] = heap + offer.dest;
-      is_broken |= offer.seal != offer.seal_for(channel.flag_value(Level::outer));
+      const char *source = mapped_at(team.pe_of(member), offer.source),
+                 *dest = mapped_at(team.pe_of(member), offer.dest);
+      offsets(member)[0] = (uintptr_t)source - (uintptr_t)base_,
+      offsets(member)[1] = (uintptr_t)dest - (uintptr_t)base_;
+      is_broken |= !source || !dest || offer.seal != offer.seal_for(channel.flag_value(Level::outer));
     }
     are_whole_ = !arch::uniform(Workgroup::share(Workgroup::is_among_first(1) && Wave::any(is_broken)));
   }

@@ -29,7 +29,9 @@ struct Outboxes {
 RS_DEVICE void send_piece(const Way &way, const char *inbox, uint64_t outbox, unsigned bytes, uint64_t *flag,
                           uint64_t value) {
   if (way.is_mapped()) return arch::store(way.mapped(flag), value);
-  proxy::delegate(way, outward, inbox, outbox, bytes, bytes, {flag, value, RS_SIGNAL_SET}, true);
+  if (!flag) __builtin_unreachable();
+  proxy::delegate(way, uint32_t{outward} | RS_REQUEST_FROM_SCRATCH, inbox, outbox, bytes, bytes,
+                  {flag, value, RS_SIGNAL_SET}, way.address(flag));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ namespace rocshmem::detail::device {
 
 constexpr int word_bytes = sizeof(uint64_t);
 
+// NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a plan that has members has pieces.
 RS_BOTH uint32_t divide_up(uint32_t total, uint32_t each) { return (total + each - 1) / each; }
 
 // Every member has the same pieces, whatever groups it brings.

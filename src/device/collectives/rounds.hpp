@@ -43,7 +43,7 @@ class Round {
     for (int phase = first, node = 0; phase <= last;) {
       const Level level = level_of(phase);
       if (own == offers)
-        send_offers(call_, channel_);
+        send_offers<kind>(call_, channel_);
       else if (sends(phase, first))
         scatter(phase, node);
       const auto bytes = [&](int member) RS_INLINED { return bytes_for(phase, member, has_input); };

@@ -2,6 +2,7 @@
 #ifndef ROC_SHMEM_DEVICE_CHECKS_HPP
 #define ROC_SHMEM_DEVICE_CHECKS_HPP
 
+#include <roc_shmem/device/core/segments.hpp>
 #include <roc_shmem/device/core/spin.hpp>
 
 namespace rocshmem::detail::device {
@@ -40,19 +41,32 @@ RS_DEVICE bool may_be_allocated(uint64_t offset, size_t bytes) {
   return arch::load(&block_index->version) != version;
 }
 
+RS_RARE bool is_valid_range(const volatile void *address, size_t bytes) {
+  const Segment segment = segment_of(address, bytes);
+  return segment.is_found() &&
+         (segment.is_registered() || may_be_allocated((uintptr_t)address - segment.origin, bytes));
+}
+
 RS_DEVICE void check_range(const char *call, const volatile void *address, size_t bytes, bool checks = is_checked) {
-  if (checks && bytes && !(is_in_heap(address, bytes) && may_be_allocated(heap_offset(address), bytes)))
-    fault({call, RS_REPORT_BAD_RANGE, address, bytes});
+  if (checks && bytes && !is_valid_range(address, bytes)) fault({call, RS_REPORT_BAD_RANGE, address, bytes});
 }
 
 // For a buffer that need not be symmetric.
 RS_DEVICE void check_local(const char *call, const volatile void *address, size_t bytes, bool checks = is_checked) {
-  if (checks && is_in_heap(address, 1)) check_range(call, address, bytes, checks);
+  if (!checks) return;
+  const Segment segment = segment_of<false>(address, 1);
+  if (segment.is_found() && !segment.is_registered()) check_range(call, address, bytes, checks);
+}
+
+// Unchecked code leaves that to the proxy, or to the host if a wait becomes long.
+RS_DEVICE void check_grain(const char *call, const volatile void *address, size_t width) {
+  if (is_checked && segment_of<false>(address, 1).is_coarse()) fault({call, RS_REPORT_BAD_WORD, address, width});
 }
 
 RS_DEVICE void check_word(const char *call, const volatile void *address, size_t width) {
   check_range(call, address, width);
-  if (is_checked && (uintptr_t)address % width) fault({call, RS_REPORT_MISALIGNED, address, width});
+  check_grain(call, address, width);
+  if (is_checked && (uintptr_t)address % width) fault({call, RS_REPORT_BAD_WORD, address, width});
 }
 
 RS_DEVICE void check_operator(const char *call, int op, int last) {
@@ -62,8 +76,8 @@ RS_DEVICE void check_operator(const char *call, int op, int last) {
 // The invalid team passes, since calls answer it with an error. Another job's would be taken for one of the default
 // job's, so even unchecked code refuses that.
 RS_DEVICE void check_team(const char *call, rs_team_handle team) {
-  const uint32_t index = RS_HANDLE_INDEX(team);
-  if (is_checked ? team && (index >= state.team_count || arch::load(&team_entry(index)->handle) != (uintptr_t)team)
+  if (is_checked ? team && (RS_HANDLE_INDEX(team) >= state.team_count ||
+                            arch::load(&team_entry(RS_HANDLE_INDEX(team))->handle) != (uintptr_t)team)
                  : !RS_IS_LIBRARY_UNIT && (intptr_t)team < 0)
     fault({call, RS_REPORT_BAD_TEAM, team, 0});
 }

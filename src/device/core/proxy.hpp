@@ -27,13 +27,14 @@ RS_DEVICE void bounce(const Way &way, Direction direction, uint32_t flags, const
   submit<Subgroup>(request(way, direction | flags | answer_if(direction == inward), remote, bytes), fill, collect);
 }
 
-RS_DEVICE void describe(const Way &way, const Signal &signal, rs_request *slot) {
-  arch::store(&slot->signal.remote, way.address(signal.address));
+// `address` is the network's for the signal.
+RS_DEVICE void describe(const Signal &signal, uint64_t address, rs_request *slot) {
+  arch::store(&slot->signal.remote, address);
   arch::store(&slot->signal.value, signal.value);
 }
 
-// A transfer whose local side the proxy reaches by itself, at the network's address `local`. `fill(slot)` adds what the
-// flags call for. Posting it releases that side.
+// A transfer whose local side the proxy reaches by itself. `fill(slot)` adds what the flags call for. Posting it
+// releases that side.
 template <class Fill>
 RS_DEVICE void delegate(const Way &way, uint32_t code, const void *remote, uint64_t local, uint64_t bytes, bool waits,
                         Fill fill) {
@@ -47,19 +48,19 @@ RS_DEVICE void delegate(const Way &way, uint32_t code, const void *remote, uint6
 }
 
 // The same for one block, which a signal may follow.
-RS_DEVICE void delegate(const Way &way, Direction direction, const void *remote, uint64_t local, uint64_t bytes,
-                        bool waits, const Signal &signal, bool signals) {
-  delegate(way, direction | (signals ? RS_REQUEST_SIGNALLED | (uint32_t)signal.op << RS_REQUEST_OP_SHIFT : 0u), remote,
-           local, bytes, waits, [&](rs_request *slot) {
-             if (signals) describe(way, signal, slot);
+RS_DEVICE void delegate(const Way &way, uint32_t code, const void *remote, uint64_t local, uint64_t bytes, bool waits,
+                        const Signal &signal, uint64_t signal_address) {
+  delegate(way, code | (signal.address ? RS_REQUEST_SIGNALLED | (uint32_t)signal.op << RS_REQUEST_OP_SHIFT : 0u),
+           remote, local, bytes, waits, [&](rs_request *slot) {
+             if (signal.address) describe(signal, signal_address, slot);
            });
 }
 
-// `data` is the extent of the puts that it belongs to.
-RS_DEVICE void signal(const Way &way, const Signal &signal, const void *data, size_t bytes) {
+// `data` is the network's address of the puts that it belongs to, and `bytes` their extent.
+RS_DEVICE void signal(const Way &way, const Signal &signal, uint64_t data, size_t bytes) {
   submit<Thread>(
-      request(way, RS_REQUEST_SIGNAL | (uint32_t)signal.op << RS_REQUEST_OP_SHIFT, data, bytes),
-      [&](rs_request *slot, char *) { describe(way, signal, slot); }, Nothing());
+      {way.context, way.pe, RS_REQUEST_SIGNAL | (uint32_t)signal.op << RS_REQUEST_OP_SHIFT, data, bytes},
+      [&](rs_request *slot, char *) { describe(signal, way.address(signal.address), slot); }, Nothing());
 }
 
 template <bool fetches, class T>

@@ -65,7 +65,8 @@ RS_DEVICE uint32_t submit(const Request &request, Fill fill, Collect collect, bo
     const uint32_t ticket = arch::fresh(claimed.ticket);
     const uint32_t index = ring * state.ring_slots + (ticket & (state.ring_slots - 1));
     const bool leads = Subgroup::rank() == 0;
-    rs_request *slot = state.slots + index;
+    // An offset of 32 bits takes one register, and the stores add it themselves.
+    rs_request *slot = (rs_request *)((char *)state.slots + index * (uint32_t)sizeof(rs_request));
     char *bounce = state.bounce + (size_t)index * RS_BOUNCE_BYTES;
     if (must_post) {
       if (!Subgroup::share(leads && has_room(ring, ticket))) return false;

@@ -94,8 +94,8 @@ RS_DEVICE void *pointer(const char *call, rs_team_handle team, const void *addre
   require_state();
   check_team(call, team);
   if (__builtin_expect(state.posts_fences == RS_AWAITS_FENCES, false)) arch::store(&state.mailbox->has_pointers, 1u);
-  const Way way = library_route(world_pe(team, pe)).for_data();
-  return way.is_mapped() && heap_offset(address) < state.heap_bytes ? way.mapped((char *)address) : nullptr;
+  const Way way = library_route(world_pe(team, pe)).for_value(address, 1);
+  return way.is_mapped() ? way.mapped((char *)address) : nullptr;
 }
 
 RS_DEVICE void global_exit(const char *call, int status) { fault({call, RS_REPORT_EXIT, nullptr, (uint64_t)status}); }

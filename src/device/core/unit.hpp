@@ -139,12 +139,6 @@ RS_DEVICE uint64_t uniform_wide(uint64_t value) {
   return (uint64_t)arch::uniform((uint32_t)(value >> 32)) << 32 | arch::uniform((uint32_t)value);
 }
 
-RS_DEVICE uint64_t heap_offset(const volatile void *address) { return (uintptr_t)address - (uintptr_t)state.heap; }
-
-RS_DEVICE bool is_in_heap(const volatile void *address, uint64_t bytes) {
-  return heap_offset(address) <= state.heap_bytes && bytes <= state.heap_bytes - heap_offset(address);
-}
-
 RS_DEVICE rs_device_team *team_entry(uint32_t index) {
   return (rs_device_team *)(state.teams + (size_t)index * state.team_bytes);
 }

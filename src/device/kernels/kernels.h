@@ -29,22 +29,63 @@ hipError_t rs_load_collectives(void), rs_load_packets(void), rs_load_reductions(
 hipError_t rs_enqueue_atomic(uint32_t errand, void *word, enum rs_atomic_op op, size_t width, uint64_t operand,
                              uint64_t expected, struct rs_launch on);
 
-struct rs_stream_transfer {
-  bool is_put;
-  enum rs_completion completion;
-  char *dest;
-  const char *source;
-  size_t bytes;
-  uint64_t *signal; /* may be null */
-  uint64_t value;
-  int op, pe;
+/* As a Way; see core/way.hpp. */
+struct rs_way {
+  int64_t offset;
+  uint64_t origin;
+  uint32_t flags;
 };
 
-/* `groups` is how many workgroups may share the work. */
-hipError_t rs_enqueue_transfer(const struct rs_stream_transfer *transfer, unsigned groups, struct rs_launch on);
-/* The data of a checked transfer to symmetric memory, without its signal. Given an errand, this is a helper kernel. */
-hipError_t rs_enqueue_layout_transfer(const uint32_t *errand, const struct rs_layout_transfer *transfer,
+/* How a stream call reaches its target. The host looks that up, so the kernel searches no list. */
+struct rs_ways {
+  int pe;
+  bool moves_directly; /* to that PE's heap */
+  bool proxy_reaches_local;
+  struct rs_way data, word; /* both have an offset of zero if the call does not use them */
+  const uint64_t *current;  /* null, or a word that holds `attached` until that memory is detached */
+  uint64_t attached;
+};
+
+/* What follows a transfer's data. */
+struct rs_ending {
+  enum rs_completion completion;
+  int op;
+  uint64_t *signal; /* may be null */
+  uint64_t value;
+  uint32_t tag; /* odd, and no other launch's */
+};
+
+/* One side of a transfer by blocks. Its table may be null, which stands for 0, 1, 2 and so on. */
+struct rs_block_side {
+  char *base;
+  const int32_t *table;
+  size_t blocks; /* that its memory has room for */
+};
+
+struct rs_stream_transfer {
+  bool is_put;
+  struct rs_block_side remote, local;
+  size_t count, block_bytes;
+  struct rs_ways ways;
+  struct rs_ending ending;
+};
+
+struct rs_stream_layout {
+  bool is_put;
+  uintptr_t remote, local;
+  struct rs_items remote_items, local_items;
+  struct rs_ways ways;
+  struct rs_ending ending;
+};
+
+/* `groups` is how many workgroups may share the work. Given an errand, the second is a helper kernel. */
+hipError_t rs_enqueue_transfer(const char *call, const struct rs_stream_transfer *transfer, unsigned groups,
+                               struct rs_launch on);
+hipError_t rs_enqueue_layout_transfer(const char *call, const uint32_t *errand, const struct rs_stream_layout *transfer,
                                       unsigned groups, struct rs_launch on);
+/* Waits until the signal is at least `count`, and takes that from it. */
+hipError_t rs_enqueue_consume(const char *call, uint64_t *signal, uint64_t count, const struct rs_ways *ways,
+                              struct rs_launch on);
 hipError_t rs_enqueue_wait(const char *call, const void *variable, enum rs_type type, int comparison, uint64_t bits,
                            struct rs_launch on);
 hipError_t rs_enqueue_quiet(struct rs_launch on);

@@ -4,8 +4,6 @@
 
 using namespace rs_kernels;
 
-hipError_t rs_load_reductions() { return load(collective_kernel<RS_REDUCE, AnyArithmetic<false>>); }
-
 hipError_t rs_enqueue_reduction(const char *call, const rs_collective *collective, rs_groups groups, rs_launch on) {
   const AnyArithmetic<false> math = {collective->type, collective->detail};
   switch (collective->kind) {
@@ -16,3 +14,6 @@ hipError_t rs_enqueue_reduction(const char *call, const rs_collective *collectiv
       return launch_collective<RS_INSCAN>(call, *collective, AnyArithmetic<true>{math.type, math.op}, groups, on);
   }
 }
+
+// This comes last: clang 15 emits no handle for a kernel that is first named while a parameter's type is incomplete.
+hipError_t rs_load_reductions() { return load(collective_kernel<RS_REDUCE, AnyArithmetic<false>>); }

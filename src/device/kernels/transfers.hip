@@ -1,11 +1,10 @@
 // Helper kernels for host atomics, and for stream-ordered transfers and waits.
 #define RS_IS_LIBRARY_UNIT true
 #include <initializer_list>
-#include <roc_shmem/device/rma/ordering.hpp>
-#include <roc_shmem/device/rma/rma.hpp>
 #include <roc_shmem/device/rma/waits.hpp>
 
 #include "kernels.h"
+#include "known_path.hpp"
 #include "launch.hpp"
 
 using namespace rocshmem::detail;
@@ -26,22 +25,97 @@ __global__ void atomic_kernel(uint32_t errand, void *word, rs_atomic_op op, size
   arch::release();
 }
 
-// A blocking transfer is complete when the stream goes on.
-__global__ void __launch_bounds__(helper_threads) transfer_kernel(rs_stream_transfer call, rs_device_state job_state) {
+template <class Group>
+static RS_DEVICE void move(const rs_stream_transfer &call, char *remote, char *local, size_t bytes,
+                           const Signal &signal = {}) {
+  const KnownPath path = {call.ways};
+  if (call.is_put)
+    transfer<Group, outward>(path, remote, local, bytes, RS_NONBLOCKING, signal);
+  else
+    transfer<Group, inward>(path, remote, local, bytes, RS_NONBLOCKING);
+}
+
+// One block.
+__global__ void __launch_bounds__(helper_threads)
+    transfer_kernel(const char *name, rs_stream_transfer call, rs_device_state job_state) {
   arch::keep_last_argument(job_state);
 
+  if (is_stale(name, call.ways)) return;
   const Share share = {blockIdx.x, gridDim.x};
-  const size_t start = share.start(call.bytes), bytes = share.length(call.bytes);
-  const Route route = {call.pe, RS_DEFAULT_CONTEXT, false};
-  if (call.is_put)
-    transfer<Workgroup, outward>(route, call.dest + start, (char *)call.source + start, bytes, RS_NONBLOCKING,
-                                 {call.signal, call.value, call.op});
-  else
-    transfer<Workgroup, inward>(route, call.source + start, call.dest + start, bytes, RS_NONBLOCKING);
-  if (call.completion == RS_BLOCKING)
-    complete<Workgroup>(RS_DEFAULT_CONTEXT);
-  else if (Workgroup::rank() == 0)
-    arch::release();
+  const size_t start = share.start(call.block_bytes);
+  // Between nodes, one request then carries the data and the signal.
+  const bool signals = gridDim.x == 1 && call.ways.data.offset & call.ways.word.offset & RS_UNMAPPED;
+  move<Workgroup>(call, call.remote.base + start, call.local.base + start, share.length(call.block_bytes),
+                  {signals ? call.ending.signal : nullptr, call.ending.value, call.ending.op});
+  conclude(call.ways, call.ending, signals);
+}
+
+// Groups take turns with the blocks, each of which is cut into so many pieces. `move(remote, local, bytes)` takes one.
+// Returns false for a table that names a block which does not exist.
+template <class Group, class Move>
+static RS_DEVICE bool for_each_piece(const char *name, const rs_stream_transfer &call, unsigned pieces, Move move) {
+  constexpr bool is_thread = std::is_same<Group, Thread>::value;
+  const unsigned groups = is_thread ? Workgroup::size() : Workgroup::subgroups();
+  RS_UNROLL(1)
+  for (size_t item = blockIdx.x * groups + (is_thread ? Workgroup::rank() : Workgroup::subgroup());
+       item < call.count * pieces; item += gridDim.x * groups) {
+    const uint32_t entry = (uint32_t)item / pieces;
+    const int32_t far = call.remote.table ? call.remote.table[entry] : (int32_t)entry,
+                  near = call.local.table ? call.local.table[entry] : (int32_t)entry;
+    if (far < 0 || near < 0) continue;
+    if (const bool is_far = (size_t)far >= call.remote.blocks; is_far || (size_t)near >= call.local.blocks) {
+      if (Group::rank() == 0)
+        fault({name, RS_REPORT_BAD_BLOCK, nullptr, (uint64_t)(is_far ? far : near), is_far != call.is_put, entry},
+              is_far ? call.remote.blocks : call.local.blocks);
+      return false;
+    }
+    const Share share = {(uint32_t)item - entry * pieces, pieces};
+    const size_t start = share.start(call.block_bytes);
+    move(call.remote.base + (size_t)far * call.block_bytes + start,
+         call.local.base + (size_t)near * call.block_bytes + start, share.length(call.block_bytes));
+  }
+  return true;
+}
+
+__global__ void __launch_bounds__(helper_threads)
+    blocks_kernel(const char *name, rs_stream_transfer call, unsigned pieces, rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+
+  if (is_stale(name, call.ways)) return;
+  const Way way = KnownPath{call.ways}.for_data();
+  bool is_whole;
+  if (way.is_mapped()) {
+    if (!call.is_put) acquire_for<Workgroup>();
+    is_whole = for_each_piece<Wave>(name, call, pieces, [&](char *remote, char *local, size_t bytes) RS_INLINED {
+      copy<Wave>(arch::global(call.is_put ? way.mapped(remote) : local),
+                 arch::global(call.is_put ? local : way.mapped(remote)), bytes);
+    });
+  } else if (call.ways.proxy_reaches_local) {
+    // A wavefront's lanes post their requests together, after one fence.
+    const uint32_t code = (call.is_put ? outward : inward) | size_flag(call.count * call.block_bytes);
+    is_whole = for_each_piece<Thread>(name, call, 1, [&](char *remote, char *local, size_t bytes) RS_INLINED {
+      proxy::delegate(way, code, remote, (uintptr_t)local, bytes, false, {}, 0);
+    });
+  } else {
+    is_whole = for_each_piece<Wave>(name, call, pieces, [&](char *remote, char *local, size_t bytes) RS_INLINED {
+      if (call.is_put)
+        bounce<Wave, outward>(way, remote, local, bytes, 0);
+      else
+        bounce<Wave, inward>(way, remote, local, bytes, call.count * call.block_bytes);
+    });
+  }
+  if (__syncthreads_and(is_whole)) conclude(call.ways, call.ending);
+}
+
+// The compare-and-swap lets several streams consume one signal.
+__global__ void consume_kernel(const char *name, uint64_t *signal, uint64_t count, rs_ways ways,
+                               rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+
+  for (uint64_t seen; (seen = poll<Thread>(name, signal, RS_CMP_GE, count)) >= count;)
+    if (atomic_on<true>(KnownPath{ways}, RS_ATOMIC_COMPARE_SWAP, signal, seen - count, seen) == seen || has_failed())
+      break;
+  arch::acquire();
 }
 
 template <class T>
@@ -82,17 +156,16 @@ hipError_t rs_enqueue_atomic(uint32_t errand, void *word, rs_atomic_op op, size_
   return launch(atomic_kernel, 1, 1, on, errand, word, op, width, operand, expected);
 }
 
-hipError_t rs_enqueue_transfer(const rs_stream_transfer *transfer, unsigned groups, rs_launch on) {
-  rs_stream_transfer last = *transfer;
-  if (groups > 1) {
-    rs_stream_transfer data = *transfer;
-    data.signal = nullptr;
-    if (transfer->signal) data.completion = RS_BLOCKING;
-    const hipError_t error = launch(transfer_kernel, groups, helper_threads, on, data);
-    if (error != hipSuccess || !transfer->signal) return error;
-    last.bytes = 0;
-  }
-  return launch(transfer_kernel, 1, threads_for(last.bytes), on, last);
+hipError_t rs_enqueue_transfer(const char *call, const rs_stream_transfer *transfer, unsigned groups, rs_launch on) {
+  if (transfer->count == 1 && !transfer->remote.table && !transfer->local.table)
+    return launch(transfer_kernel, groups, threads_for(transfer->block_bytes), on, host_name(call), *transfer);
+  // A wavefront takes about 16 KiB at a time, and the pieces are counted in 32 bits.
+  const size_t pieces = lesser<size_t>(transfer->block_bytes / (16 << 10), UINT32_MAX / (transfer->count + 1));
+  return launch(blocks_kernel, groups, helper_threads, on, host_name(call), *transfer, pieces ? (unsigned)pieces : 1u);
+}
+
+hipError_t rs_enqueue_consume(const char *call, uint64_t *signal, uint64_t count, const rs_ways *ways, rs_launch on) {
+  return launch(consume_kernel, 1, 1, on, host_name(call), signal, count, *ways);
 }
 
 hipError_t rs_enqueue_wait(const char *call, const void *variable, rs_type type, int comparison, uint64_t bits,

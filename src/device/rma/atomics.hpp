@@ -38,19 +38,19 @@ RS_DEVICE T apply_atomic(T *word, rs_atomic_op op, T operand, T expected) {
 // An update that is left to a mapped peer's proxy could be overtaken by a later store to that peer.
 template <class Path>
 RS_DEVICE void note_two_routes(const Path &path) {
-  if (path.for_data().is_mapped()) arch::store<arch::device>(&state.contexts[path.context].uses_owners, 1u);
+  if (path.moves_directly()) arch::store<arch::device>(&state.contexts[path.context].uses_owners, 1u);
 }
 
-// Here and below, a path is a Route or a Way.
 template <bool fetches, class Path, class T>
 RS_DEVICE T atomic_on(const Path &path, rs_atomic_op op, T *word, T operand, T expected) {
-  // A load is atomic whoever performs the updates.
-  const Way way = op == RS_ATOMIC_FETCH ? path.for_data() : path.for_updates();
+  const Way way = path.for_word(word, sizeof(T), op != RS_ATOMIC_FETCH);
+  T old = 0;
   if (way.is_mapped()) {
-    const T old = apply_atomic(way.mapped(word), op, operand, expected);
+    old = apply_atomic(way.mapped(word), op, operand, expected);
     if (fetches) arch::give_way(true);
-    return old;
   }
+  // As the other arm of one branch, the request would come first, and keep the offset in registers meanwhile.
+  if (arch::fresh(way.is_mapped())) return old;
   if (!fetches) note_two_routes(path);
   return proxy::atomic<fetches>(way, op, word, operand, expected);
 }
@@ -65,18 +65,19 @@ RS_DEVICE T atomic(const char *call, Context context, rs_atomic_op op, const voi
   return atomic_on<fetches>(route, op, (T *)word, operand, expected);
 }
 
-// The caller has released the data. A signal is atomic only against the same operator, so a set is a store.
+// The caller has released the data, or has posted it and sets `follows_requests`. `data` is its address on the network.
+// A signal is atomic only against the same operator, so a set is a store.
 template <class Path>
-RS_DEVICE void send_signal(const Path &path, const Signal &signal, const void *data, size_t bytes) {
+RS_DEVICE void send_signal(const Path &path, const Signal &signal, uint64_t data, size_t bytes, bool follows_requests) {
   note_write(path.pe, signal.address, sizeof *signal.address);
-  const Way way = signal.op == RS_SIGNAL_SET ? path.for_data() : path.for_updates();
-  if (way.is_mapped() && signal.op == RS_SIGNAL_SET) {
-    arch::store(way.mapped(signal.address), signal.value);
-  } else if (way.is_mapped()) {
-    arch::fetch_add(way.mapped(signal.address), signal.value);
-  } else {
+  const Way way = path.for_word(signal.address, sizeof *signal.address, signal.op != RS_SIGNAL_SET);
+  if (!way.is_mapped() || follows_requests) {
     if (signal.op != RS_SIGNAL_SET) note_two_routes(path);
     proxy::signal(way, signal, data, bytes);
+  } else if (signal.op == RS_SIGNAL_SET) {
+    arch::store(way.mapped(signal.address), signal.value);
+  } else {
+    arch::fetch_add(way.mapped(signal.address), signal.value);
   }
 }
 
@@ -87,6 +88,17 @@ RS_DEVICE void put_word(const Way &way, T *dest, T value) {
   proxy::bounce<Thread>(
       way, outward, RS_REQUEST_BOUNCED, dest, sizeof(T),
       [&](rs_request *slot, char *) { arch::store((T *)slot->payload, value); }, Nothing());
+}
+
+// Every case but the common one ends with a store to a spare word, which saves the common one a branch.
+template <class T>
+RS_DEVICE void put_symmetric_word(const Route &route, T *dest, T value) {
+  const int64_t offset = route.data_offset();
+  if (!is_plain(dest, offset)) {
+    put_word(route.way_by(offset, is_in_first_segment(dest), dest, sizeof(T), false), dest, value);
+    dest = displaced((T *)&state.counters->unread_word, -offset);
+  }
+  arch::store(displaced(dest, offset), value);
 }
 
 template <class T>

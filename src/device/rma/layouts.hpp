@@ -115,37 +115,32 @@ RS_DEVICE Way way_to(const rs_attachment &attachment, uint32_t context, bool may
   return {attachment.pe, context, is_mapped ? 0 : RS_UNMAPPED, -attachment.address, RS_REQUEST_ATTACHED};
 }
 
+RS_DEVICE char *lowest_of(const Side &side) { return (char *)(side.base + (uint64_t)rs_node_low(&side.view.top)); }
+RS_DEVICE size_t span_of(const Side &side) {
+  return (size_t)(rs_node_high(&side.view.top) - rs_node_low(&side.view.top));
+}
+
 // Moves one stretch of a transfer that has been checked.
-template <class Group>
-RS_DEVICE void move_stretch(const Route &route, const rs_layout_transfer &call, const rs_view &remote_view,
-                            const rs_view &local_view, Stretch stretch) {
+template <class Group, class Path>
+RS_DEVICE void move_stretch(const Path &path, const Way &way, bool is_put, rs_completion completion, const Side &remote,
+                            const Side &local, Stretch stretch) {
   using Subgroup = typename Group::Subgroup;
-  const Side local = {(uintptr_t)call.local, local_view};
   const Stretch own = stretch.part(Group::subgroup(), Group::subgroups());
-  const Way way = call.is_attached ? way_to(*call.attachment, route.context, true) : route.for_data();
-  const uint32_t size = size_flag(rs_node_size(&remote_view.top));
+  const uint32_t size = size_flag(rs_node_size(&remote.view.top));
   Group::sync();
   if (way.is_mapped()) {
-    const Side remote = {call.remote + (call.is_attached ? (uint64_t)call.attachment->mapped : (uint64_t)way.offset),
-                         remote_view};
+    const Side mapped = {remote.base + (uint64_t)way.offset, remote.view};
     // This unit's cache may hold what an earlier get read there.
-    if (!call.is_put) acquire_for<Group>();
-    copy_stretch<Subgroup>(call.is_put ? remote : local, call.is_put ? local : remote, own);
-    if (call.signals) release_for<Group>();
-    if (!call.is_put && std::is_same<Group, Thread>::value) arch::give_way(true);
-  } else if (!call.is_attached && lesser(remote_view.grain, local_view.grain) >= RS_BOUNCE_BYTES &&
-             proxy_can_reach((char *)(local.base + (uint64_t)rs_node_low(&local_view.top)))) {
-    each_run({call.remote, remote_view}, local, stretch, [&](char *remote, char *data, const Blocks &blocks) {
-      delegate_blocks<Group>(way, call.is_put ? outward : inward, remote, data, blocks, call.completion, size);
+    if (!is_put) acquire_for<Group>();
+    copy_stretch<Subgroup>(is_put ? mapped : local, is_put ? local : mapped, own);
+    if (!is_put && std::is_same<Group, Thread>::value) arch::give_way(true);
+  } else if (lesser(remote.view.grain, local.view.grain) >= RS_BOUNCE_BYTES &&
+             proxy_reaches<Group>(path, lowest_of(local), span_of(local))) {
+    each_run(remote, local, stretch, [&](char *far, char *data, const Blocks &blocks) {
+      delegate_blocks<Group>(way, is_put ? outward : inward, far, data, blocks, completion, size);
     });
   } else {
-    bounce_stretch<Subgroup>(way, call.is_put, call.is_attached ? 0 : size,
-                             {way.address((void *)call.remote), remote_view}, local, own);
-    // Fences and quiets skip the proxy when every heap is mapped, so nothing is left for them to complete.
-    if (call.is_attached && call.is_put) {
-      Group::sync();
-      if (Group::rank() == 0) proxy::order(RS_REQUEST_QUIET, way.context, way.pe, true);
-    }
+    bounce_stretch<Subgroup>(way, is_put, size, {way.address((void *)remote.base), remote.view}, local, own);
   }
   Group::meet();
 }
@@ -160,7 +155,7 @@ RS_DEVICE int refuse(const char *call, const rs_verdict &verdict, const uint64_t
 }
 
 // The run at that position, from its lowest block up.
-RS_DEVICE Row row_at(const Side &side, uint64_t position) {
+RS_DEVICE Row run_at(const Side &side, uint64_t position) {
   const rs_run run = rs_view_seek(&side.view, position, rs_node_size(&side.view.top) - position);
   const int64_t lowest = run.offset + (run.stride < 0 ? run.stride * (int64_t)(run.count - 1) : 0);
   return {(void *)(side.base + (uint64_t)lowest), (size_t)(run.stride < 0 ? -run.stride : run.stride), run.block,
@@ -170,39 +165,31 @@ RS_DEVICE Row row_at(const Side &side, uint64_t position) {
 // A kernel has no room to sort the runs, and comparing every pair is too slow for unchecked code. That compares only
 // the first run of each side, which is all of a contiguous or strided layout.
 RS_DEVICE bool sides_overlap(const Side &a, const Side &b) {
-  const auto lowest = [](const Side &side) { return (void *)(side.base + (uint64_t)rs_node_low(&side.view.top)); };
-  const auto span = [](const Side &side) {
-    return (size_t)(rs_node_high(&side.view.top) - rs_node_low(&side.view.top));
-  };
-  if (__builtin_expect(!overlap(lowest(a), span(a), lowest(b), span(b)), true)) return false;
+  if (__builtin_expect(!overlap(lowest_of(a), span_of(a), lowest_of(b), span_of(b)), true)) return false;
   const uint64_t end = is_checked ? rs_node_size(&a.view.top) : 1;
   RS_UNROLL(1)
   for (uint64_t in_a = 0, in_b = 0; in_a < end;) {
-    const Row of_a = row_at(a, in_a), of_b = row_at(b, in_b);
+    const Row of_a = run_at(a, in_a), of_b = run_at(b, in_b);
     if (rows_overlap(of_a, of_b) || (of_a.first == of_b.first && in_a != in_b)) return true;
     if ((in_b += of_b.block * of_b.count) >= end) in_b = 0, in_a += of_a.block * of_a.count;
   }
   return false;
 }
 
-RS_DEVICE rs_verdict judge_target(const rs_layout_transfer &call, const Route &route, const rs_view &remote,
-                                  const rs_view &local) {
-  const rs_node &top = remote.top;
+RS_DEVICE rs_verdict judge_target(const rs_layout_transfer &call, const Way &way, const Side &remote,
+                                  const Side &local) {
   if (call.is_attached && judge_attachment(*call.attachment).cause) return judge_attachment(*call.attachment);
-  if ((unsigned)route.pe >= (unsigned)state.n_pes) return {RS_CAUSE_PE, (uint64_t)call.pe, 0};
+  if ((unsigned)way.pe >= (unsigned)state.n_pes) return {RS_CAUSE_PE, (uint64_t)call.pe, 0};
   if (call.is_attached) {
-    const bool is_direct = way_to(*call.attachment, route.context, true).is_mapped();
-    return {call.attachment->flags & RS_ATTACHED_HIDDEN && !is_direct ? RS_CAUSE_HIDDEN : RS_CAUSE_NONE, 0, 0};
+    if (call.attachment->flags & RS_ATTACHED_HIDDEN && !way.is_mapped()) return {RS_CAUSE_HIDDEN, 0, 0};
+  } else if (span_of(remote)) {
+    if (way.origin == RS_STRAY) return {RS_CAUSE_NOT_SYMMETRIC, (uintptr_t)lowest_of(remote), span_of(remote)};
+    if (way.is_mapped() && sides_overlap({remote.base + (uint64_t)way.offset, remote.view}, local))
+      return {RS_CAUSE_BOTH_SIDES, 0, 0};
   }
-  const uint64_t low = call.remote + (uint64_t)rs_node_low(&top),
-                 span = (uint64_t)(rs_node_high(&top) - rs_node_low(&top));
-  if (span && !is_in_heap((char *)low, span)) return {RS_CAUSE_NOT_SYMMETRIC, low, span};
-  if (const Way way = route.for_data();
-      span && way.is_mapped() &&
-      sides_overlap({call.remote + (uint64_t)way.offset, remote}, {(uintptr_t)call.local, local}))
-    return {RS_CAUSE_BOTH_SIDES, 0, 0};
-  if (call.signals && !is_in_heap(call.signal, sizeof(uint64_t)))
-    return {RS_CAUSE_SIGNAL, (uintptr_t)call.signal, (uint64_t)call.op};
+  if (call.signals)
+    if (const Segment word = segment_of(call.signal, sizeof(uint64_t)); !word.is_found() || word.is_coarse())
+      return {RS_CAUSE_SIGNAL, (uintptr_t)call.signal, (uint64_t)call.op};
   return {RS_CAUSE_NONE, 0, 0};
 }
 
@@ -220,25 +207,33 @@ RS_DEVICE int layout_transfer(const char *name, Context context, const rs_layout
                       buffer_argument(call.is_put ? RS_ARGUMENT_SOURCE : RS_ARGUMENT_DEST, call.local),
                       {RS_ARGUMENT_COUNT, call.remote_items.count},
                       {RS_ARGUMENT_PE, (uint64_t)call.pe}});
-  rs_view remote = {}, local = {};
+  Side remote = {call.remote, {}}, local = {(uintptr_t)call.local, {}};
   const uint64_t *signal = call.signals ? call.signal : nullptr;
-  rs_verdict verdict = rs_judge_transfer(&call, &remote, &local);
+  rs_verdict verdict = rs_judge_transfer(&call, &remote.view, &local.view);
   if (verdict.cause)
     return refuse<Group>(name, verdict, signal, call.is_attached ? all_pes : world_pe(context.team(), call.pe));
   const Route route = call.is_attached ? route_to_owner(context, *call.attachment) : route_of(name, context, call.pe);
-  verdict = judge_target(call, route, remote, local);
+  const size_t bytes = rs_node_size(&remote.view.top);
+  const Way way = call.is_attached ? way_to(*call.attachment, route.context, true)
+                                   : route.for_data(bytes ? lowest_of(remote) : state.heap, span_of(remote));
+  if (call.is_attached && way.is_mapped()) remote.base += (uintptr_t)call.attachment->mapped;
+  verdict = judge_target(call, way, remote, local);
   if (verdict.cause) return refuse<Group>(name, verdict, signal, route.pe);
-  if (!call.is_attached)
+  if (!call.is_attached || signal)
     tell_operation<Group>(name, route,
                           {call.is_put ? RS_CHECK_PUT : RS_CHECK_GET, RS_CHECK_SCATTERED | signal_flag(signal, call.op),
-                           (void *)call.remote, rs_node_size(&remote.top), nullptr, signal});
-  move_stretch<Group>(route, call, remote, local, {0, rs_node_size(&remote.top)});
-  if (call.signals) {
-    const int64_t low = rs_node_low(&remote.top);
-    if (Group::rank() == 0)
-      send_signal(route, {call.signal, call.value, call.op}, (void *)(call.remote + (uint64_t)low),
-                  (size_t)(rs_node_high(&remote.top) - low));
-    Group::sync();
+                           lowest_of(remote), call.is_attached ? 0 : bytes, nullptr, signal});
+  move_stretch<Group>(route, way, call.is_put, call.completion, remote, local, {0, bytes});
+  // Fences and quiets skip the proxy when every heap is mapped, so nothing is left for them to complete.
+  const bool completes = call.is_attached && !way.is_mapped();
+  if (completes || call.signals) {
+    if (Group::rank() == 0) {
+      if (completes) proxy::order(RS_REQUEST_QUIET, way.context, way.pe, true);
+      if (call.signals && way.is_mapped()) arch::release();
+      if (call.signals)
+        send_signal(route, {call.signal, call.value, call.op}, way.address(lowest_of(remote)), span_of(remote), false);
+    }
+    Group::meet();
   }
   return job_status<Group>();
 }
@@ -254,16 +249,15 @@ RS_DEVICE int attached_atomic(const char *name, Context context, const rs_attach
   const Route route = route_to_owner(context, *attachment);
   // A word of the heap has one agent, by whatever name it is reached. If that is this GPU, the owner is asked only to
   // find out whether the handle is stale.
-  const Way direct = route.for_updates();
-  const bool is_ours = attachment->flags & RS_ATTACHED_IN_HEAP && direct.is_mapped();
+  const bool is_ours = attachment->flags & RS_ATTACHED_IN_HEAP && route.updates_directly();
   using Bits = Word<sizeof(T)>;
   Bits found = 0;
   if (!is_ours || !is_mapped_here(*attachment))
     found = proxy::atomic<true>(way_to(*attachment, route.context, false), is_ours ? RS_ATOMIC_FETCH : op,
                                 (Bits *)offset, (Bits)operand, (Bits)expected);
   if (is_ours) {
-    found = apply_atomic(direct.mapped((Bits *)(state.heap + attachment->heap_offset + offset)), op, (Bits)operand,
-                         (Bits)expected);
+    found =
+        apply_atomic((Bits *)mapped_at(route.pe, attachment->heap_address + offset), op, (Bits)operand, (Bits)expected);
     arch::give_way(true);
   }
   if (old) *old = (T)found;

@@ -13,6 +13,7 @@ class Lock {
   RS_DEVICE Lock(const char *call, long *lock) : call_(call), words_((rs_lock *)lock) {
     require_state();
     check_word(call, lock, sizeof *lock);
+    home_ = RS_LOCK_HOME(network_address(lock), state.n_pes);
   }
 
   // Queues, and calls `on_turn` inside the wait loop when it is this thread's turn.
@@ -43,18 +44,16 @@ class Lock {
   }
 
   RS_DEVICE void refuse_rival_lanes() const {
-    if (has_rival_lane((uint32_t)(heap_offset(words_) / sizeof(long))))
-      fault({call_, RS_REPORT_LOCK_SHARED, words_, 0});
+    if (has_rival_lane((uint32_t)((uintptr_t)words_ / sizeof(long)))) fault({call_, RS_REPORT_LOCK_SHARED, words_, 0});
   }
 
  private:
-  RS_DEVICE Route home() const {
-    return {RS_LOCK_HOME(heap_offset(words_), state.n_pes), RS_DEFAULT_CONTEXT, false, true};
-  }
+  RS_DEVICE Route home() const { return {home_, RS_DEFAULT_CONTEXT, false, true}; }
   RS_DEVICE uint32_t serving() const { return atomic_on<true>(home(), RS_ATOMIC_FETCH, &words_->serving, 0u, 0u); }
 
   const char *call_;
   rs_lock *words_;
+  int home_;
 };
 
 template <class Group>

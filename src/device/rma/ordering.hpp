@@ -72,7 +72,7 @@ RS_DEVICE void quiet_pes(const char *call, Context context, const int *pes, size
   for (size_t i = 0; i < count && context.ctx_opaque; i++) {
     const Route route = route_of(call, context, pes[i]);
     tell_ordering(RS_CHECK_QUIET, route.context, route.pe);
-    if (!route.for_updates().is_mapped()) proxy::order(RS_REQUEST_QUIET, route.context, route.pe, true);
+    if (!route.updates_directly()) proxy::order(RS_REQUEST_QUIET, route.context, route.pe, true);
   }
 }
 

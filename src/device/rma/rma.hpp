@@ -8,9 +8,6 @@
 namespace rocshmem::detail::device {
 namespace {
 
-// The proxy may touch only the heap. LDS and stacks are out of its reach, and hipMalloc memory would be stale.
-RS_DEVICE bool proxy_can_reach(const void *local) { return heap_offset(local) < state.heap_bytes; }
-
 // Lets the adapter fetch even the small parts of a large get, which the peer's CPU would read from its GPU.
 RS_DEVICE uint32_t size_flag(uint64_t bytes) { return bytes >= state.rdma_threshold ? uint32_t{RS_REQUEST_LARGE} : 0u; }
 
@@ -35,6 +32,14 @@ RS_DEVICE void bounce(const Way &way, const char *remote, char *local, size_t by
   }
 }
 
+// A group must agree on this, and its wavefronts may find different lists of segments in their caches.
+template <class Group, class Path>
+RS_DEVICE bool proxy_reaches(const Path &path, const void *local, size_t bytes) {
+  if constexpr (std::is_same<Path, Route>::value)
+    return is_in_first_segment(local) || Group::share(Group::rank() == 0 && path.proxy_reaches(local, bytes));
+  return path.proxy_reaches(local, bytes);
+}
+
 // Whether this thread is to hand the group's transfer to the proxy, whose request releases what all have written.
 template <class Group>
 RS_DEVICE bool delegates() {
@@ -50,13 +55,13 @@ RS_DEVICE void transfer(const Path &path, const char *remote, char *local, size_
                                 : completion == RS_BLOCKING              ? 16 * Group::size() + 240
                                 : state.posts_fences == RS_AWAITS_FENCES ? 0
                                                                          : unsigned{RS_INLINE_BYTES};
-  const Way way = path.for_data();
+  // A transfer of no bytes may name a null address.
+  const Way way = shared_by<Group>(path.for_data(bytes ? remote : (const char *)signal.address, bytes));
   bool owes_signal = signal.address;
   Group::sync();
   if (way.is_mapped()) {
     // This unit's cache may hold what an earlier get read there.
     if (direction == inward) acquire_for<Group>();
-    // A transfer of no bytes may name a null address.
     if (bytes) {
       char *mapped = way.mapped((char *)remote);
       char *dest = direction == outward ? mapped : local, *source = direction == outward ? local : mapped;
@@ -66,10 +71,11 @@ RS_DEVICE void transfer(const Path &path, const char *remote, char *local, size_
         copy<Group>(dest, source, bytes);
     }
     if (direction == inward && std::is_same<Group, Thread>::value) arch::give_way(true);
-  } else if (proxy_can_reach(local) && bytes > bouncing_limit) {
+  } else if (bytes > bouncing_limit && proxy_reaches<Group>(path, local, bytes)) {
     if (delegates<Group>())
-      proxy::delegate(way, direction, remote, heap_offset(local), bytes, completion == RS_BLOCKING, signal,
-                      signal.address);
+      proxy::delegate(
+          way, direction, remote, (uintptr_t)local, bytes, completion == RS_BLOCKING, signal,
+          signal.address ? path.for_word(signal.address, sizeof *signal.address, false).address(signal.address) : 0);
     owes_signal = false;
   } else {
     bounce<Group, direction>(way, remote, local, bytes, bytes * blocks);
@@ -79,7 +85,7 @@ RS_DEVICE void transfer(const Path &path, const char *remote, char *local, size_
   if (owes_signal && Group::rank() == 0) {
     // Pairs with the acquire after the target's wait. What went through the ring is ordered by that.
     if (way.is_mapped()) arch::release();
-    send_signal(path, signal, remote, bytes);
+    send_signal(path, signal, way.address(remote), bytes, !way.is_mapped());
   }
   // The group may go on to a quiet by another thread, which must come after the signal.
   if (signal.address) Group::sync();
@@ -95,7 +101,7 @@ template <class Group>
 RS_DEVICE void delegate_blocks(const Way &way, Direction direction, const char *remote, const char *local,
                                const Blocks &blocks, rs_completion completion, uint32_t flags = 0) {
   if (!delegates<Group>()) return;
-  proxy::delegate(way, uint32_t{direction} | RS_REQUEST_STRIDED | flags, remote, heap_offset(local), blocks.block,
+  proxy::delegate(way, uint32_t{direction} | RS_REQUEST_STRIDED | flags, remote, (uintptr_t)local, blocks.block,
                   completion == RS_BLOCKING, [&](rs_request *slot) {
                     arch::store(&slot->strided.count, (uint64_t)blocks.count);
                     arch::store(&slot->strided.remote, (int64_t)blocks.remote_stride);
@@ -115,8 +121,9 @@ RS_DEVICE void transfer_blocks(const Route &route, const char *remote, char *loc
                                           blocks.count);
   };
   Group::sync();
-  const Way way = route.for_data();
-  if (!way.is_mapped() && proxy_can_reach(local)) {
+  const Way way = route.for_data(remote, blocks.block);
+  if (!way.is_mapped() &&
+      proxy_reaches<Group>(route, local, (blocks.count - 1) * (size_t)blocks.local_stride + blocks.block)) {
     delegate_blocks<Group>(way, direction, remote, local, blocks, completion);
   } else if (!std::is_same<Group, Thread>::value && blocks.block >= 512) {
     each(Group(), 0, 1);
@@ -193,11 +200,11 @@ RS_DEVICE void strided(const char *call, Context context, void *dest, const void
     check_local(call, local, (blocks.count - 1) * (size_t)blocks.local_stride + blocks.block);
   }
   const Route route = route_of(call, context, pe);
-  if (const Way way = route.for_data();
-      way.is_mapped() && blocks.count > 1 && blocks.block &&
-      rows_overlap({way.mapped(remote), (size_t)blocks.remote_stride, blocks.block, blocks.count},
-                   {local, (size_t)blocks.local_stride, blocks.block, blocks.count}))
-    fault({call, RS_REPORT_OVERLAP, dest, 0});
+  if (blocks.count > 1 && blocks.block)
+    if (const Way way = route.for_data(remote, blocks.block);
+        way.is_mapped() && rows_overlap({way.mapped(remote), (size_t)blocks.remote_stride, blocks.block, blocks.count},
+                                        {local, (size_t)blocks.local_stride, blocks.block, blocks.count}))
+      fault({call, RS_REPORT_OVERLAP, dest, 0});
   tell_operation<Group>(call, route, {kind, RS_CHECK_SCATTERED, remote, blocks.block * blocks.count});
   transfer_blocks<Group, direction>(route, remote, local, blocks, RS_BLOCKING);
 }
@@ -212,7 +219,7 @@ RS_DEVICE void put_value(const char *call, Context context, T *dest, const T &va
     const Route route = route_of(call, context, pe);
     tell_operation<Thread>(call, route, {RS_CHECK_PUT, 0, dest, sizeof(T)});
     note_write(route.pe, dest, sizeof(T));
-    put_word(route.for_data(), (Word<sizeof(T)> *)dest, bits_of(value));
+    put_symmetric_word(route, (Word<sizeof(T)> *)dest, bits_of(value));
   } else {
     put<Thread>(call, context, dest, &value, sizeof value, pe, RS_BLOCKING);
   }
@@ -224,7 +231,7 @@ RS_DEVICE T get_value(const char *call, Context context, const T *source, int pe
     check_range(call, source, sizeof(T));
     const Route route = route_of(call, context, pe);
     tell_operation<Thread>(call, route, {RS_CHECK_GET, 0, source, sizeof(T)});
-    return bit_cast<T>(get_word(route.for_data(), (const Word<sizeof(T)> *)source));
+    return bit_cast<T>(get_word(route.for_value(source, sizeof(T)), (const Word<sizeof(T)> *)source));
   } else {
     T value;
     get<Thread>(call, context, &value, source, sizeof value, pe, RS_BLOCKING);

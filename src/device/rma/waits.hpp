@@ -39,7 +39,7 @@ RS_DEVICE void check_condition(const char *call, const void *variable, size_t by
                         {RS_ARGUMENT_COMPARISON, (uint64_t)comparison},
                         {RS_ARGUMENT_VALUE, operand}});
     check_operator(call, comparison, RS_CMP_LE);
-    if (Group::rank() == 0) check_local(call, variable, bytes);
+    if (Group::rank() == 0) check_local(call, variable, bytes), check_grain(call, variable, bytes);
   }
 }
 
@@ -131,6 +131,7 @@ template <rs_wait_mode mode, bool blocks, class T>
 RS_DEVICE size_t wait_set(const char *call, const WaitSet<T> &set) {
   check_operator(call, set.comparison, RS_CMP_LE);
   check_local(call, set.variables, set.count * sizeof(T));
+  if (set.count) check_grain(call, set.variables, sizeof(T));
   const size_t bytes = set.count * sizeof(T);
   size_t first = 0, found = 0;
   while (first < set.count && !set.includes(first)) first++;

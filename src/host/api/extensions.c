@@ -23,17 +23,17 @@ enum {
     kind, (enum rs_type)E##_type, team, dest, source, count, E##_size, detail, 1, 1, { __VA_ARGS__ } \
   }
 
-#define DEFINE_TRANSFERS(N, M, T, E, nbi, completion)                                                             \
-  void shmemx_##N##put##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {       \
-    roc_shmem_host_stream_put(__func__, dest, source, nelems, E##_size, NULL, 0, 0, pe, completion, stream);      \
-  }                                                                                                               \
-  void shmemx_##N##get##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {       \
-    roc_shmem_host_stream_get(__func__, dest, source, nelems, E##_size, pe, completion, stream);                  \
-  }                                                                                                               \
-  void shmemx_##N##put##M##_signal##nbi##_on_stream(T *dest, const T *source, size_t nelems, uint64_t *sig_addr,  \
-                                                    uint64_t signal, int sig_op, int pe, void *stream) {          \
-    roc_shmem_host_stream_put(__func__, dest, source, nelems, E##_size, sig_addr, signal, sig_op, pe, completion, \
-                              stream);                                                                            \
+#define DEFINE_TRANSFERS(N, M, T, E, nbi, completion)                                                              \
+  void shmemx_##N##put##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {        \
+    roc_shmem_host_stream_put(__func__, NULL, dest, source, nelems, E##_size, NULL, 0, 0, pe, completion, stream); \
+  }                                                                                                                \
+  void shmemx_##N##get##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {        \
+    roc_shmem_host_stream_get(__func__, NULL, dest, source, nelems, E##_size, pe, completion, stream);             \
+  }                                                                                                                \
+  void shmemx_##N##put##M##_signal##nbi##_on_stream(T *dest, const T *source, size_t nelems, uint64_t *sig_addr,   \
+                                                    uint64_t signal, int sig_op, int pe, void *stream) {           \
+    roc_shmem_host_stream_put(__func__, NULL, dest, source, nelems, E##_size, sig_addr, signal, sig_op, pe,        \
+                              completion, stream);                                                                 \
   }
 #define DEFINE_COLLECTIVE(name, T, E, kind, detail)                                                         \
   int shmemx_##name##_on_stream(shmem_team_t team, T *dest, const T *source, size_t nelems, void *stream) { \
@@ -88,15 +88,19 @@ int shmemx_team_sync_on_stream(shmem_team_t team, void *stream) { return synchro
 void shmemx_quiet_on_stream(void *stream) { roc_shmem_host_stream_quiet(__func__, stream); }
 
 void shmemx_signal_set_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, void *stream) {
-  roc_shmem_host_stream_put(__func__, NULL, NULL, 0, 1, sig_addr, signal, RS_SIGNAL_SET, pe, RS_BLOCKING, stream);
+  roc_shmem_host_stream_put(__func__, NULL, NULL, NULL, 0, 1, sig_addr, signal, RS_SIGNAL_SET, pe, RS_BLOCKING, stream);
 }
 
 void shmemx_signal_add_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, void *stream) {
-  roc_shmem_host_stream_put(__func__, NULL, NULL, 0, 1, sig_addr, signal, RS_SIGNAL_ADD, pe, RS_BLOCKING, stream);
+  roc_shmem_host_stream_put(__func__, NULL, NULL, NULL, 0, 1, sig_addr, signal, RS_SIGNAL_ADD, pe, RS_BLOCKING, stream);
 }
 
 void shmemx_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp, uint64_t cmp_value, void *stream) {
   roc_shmem_host_stream_wait(__func__, sig_addr, RS_UINT64, sizeof cmp_value, cmp, &cmp_value, stream);
+}
+
+void shmemx_signal_consume_on_stream(uint64_t *sig_addr, uint64_t count, void *stream) {
+  roc_shmem_host_stream_consume(__func__, sig_addr, count, stream);
 }
 
 #define DEFINE_HOST_REDUCTION(N, T, op, code, suffix, kind)                                \
@@ -130,3 +134,9 @@ RS_REAL_TYPES(DEFINE_REAL_ATOMICS, )
 int shmemx_team_create(const int *pes, int npes, shmem_team_t *new_team) {
   return roc_shmem_host_team_create(__func__, RS_JOB_DEFAULT, pes, npes, new_team);
 }
+
+void *shmemx_buffer_register_symmetric(void *addr, size_t length) {
+  return roc_shmem_host_register(__func__, RS_JOB_DEFAULT, addr, length) ? NULL : addr;
+}
+
+int shmemx_buffer_unregister_symmetric(void *addr) { return roc_shmem_host_unregister(__func__, RS_JOB_DEFAULT, addr); }

@@ -16,6 +16,10 @@ void *shmemx_job_calloc(shmemx_job_t job, size_t count, size_t size) {
   return roc_shmem_host_allocate(__func__, job, count, size, sizeof(void *), 1);
 }
 void shmemx_job_free(shmemx_job_t job, void *ptr) { roc_shmem_host_free(__func__, job, ptr); }
+void *shmemx_job_register(shmemx_job_t job, void *addr, size_t length) {
+  return roc_shmem_host_register(__func__, job, addr, length) ? NULL : addr;
+}
+int shmemx_job_unregister(shmemx_job_t job, void *addr) { return roc_shmem_host_unregister(__func__, job, addr); }
 const char *shmemx_job_failure(shmemx_job_t job) { return roc_shmem_host_failure(job); }
 int shmemx_job_failed_pe(shmemx_job_t job) { return roc_shmem_host_failed_pe(job); }
 void shmemx_job_abort(shmemx_job_t job) { roc_shmem_host_fail(__func__, job, "it has aborted the job"); }

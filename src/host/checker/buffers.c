@@ -32,7 +32,8 @@ static uint64_t digest_of(struct rs_span source) {
   const size_t count = source.bytes > sizeof sample ? PIECES : 1, bytes = rs_min(source.bytes, sizeof sample);
   for (size_t i = 0; count > 1 && i < count; i++)
     pieces[i] = (struct iovec){source.base + (source.bytes - PIECE_BYTES) * i / (PIECES - 1), PIECE_BYTES};
-  if (!rs_span_holds(job->heap, source.base, source.bytes))
+  const struct rs_segment *segment = rs_symmetric_holding(job, source.base);
+  if (!segment || segment->is_registered || !rs_span_holds(rs_span_of(segment), source.base, source.bytes))
     return process_vm_readv(getpid(), &(struct iovec){sample, bytes}, 1, pieces, count, 0) == (ssize_t)bytes
                ? rs_digest(sample, bytes)
                : 0;

@@ -49,8 +49,7 @@ void rs_domains_note_update(const struct rs_checked_call *call, rs_address word)
   const int pe = call->event.pe;
   const bool is_local = call->event.flags & RS_CHECK_SHARED_DOMAIN ||
                         (job->settings.atomics == RS_ATOMICS_DIRECT && rs_is_mapped(job, pe));
-  if (rs_segment_of(word) != RS_HEAP || domains.count == WORDS_PER_EPOCH ||
-      !is_new((struct update){word, pe, is_local}))
+  if (!rs_is_like_heap(job, word) || domains.count == WORDS_PER_EPOCH || !is_new((struct update){word, pe, is_local}))
     return;
   const size_t place = rs_digest(&word, sizeof word) % RS_KEPT_WORDS;
   struct rs_record record = rs_record_of(call, word, 0);

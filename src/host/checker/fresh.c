@@ -22,7 +22,7 @@ void rs_fresh_forget(void) { fresh = (struct rs_span){0}; }
 void rs_fresh_note_write(const struct rs_checked_call *write) {
   const struct rs_check_event *event = &write->event;
   if (!fresh.base || event->caller.side != RS_CHECK_HOST || event->pe == job->pe ||
-      rs_segment_of(event->remote) != RS_HEAP || !rs_span_holds(fresh, job->heap.base + event->remote, 1))
+      !rs_span_holds(fresh, rs_resolve_for_hip(job, job->pe, event->remote), 1))
     return;
   rs_fresh_forget();
   rs_sleep(HOLDING_TIME);

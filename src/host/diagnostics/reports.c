@@ -147,7 +147,10 @@ static struct rs_text describe_team(struct rs_job *job, int index) {
 }
 
 static enum rs_status describe_range(struct rs_job *job, const void *address, size_t bytes) {
-  rs_check_in_heap(job, address, bytes);
+  RS_TRY(rs_check_in_segment(job, address, bytes));
+  const struct rs_segment *segment = rs_symmetric_holding(job, address);
+  if (segment && segment->is_registered && !segment->is_on_gpu)
+    return RS_FAILURE("%p is in registered host memory, which only host calls and stream calls reach", address);
   rs_heap_check_access(job, address, bytes);
   return RS_FAILURE("%zu bytes at %p were in no live allocation at the time of the call", bytes, address);
 }
@@ -195,7 +198,14 @@ static enum rs_status describe_fault(struct rs_job *job, const struct rs_report 
     case RS_REPORT_BAD_PE:
       return RS_FAILURE("PE %d is out of range; it must be from 0 to %d", (int)operand, (int)value - 1);
     case RS_REPORT_BAD_RANGE: return describe_range(job, address, operand);
-    case RS_REPORT_MISALIGNED: return RS_FAILURE("%p is misaligned for an atomic of %llu bytes", address, operand);
+    case RS_REPORT_WAIT: return rs_check_grain(job, address);
+    case RS_REPORT_BAD_WORD:
+      RS_TRY(rs_check_grain(job, address));
+      return RS_FAILURE("%p is misaligned for an atomic of %llu bytes", address, operand);
+    case RS_REPORT_BAD_BLOCK:
+      return RS_FAILURE("entry %u of the table of %s is %llu, but that memory ends after %llu blocks", report->detail,
+                        report->type ? "source" : "dest", operand, value);
+    case RS_REPORT_REFUSAL: return RS_FAILURE("the handle is stale: PE %d has detached that memory", (int)operand);
     case RS_REPORT_BAD_OPERATOR: return RS_FAILURE("%d is not a comparison or signal operator", (int)operand);
     case RS_REPORT_BAD_CONTEXT: return RS_FAILURE("the context is invalid, or has been destroyed");
     case RS_REPORT_BAD_TEAM:
@@ -239,6 +249,13 @@ static void end_for(struct rs_job *job, const struct rs_report *report) {
   rs_fail(job, RS_NO_PE, "%s on PE %d: %s", rs_thread.call, job->pe, fault.text);
 }
 
+/* A change to coarse-grained memory may never reach a kernel that is running. */
+static bool is_futile(struct rs_job *job, const struct rs_report *report) {
+  const struct rs_segment *segment =
+      report->kind == RS_REPORT_WAIT ? rs_symmetric_holding(job, (void *)report->address) : NULL;
+  return segment && segment->word_problem;
+}
+
 static void pass_on_refusal(struct rs_job *job, const struct rs_report *report) {
   rs_refuse((struct rs_verdict){(enum rs_cause)report->detail, report->operand, report->value});
   if (report->address) rs_owe_signal(job, rs_handle_of(job), (const uint64_t *)report->address, (int)report->type);
@@ -255,7 +272,7 @@ void rs_reports_read(struct rs_job *job) {
     struct rs_report report;
     if (!read_report(job, mailbox, place, &report)) continue;
     rs_thread.call = name_in(&report);
-    if (place == RS_WAIT_REPORTS)
+    if (place == RS_WAIT_REPORTS || is_futile(job, &report))
       end_for(job, &report);
     else if (report.kind == RS_REPORT_REFUSAL)
       pass_on_refusal(job, &report);

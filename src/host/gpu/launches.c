@@ -29,7 +29,8 @@ enum rs_status rs_require_stream(struct rs_job *job, hipStream_t stream, struct 
 }
 
 static enum rs_status check_byte(struct rs_job *job, const char *byte) {
-  if (job->gpu->reads_pageable || rs_heap_holding(job, byte) || rs_memory_kind_of(byte) != RS_PAGEABLE_MEMORY)
+  const struct rs_segment *segment = rs_symmetric_holding(job, byte);
+  if (job->gpu->reads_pageable || (segment && segment->for_gpu) || rs_memory_kind_of(byte) != RS_PAGEABLE_MEMORY)
     return RS_OK;
   return rs_set_error(
       RS_ERROR_ARGUMENT,

@@ -22,6 +22,10 @@ struct rs_verdict rs_layout_plan(const struct rs_context *context, const struct 
   if (verdict.cause) return verdict;
   const int64_t low = rs_node_low(&plan->remote.top);
   const uint64_t lowest = transfer->remote + (uint64_t)low, span = (uint64_t)(rs_node_high(&plan->remote.top) - low);
+  rs_address address = 0;
+  if (transfer->signals && (!rs_find_address(job, transfer->signal, sizeof(uint64_t), &address) ||
+                            rs_segment_at(job, job->pe, address)->word_problem))
+    return rs_verdict_of(RS_CAUSE_SIGNAL, (uintptr_t)transfer->signal, (uint64_t)transfer->op);
   if (transfer->is_attached) {
     verdict = rs_attachment_locate(job, transfer->attachment, &plan->mapped);
     plan->pe = transfer->attachment->pe;
@@ -29,11 +33,8 @@ struct rs_verdict rs_layout_plan(const struct rs_context *context, const struct 
     if (plan->mapped) plan->mapped += lowest;
     return verdict;
   }
-  rs_address address = 0;
   if (transfer->pe < 0 || transfer->pe >= context->team->shape.size)
     return rs_verdict_of(RS_CAUSE_PE, (uint64_t)transfer->pe, 0);
-  if (transfer->signals && !rs_find_address(job, transfer->signal, sizeof(uint64_t), &address))
-    return rs_verdict_of(RS_CAUSE_SIGNAL, (uintptr_t)transfer->signal, (uint64_t)transfer->op);
   if (span && !rs_find_address(job, (void *)lowest, span, &address))
     return rs_verdict_of(RS_CAUSE_NOT_SYMMETRIC, lowest, span);
   plan->pe = context->team->members[transfer->pe].pe;
@@ -127,9 +128,11 @@ static void move_by_way_of_copy(struct rs_route *route, const struct rs_layout_t
 static bool try_kernel(struct rs_job *job, const struct rs_layout_transfer *transfer,
                        const struct rs_layout_plan *plan) {
   const size_t bytes = rs_node_size(&plan->remote.top);
+  const rs_address lowest = plan->address + (uint64_t)rs_node_low(&plan->remote.top);
   const void *local = (void *)((uintptr_t)transfer->local + (uint64_t)rs_node_low(&plan->local.top));
-  return job->gpu->holds_heap && plan->mapped && !transfer->is_attached && rs_needs_hip(job, job->heap.base, bytes) &&
-         rs_needs_hip(job, local, bytes) && job->hooks->layout_by_gpu(job, transfer, plan);
+  return plan->mapped && !transfer->is_attached && rs_is_on_gpu(job, plan->pe, lowest) &&
+         rs_needs_hip(job, rs_resolve_for_hip(job, job->pe, lowest), bytes) && rs_needs_hip(job, local, bytes) &&
+         job->hooks->layout_by_gpu(job, transfer, plan);
 }
 
 int roc_shmem_host_layout_transfer(const char *call, rs_context_handle handle,
@@ -138,7 +141,8 @@ int roc_shmem_host_layout_transfer(const char *call, rs_context_handle handle,
   struct rs_context *context = rs_context_of(job, handle);
   struct rs_layout_plan plan;
   const int refusal = context ? rs_refuse(rs_layout_plan(context, transfer, &plan)) : (int)rs_status();
-  if (refusal && transfer->signals) rs_owe_signal(job, handle, transfer->signal, transfer->pe);
+  if (refusal && transfer->signals)
+    rs_owe_signal(job, handle, transfer->signal, transfer->is_attached ? RS_ALL_PES : transfer->pe);
   if (refusal || !context) return refusal;
   rs_counter counter = 0;
   rs_observe_bytes(job, plan.pe, rs_node_size(&plan.remote.top));
@@ -158,9 +162,7 @@ int roc_shmem_host_layout_transfer(const char *call, rs_context_handle handle,
     rs_route_fence(&context->route, &counter);
     rs_await(job, &counter, plan.pe);
   }
-  if (transfer->signals)
-    rs_put_signal(context, NULL, NULL, 0, 1, transfer->signal, transfer->value, transfer->op, transfer->pe,
-                  RS_NONBLOCKING);
+  if (transfer->signals) rs_signal_alone(context, transfer->signal, transfer->value, transfer->op, plan.pe);
   rs_await(job, &counter, plan.pe);
   rs_proxy_mind_batches(job);
   return rs_status() ? rs_status() : rs_job_status(job);

@@ -13,18 +13,16 @@ static inline enum rs_status rs_check_product(size_t count, size_t size, size_t 
 }
 enum rs_status rs_check_address(struct rs_job *job, const void *pointer, size_t bytes, rs_address *address);
 enum rs_status rs_check_word(struct rs_job *job, const void *pointer, size_t width, rs_address *address);
+/* For memory that signals, waits or atomics are to use. */
+enum rs_status rs_check_grain(struct rs_job *job, const void *pointer);
 enum rs_status rs_check_buffer(struct rs_job *job, const void *pointer, size_t bytes);
-/* For what a kernel is to use, which cannot be a global. */
-enum rs_status rs_check_in_heap(struct rs_job *job, const void *pointer, size_t bytes);
+/* For what a kernel or a stream is to use, which cannot be a global. */
+enum rs_status rs_check_in_segment(struct rs_job *job, const void *pointer, size_t bytes);
 enum rs_status rs_check_pe(int pe, int n_pes);
 enum rs_status rs_check_comparison(int comparison);
 enum rs_status rs_check_signal_op(int op);
 
 /* Sets no error. */
 bool rs_find_address(const struct rs_job *job, const void *pointer, size_t bytes, rs_address *address);
-
-static inline bool rs_ranges_overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
-  return a_bytes && b_bytes && ((uintptr_t)a - (uintptr_t)b < b_bytes || (uintptr_t)b - (uintptr_t)a < a_bytes);
-}
 
 #endif

@@ -36,7 +36,10 @@ static void plan_team_table(struct rs_job *job, size_t pes) {
   control->device.team_by_node = append(&end, pes * sizeof(int32_t));
   control->device.team_bytes = (uint32_t)end;
   control->device.team_count = (uint32_t)control->first_set;
-  control->table_bytes = (size_t)control->first_set * end;
+  control->segment_list = (size_t)control->first_set * end;
+  control->device.column_count = (uint32_t)job->topology->most_locals;
+  control->table_bytes = control->segment_list + sizeof(struct rs_segment_list) +
+                         (size_t)RS_SYMMETRIC_SEGMENTS * control->device.column_count * sizeof(struct rs_segment_row);
   if (job->topology->wants_gpus || !rs_is_default(job)) return;
   control->spare_scratch = control->table_bytes;
   control->table_bytes = rs_offset_of(rs_spare_scratch_address(job, control->first_set));
@@ -53,7 +56,9 @@ void rs_control_plan(struct rs_job *job, int inboxes) {
   control->inboxes = (size_t)inboxes;
   control->inbox_bytes = rs_max(128 * RS_KIB, 64 * pes);
   control->directory = rs_round_up(sizeof(struct rs_control_header) + pes * sizeof(struct rs_peer_box), PART_ALIGNMENT);
-  control->records = control->directory + rs_round_up(RS_DIRECTORY_BYTES, PART_ALIGNMENT);
+  control->keys = control->directory + rs_round_up(RS_DIRECTORY_BYTES, PART_ALIGNMENT);
+  control->key_bytes = sizeof(struct rs_region_keys) + (size_t)job->settings.proxy_threads * RS_KEY_BYTES;
+  control->records = control->keys + rs_round_up(RS_OWN_SEGMENTS * control->key_bytes, PART_ALIGNMENT);
   control->first_host_scratch =
       control->records + rs_round_up(RS_RECORDS_BYTES + pes * RS_RECORDS_BYTES_PER_PE, PART_ALIGNMENT);
   control->host_scratch_bytes = rs_round_up(

@@ -53,8 +53,15 @@ struct rs_host_scratch {
   char inboxes[];
 };
 
-/* The list of its attachments that a PE keeps for its node; see attach.c. */
-enum { RS_DIRECTORY_BYTES = 576 * 1024 };
+/* See directory.h. */
+enum { RS_DIRECTORY_BYTES = 1152 * 1024 };
+
+/* What a peer needs for RDMA with one of this PE's regions. */
+struct rs_region_keys {
+  rs_address region; /* zero unless it is enrolled; written last */
+  uint64_t base;
+  char packed[]; /* see rs_network_enroll_alone */
+};
 
 /* What other PEs' checkers write here; see checker/records.h. */
 enum { RS_RECORDS_BYTES = 84 * 1024, RS_RECORDS_BYTES_PER_PE = 11 * 1024 };
@@ -73,7 +80,8 @@ struct rs_peer_box {
   uint64_t sent_keys[RS_DEBT_KINDS]; /* of the notices that this PE has left with that peer */
 };
 
-/* The start of the control segment. The directory follows, then the checker's records, and then the teams' scratch. */
+/* The start of the control segment. The directory follows, then the regions' keys, the checker's records and the teams'
+ * scratch. */
 struct rs_control_header {
   uint64_t notice;            /* see diagnostics/ending.h */
   _Atomic uint32_t health;    /* see common/failure.h */
@@ -89,14 +97,16 @@ enum { RS_WORLD_INDEX, RS_SHARED_INDEX, RS_CLOSING_INDEX, RS_FIRST_USER_INDEX };
 struct rs_control {
   struct rs_control_header *header;
   int first_set, count; /* of the indices */
-  size_t control_bytes, directory, records, first_host_scratch, host_scratch_bytes, inbox_bytes, inboxes;
+  size_t control_bytes, directory, keys, key_bytes, records, first_host_scratch, host_scratch_bytes, inbox_bytes,
+      inboxes;
   /* In a team's scratch for kernels. Each mesh has room for `flag_room`
    * pairs of flags. The stage, which holds the meshes' boxes, comes last. */
   size_t device_inbox_bytes, flags, flag_room, links, stage, least_stage_bytes;
   /* A job that starts without GPUs may still load kernels. It has a scratch for each index at `spare_scratch` in the
    * team table, which costs nothing until it is used. In any other job this is zero. */
   size_t table_bytes, spare_scratch;
-  struct rs_device_state device; /* with the team_ and scratch_ fields set */
+  size_t segment_list;           /* in the team table too */
+  struct rs_device_state device; /* with column_count and the team_ and scratch_ fields set */
 };
 
 /* `inboxes` is the most that a team may need. */
@@ -105,6 +115,10 @@ void rs_control_plan(struct rs_job *job, int inboxes);
 static inline rs_address rs_host_scratch_address(const struct rs_job *job, int index, size_t offset) {
   return rs_address_in(RS_CONTROL,
                        job->control->first_host_scratch + (size_t)index * job->control->host_scratch_bytes + offset);
+}
+static inline rs_address rs_keys_address(const struct rs_job *job, rs_address region) {
+  return rs_address_in(RS_CONTROL,
+                       job->control->keys + (rs_segment_of(region) - RS_SYMMETRIC_SEGMENTS) * job->control->key_bytes);
 }
 static inline rs_address rs_team_entry_address(const struct rs_job *job, int index, size_t offset) {
   return rs_address_in(RS_TEAM_TABLE, (size_t)index * job->control->device.team_bytes + offset);

@@ -16,8 +16,10 @@ int rs_refuse(struct rs_verdict verdict) {
       break;
     case RS_CAUSE_PE: rs_warn("PE %d is out of range", (int)a); break;
     case RS_CAUSE_SIGNAL:
-      rs_warn("the signal at %p must be an aligned symmetric word, and its operator, %d, SIGNAL_SET or SIGNAL_ADD",
-              (void *)verdict.a, (int)b);
+      rs_warn(
+          "the signal at %p must be an aligned symmetric word that is not coarse-grained, and its operator, %d, "
+          "SIGNAL_SET or SIGNAL_ADD",
+          (void *)verdict.a, (int)b);
       break;
     case RS_CAUSE_NOT_SYMMETRIC:
       rs_warn("the layout spans %llu bytes at %p, which are not all symmetric", b, (void *)verdict.a);
@@ -36,7 +38,8 @@ int rs_refuse(struct rs_verdict verdict) {
       break;
     case RS_CAUSE_COARSE:
       rs_warn(
-          "atomics are refused on coarse-grained device memory, which is current only at kernel boundaries; attach "
+          "atomics are refused on coarse-grained device memory, which is current only at kernel boundaries, and on a "
+          "registered buffer's attachment; attach "
           "host or fine-grained memory");
       break;
     case RS_CAUSE_MISALIGNED: rs_warn("offset %llu is misaligned for an atomic of %llu bytes", a, b); break;

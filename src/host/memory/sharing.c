@@ -107,13 +107,17 @@ enum rs_status rs_sharing_map(const struct rs_group *group, struct rs_shared own
   if (own.span.base) {
     struct rs_segment *segment = sharing->segments[group->rank] =
         rs_segment_open(job, job->pe,
-                        (struct rs_segment){address, own.handle.bytes, mine->base, mine->base,
-                                            is_hips ? mine->base : NULL, mine->owners_base, is_hips, false, NULL});
+                        (struct rs_segment){.address = address,
+                                            .bytes = own.handle.bytes,
+                                            .base = mine->base,
+                                            .for_cpu = mine->base,
+                                            .for_gpu = is_hips ? mine->base : NULL,
+                                            .owners_base = mine->owners_base,
+                                            .is_on_gpu = is_hips});
     if (segment)
       mine->address = segment->address;
     else
-      rs_warn("this PE has %d teams and attached buffers between them; let go of some",
-              RS_MAX_SEGMENTS - RS_FIXED_SEGMENTS);
+      rs_warn("this PE has %d teams and attached buffers between them; let go of some", RS_OWN_SEGMENTS);
   }
   RS_GATHER(group, struct rs_share, offers, sharing->segments[group->rank] ? mine : &(struct rs_share){0});
   for (int rank = 0; rank < group->size; rank++) {
@@ -155,9 +159,13 @@ void rs_sharing_open(const struct rs_group *group, struct rs_sharing *sharing) {
     const bool is_hips = is_on_gpu(share);
     sharing->segments[rank] =
         rs_segment_open(job, pe,
-                        (struct rs_segment){share->address, share->handle.bytes, base,
-                                            !is_hips || job->peers[pe].is_gpu_reached ? base : NULL,
-                                            is_hips ? base : NULL, share->owners_base, is_hips, false, NULL});
+                        (struct rs_segment){.address = share->address,
+                                            .bytes = share->handle.bytes,
+                                            .base = base,
+                                            .for_cpu = !is_hips || job->peers[pe].is_gpu_reached ? base : NULL,
+                                            .for_gpu = is_hips ? base : NULL,
+                                            .owners_base = share->owners_base,
+                                            .is_on_gpu = is_hips});
   }
 }
 
@@ -192,6 +200,14 @@ enum rs_status rs_sharing_pin(struct rs_job *job, struct rs_sharing *sharing) {
     RS_HIP(hipHostGetDevicePointer((void **)&segment->for_gpu, segment->base, 0));
   }
   return RS_OK;
+}
+
+enum rs_status rs_sharing_pin_in_place(struct rs_job *job, struct rs_sharing *sharing) {
+  RS_TRY(rs_sharing_pin(job, sharing));
+  if (sharing->segments[sharing->rank]->for_gpu == sharing->segments[sharing->rank]->base) return RS_OK;
+  return RS_FAILURE(
+      "this GPU gives registered host memory an address of its own, so kernels cannot use a host heap; set "
+      "ROC_SHMEM_HEAP=device");
 }
 
 static void unmap(void *argument) {

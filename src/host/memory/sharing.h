@@ -41,6 +41,8 @@ void rs_sharing_open(const struct rs_group *group, struct rs_sharing *sharing);
 
 /* Lets this PE's kernels reach the segments that it has mapped. */
 enum rs_status rs_sharing_pin(struct rs_job *job, struct rs_sharing *sharing);
+/* The same for memory that kernels must find at the host's own addresses. */
+enum rs_status rs_sharing_pin_in_place(struct rs_job *job, struct rs_sharing *sharing);
 
 /* Closes the segments, and lets go of the memory. It takes null too. */
 void rs_sharing_close(struct rs_job *job, struct rs_sharing *sharing);

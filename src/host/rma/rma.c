@@ -7,6 +7,7 @@
 #include "host/memory/attach.h"
 #include "host/memory/checks.h"
 #include "host/memory/globals.h"
+#include "host/memory/memory.h"
 #include "host/memory/refusal.h"
 #include "host/rma/context.h"
 #include "host/rma/debts.h"
@@ -135,7 +136,7 @@ void roc_shmem_host_get_strided(const char *call, rs_context_handle context, voi
 }
 
 static bool is_for_gpus(struct rs_job *job, enum rs_domain domain, int pe, rs_address address) {
-  return rs_agent_for(job, domain) == RS_AGENT_GPU && rs_segment_of(address) == RS_HEAP && rs_is_mapped(job, pe);
+  return rs_agent_for(job, domain) == RS_AGENT_GPU && rs_is_like_heap(job, address) && rs_is_mapped(job, pe);
 }
 
 void rs_perform_atomic(struct rs_context *context, enum rs_domain domain, const struct rs_atomic *atomic,
@@ -193,8 +194,8 @@ int roc_shmem_host_attached_atomic(const char *call, rs_context_handle handle, c
   if (!context) return rs_status();
   /* A word of the heap has one agent, by whatever name it is reached. */
   const bool is_gpus_word = attachment->flags & RS_ATTACHED_IN_HEAP &&
-                            is_for_gpus(job, domain_of(context), attachment->pe, attachment->heap_offset);
-  const rs_address word = (is_gpus_word ? attachment->heap_offset : attachment->address) + offset;
+                            is_for_gpus(job, domain_of(context), attachment->pe, attachment->heap_address);
+  const rs_address word = (is_gpus_word ? attachment->heap_address : attachment->address) + offset;
   const struct rs_atomic atomic = {attachment->pe, word, op, (unsigned)width, operand, expected, old, false};
   rs_counter counter = 0;
   rs_observe_bytes(job, atomic.pe, width);
@@ -213,30 +214,42 @@ static void signal_by_gpu(struct rs_context *context, int pe, rs_address signal,
                                                      sizeof value, value, 0, NULL, true});
 }
 
-enum rs_status rs_put_signal(struct rs_context *context, void *dest, const void *source, size_t count, size_t size,
-                             uint64_t *signal, uint64_t value, int op, int pe, enum rs_completion completion) {
+static void put_and_signal(struct rs_context *context, const struct rs_transfer *transfer, const uint64_t *signal,
+                           rs_address address, uint64_t value, int op, enum rs_completion completion) {
   struct rs_job *job = context->route.job;
-  struct rs_transfer transfer = {.pe = pe, .local = (char *)source, .count = 1};
-  rs_address address;
-  RS_TRY(rs_check_signal_op(op));
-  RS_TRY(rs_check_word(job, signal, sizeof *signal, &address));
-  RS_TRY(rs_check_product(count, size, &transfer.block));
-  RS_TRY(prepare(true, context, dest, &transfer));
-  rs_settle_signal(job, signal, transfer.pe);
+  const int pe = transfer->pe;
+  rs_settle_signal(job, signal, pe);
   rs_counter counter = 0;
   RS_CHECK(.kind = RS_CHECK_PUT,
            .flags = check_flags(context, completion == RS_NONBLOCKING) |
                     (op == RS_SIGNAL_ADD ? RS_CHECK_ADDS_SIGNAL : RS_CHECK_SETS_SIGNAL),
-           .context = RS_HANDLE_INDEX(context->handle), .pe = transfer.pe, .remote = transfer.remote,
-           .bytes = transfer.block, .local = (uintptr_t)source, .signal = address);
-  if (transfer.count) rs_transfer_safely(true, &context->route, &transfer, counter_for(completion, &counter));
-  rs_observe_bytes(job, transfer.pe, sizeof value);
-  if (is_for_gpus(job, domain_of(context), transfer.pe, address) && (op == RS_SIGNAL_ADD || job->gpu->hides_heap))
-    signal_by_gpu(context, transfer.pe, address, value, op);
+           .context = RS_HANDLE_INDEX(context->handle), .pe = pe, .remote = transfer->remote, .bytes = transfer->block,
+           .local = (uintptr_t)transfer->local, .signal = address);
+  if (transfer->count) rs_transfer_safely(true, &context->route, transfer, counter_for(completion, &counter));
+  rs_observe_bytes(job, pe, sizeof value);
+  if (is_for_gpus(job, domain_of(context), pe, address) && (op == RS_SIGNAL_ADD || job->gpu->hides_heap))
+    signal_by_gpu(context, pe, address, value, op);
   else
-    rs_route_signal(&context->route, &(struct rs_signal){transfer.pe, address, value, (enum rs_signal_op)op,
-                                                         transfer.remote, transfer.block});
-  finish(job, &counter, transfer.pe);
+    rs_route_signal(&context->route,
+                    &(struct rs_signal){pe, address, value, (enum rs_signal_op)op, transfer->remote, transfer->block});
+  finish(job, &counter, pe);
+}
+
+void rs_signal_alone(struct rs_context *context, const uint64_t *signal, uint64_t value, int op, int pe) {
+  rs_address address;
+  if (!rs_check_word(context->route.job, signal, sizeof *signal, &address))
+    put_and_signal(context, &(struct rs_transfer){.pe = pe}, signal, address, value, op, RS_NONBLOCKING);
+}
+
+static enum rs_status put_signal(struct rs_context *context, void *dest, const void *source, size_t count, size_t size,
+                                 uint64_t *signal, uint64_t value, int op, int pe, enum rs_completion completion) {
+  struct rs_transfer transfer = {.pe = pe, .local = (char *)source, .count = 1};
+  rs_address address;
+  RS_TRY(rs_check_signal_op(op));
+  RS_TRY(rs_check_word(context->route.job, signal, sizeof *signal, &address));
+  RS_TRY(rs_check_product(count, size, &transfer.block));
+  RS_TRY(prepare(true, context, dest, &transfer));
+  put_and_signal(context, &transfer, signal, address, value, op, completion);
   return RS_OK;
 }
 
@@ -245,7 +258,7 @@ void roc_shmem_host_put_signal(const char *call, rs_context_handle handle, void 
                                enum rs_completion completion) {
   RS_ENTER(call, handle);
   struct rs_context *context = rs_context_of(job, handle);
-  if (!context || rs_put_signal(context, dest, source, count, size, signal, value, op, pe, completion))
+  if (!context || put_signal(context, dest, source, count, size, signal, value, op, pe, completion))
     rs_owe_signal(job, handle, signal, pe);
 }
 
@@ -258,6 +271,7 @@ static void *peer_pointer(const char *call, rs_team_handle handle, const void *p
   if (!team || rank < 0 || rank >= team->shape.size || !rs_find_address(job, pointer, 1, &address)) return NULL;
   if (rs_program_router(job)->holds_back) rs_program_router(job)->expect_stores(job);
   const int pe = team->members[rank].pe;
+  if (pe != job->pe && rs_is_mapped(job, pe)) rs_memory_note_pointer(job, pointer);
   char *for_cpu = rs_resolve_peer(job, pe, address);
   if (for_cpu && rs_is_behind_bar(job, pe, address)) rs_bar_expose(job, job->peers[pe].bar);
   return is_for_cpu ? for_cpu : rs_resolve_for_hip(job, pe, address);

@@ -11,20 +11,22 @@
 
 /* Where the CPU may simply access a peer's copy of symmetric bytes, or null if the call needs the slow path. */
 RS_INLINE char *rs_fast_target(rs_context_handle context, const void *pointer, size_t bytes, int pe, bool is_atomic) {
-  const struct rs_job *job = &rs_default_job;
-  /* A scalar is within any limit, and shorter than any heap, which saves two comparisons. */
+  struct rs_job *job = &rs_default_job;
+  /* A scalar is within any limit, which saves a comparison. */
   const bool is_scalar = __builtin_constant_p(bytes) && bytes <= 16;
   if (context != RS_CONTEXT_DEFAULT ||
       (unsigned)pe >= atomic_load_explicit(&job->fast_path.n_pes, memory_order_acquire) ||
       (!is_scalar && bytes > job->fast_path.byte_limit))
     return NULL;
-  const struct rs_fast_peer *peer = &job->fast_path.peers[pe];
-  const size_t offset = (uintptr_t)pointer - (uintptr_t)job->heap.base;
-  if (RS_LIKELY(is_scalar ? offset <= job->heap.bytes - bytes : rs_span_holds(job->heap, pointer, bytes)))
-    return peer->heap && (!is_atomic || job->fast_path.has_heap_atomics) ? peer->heap + offset : NULL;
-  return rs_span_holds(job->globals, pointer, bytes) && peer->globals
-             ? peer->globals + ((const char *)pointer - job->globals.base)
-             : NULL;
+  const struct rs_fast_segment *segment = *rs_fast_guess(job, pointer);
+  const uintptr_t base = segment->base;
+  const struct rs_span span = {(char *)base, segment->bytes};
+  char *copy = segment->peers[pe];
+  /* Another thread may be giving the entry to a new segment, whose length would not go with the old base. */
+  if (RS_UNLIKELY(!rs_span_holds(span, pointer, bytes) || !copy || (is_atomic && !segment->has_atomics) ||
+                  segment->base != base))
+    return NULL;
+  return copy + ((uintptr_t)pointer - base);
 }
 
 RS_INLINE bool rs_try_put(rs_context_handle context, void *dest, const void *source, size_t count, size_t size,
@@ -58,8 +60,8 @@ RS_INLINE bool rs_try_atomic(rs_context_handle context, enum rs_atomic_op op, co
 void *rs_pointer_for_cpu(const char *call, rs_team_handle team, const void *pointer, int pe);
 
 struct rs_context;
-enum rs_status rs_put_signal(struct rs_context *context, void *dest, const void *source, size_t count, size_t size,
-                             uint64_t *signal, uint64_t value, int op, int pe, enum rs_completion completion);
+/* The signal alone, which has been checked. It comes after the context's earlier puts to that PE of the world. */
+void rs_signal_alone(struct rs_context *context, const uint64_t *signal, uint64_t value, int op, int pe);
 /* Performs an atomic by the job's rule. The counter is as in net.h. */
 void rs_perform_atomic(struct rs_context *context, enum rs_domain domain, const struct rs_atomic *atomic,
                        rs_counter *counter);

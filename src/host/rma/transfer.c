@@ -61,13 +61,13 @@ static bool remote_needs_hip(struct rs_job *job, bool is_put, const struct rs_tr
 
 static bool local_needs_hip(struct rs_job *job, bool is_put, const struct rs_transfer *transfer) {
   const bool is_by_network = !rs_resolve_peer(job, transfer->pe, transfer->remote);
-  const bool is_in_heap = rs_heap_holding(job, transfer->local);
-  /* Of device memory, an adapter reaches only the heap. */
+  const struct rs_segment *local = is_by_network ? rs_local_segment(job, transfer) : NULL;
+  /* Of device memory, an adapter reaches only segments. */
   if (is_by_network && rs_net_uses_rdma(rs_host_net(job), is_put, transfer))
-    return !is_in_heap && rs_needs_hip(job, transfer->local, SIZE_MAX);
+    return !local && rs_needs_hip(job, transfer->local, SIZE_MAX);
   /* Replies are written through the BAR, which is quick, and an adapter reads a long message's data itself. */
-  if (is_by_network && is_in_heap &&
-      (is_put ? transfer->block >= RS_CPU_COPY_LIMIT && rs_net_has_rdma(rs_host_net(job), job->pe, RS_HEAP)
+  if (local &&
+      (is_put ? transfer->block >= RS_CPU_COPY_LIMIT && rs_net_has_rdma(rs_host_net(job), job->pe, local->address)
               : job->gpu->is_visible))
     return false;
   return rs_needs_hip(job, transfer->local,

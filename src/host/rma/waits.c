@@ -101,6 +101,7 @@ static enum rs_status check(struct rs_job *job, const struct rs_wait_set *set, s
   const bool is_surely_valid = !*bytes || (!job->settings.check && rs_span_holds(job->heap, set->ivars, *bytes));
   if (!is_surely_valid && (rs_find_address(job, set->ivars, 1, &address) || !rs_regions_hold(job, set->ivars, *bytes)))
     RS_TRY(rs_check_address(job, set->ivars, *bytes, &address));
+  if (!is_surely_valid) RS_TRY(rs_check_grain(job, set->ivars));
   if (set->mode == RS_WAIT_SOME) RS_TRY(rs_check_buffer(job, set->indices, set->count));
   return set->is_vector ? rs_check_buffer(job, set->values, *bytes) : RS_OK;
 }
@@ -133,9 +134,10 @@ static bool has_attached(struct rs_job *job, const void *variable) { return rs_r
 /* The handle of the job whose heap holds the variable, or which has it attached. Attached memory may lie where the heap
  * of an ended job was, and a job's own heap may be attached to another. */
 static inline const void *job_of(const void *variable) {
-  if (rs_span_holds(rs_default_job.heap, variable, 1) || rs_span_holds(rs_default_job.globals, variable, 1))
+  if (rs_span_holds(rs_default_job.heap, variable, 1) || rs_span_holds(rs_default_job.globals, variable, 1) ||
+      rs_is_symmetric_in(&rs_default_job, variable))
     return RS_JOB_DEFAULT;
-  const void *handle = rs_jobs_find(rs_job_heap_holds, variable);
+  const void *handle = rs_jobs_find(rs_is_symmetric_in, variable);
   if (handle == RS_JOB_DEFAULT) handle = rs_jobs_find(has_attached, variable);
   return handle != RS_JOB_DEFAULT ? handle : rs_jobs_find_heap(variable);
 }

@@ -25,9 +25,11 @@
 #include "host/hooks.h"
 #include "host/memory/attach.h"
 #include "host/memory/control.h"
+#include "host/memory/directory.h"
 #include "host/memory/globals.h"
 #include "host/memory/heap/heap.h"
 #include "host/memory/memory.h"
+#include "host/memory/registered.h"
 #include "host/rma/context.h"
 #include "host/runtime/exit.h"
 #include "host/runtime/nesting.h"
@@ -45,12 +47,14 @@ enum rs_status (*rs_other_bootstrap)(struct rs_job *job);
 static void attach_units(void) { rs_units_attach(RS_ANY_ERROR); }
 
 static const struct rs_hooks hooks = {.attach_units = attach_units,
-                                      .publish_heap = rs_device_publish_heap,
+                                      .publish_segment = rs_device_publish_segment,
+                                      .withdraw_segment = rs_device_withdraw_segment,
                                       .publish_team = rs_device_publish_team,
                                       .is_done_with_team = rs_device_is_done_with_team,
                                       .withdraw_team = rs_device_withdraw_team,
                                       .atomic_by_gpu = rs_device_atomic,
                                       .layout_by_gpu = rs_layout_move_by_gpu,
+                                      .complete_transfers = rs_quiet_all_contexts,
                                       .end_for_mismatch = rs_end_for_mismatch};
 
 static void set_phase(struct rs_job *job, enum rs_phase phase) {
@@ -86,7 +90,7 @@ static enum rs_status check_file_size_limit(struct rs_job *job) {
       "ulimit -f is %s, and shared memory counts as files: init needs one of more than %s, and one of more than %s if "
       "the heap is in host memory; raise ulimit -f",
       rs_text_of_size(rs_file_size_limit()).chars, rs_text_of_size(least).chars,
-      rs_text_of_size((size_t)job->settings.heap_size).chars);
+      rs_text_of_size(rs_first_segment_bytes(job)).chars);
 }
 
 enum rs_status rs_job_prepare(struct rs_job *job, const struct rs_init_options *options) {
@@ -153,7 +157,7 @@ static enum rs_status open_tables(struct rs_job *job, const struct rs_init_optio
   rs_routes_open(job);
   rs_chaos_open(job);
   rs_heap_open(job);
-  rs_attachments_open(job);
+  rs_directory_open(job);
   rs_zero_sizes_open(job);
   rs_offers_open(job);
   rs_active_sets_open(job);
@@ -168,6 +172,8 @@ static void close_tables(struct rs_job *job) {
   rs_device_stop(job);
   rs_offers_close(job);
   rs_attachments_close(job);
+  rs_registered_close(job);
+  rs_directory_close(job);
   rs_heap_close(job);
   rs_routes_close(job);
 }
@@ -215,10 +221,10 @@ static void introduce(struct rs_job *job) {
     fflush(stdout);
   }
   const struct rs_place *place = &job->topology->places[job->pe];
-  rs_debug("host %s, GPU %s, %d of %d PEs on this one of %d nodes, a %s heap of %s, atomics by %s", place->host_name,
+  rs_debug("host %s, GPU %s, %d of %d PEs on this one of %d nodes, a %s heap of %s%s, atomics by %s", place->host_name,
            *place->bus_id ? place->bus_id : "none", rs_team_at(job, RS_SHARED_INDEX)->shape.size, job->n_pes,
            job->topology->nodes, job->gpu->holds_heap ? "device" : "host",
-           rs_text_of_size(job->heap.base ? job->heap.bytes : (size_t)job->settings.heap_size).chars,
+           rs_text_of_size(rs_first_segment_bytes(job)).chars, rs_heap_may_grow(job) ? " that can grow" : "",
            rs_atomics_agent(job));
   if (job->globals.bytes && !rs_globals_are_shared())
     rs_debug("the globals are not on shared pages; other PEs reach them through the proxy");

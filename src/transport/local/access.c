@@ -24,6 +24,17 @@ void rs_move_blocks(char *dest, ptrdiff_t dest_stride, const char *source, ptrdi
   }
 }
 
+struct rs_segment *rs_find_local_segment(const struct rs_job *job, const struct rs_transfer *transfer) {
+  struct rs_segment *segment = rs_symmetric_holding(job, transfer->local);
+  if (!segment) segment = rs_ranges_find(&job->segments->enrolled, transfer->local, 1);
+  ptrdiff_t low;
+  size_t bytes;
+  return segment && rs_extent_of(transfer->block, transfer->count, transfer->local_stride, &low, &bytes) &&
+                 rs_span_holds(rs_span_of(segment), transfer->local + low, bytes)
+             ? segment
+             : NULL;
+}
+
 #define ADD_REAL(Bits, Real)                                                                                           \
   do {                                                                                                                 \
     union {                                                                                                            \

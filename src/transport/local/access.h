@@ -16,12 +16,13 @@ struct rs_transfer {
   size_t block, count;
   ptrdiff_t remote_stride, local_stride;
   size_t call_bytes;          /* if this is a part of a larger transfer, the size of that; else zero */
-  struct rs_segment *scratch; /* the team's that `local` lies in, or null */
+  struct rs_segment *segment; /* that `local` lies in; null if that is yet to be looked up */
 };
 
-/* The heap or the scratch that its local side lies in, or null. */
+struct rs_segment *rs_find_local_segment(const struct rs_job *job, const struct rs_transfer *transfer);
+/* The segment that all of its local side lies in, or null. Of regions, only those count that adapters reach. */
 static inline struct rs_segment *rs_local_segment(const struct rs_job *job, const struct rs_transfer *transfer) {
-  return transfer->scratch ? transfer->scratch : rs_heap_holding(job, transfer->local);
+  return transfer->segment ? transfer->segment : rs_find_local_segment(job, transfer);
 }
 
 /* A pointer to a transfer of one block, which lasts until the end of the enclosing block. */

@@ -61,8 +61,10 @@ static struct rs_span own_stack(void) {
 }
 
 bool rs_is_surely_on_host(struct rs_job *job, const void *local) {
-  for (unsigned number = 0; number < RS_FIXED_SEGMENTS; number++) {
-    const struct rs_segment *segment = rs_segment_at(job, job->pe, rs_address_in(number, 0));
+  const struct rs_segment *symmetric = rs_symmetric_holding(job, local);
+  if (symmetric) return !symmetric->is_on_gpu;
+  for (unsigned number = RS_GLOBALS; number < RS_FIXED_SEGMENTS; number++) {
+    const struct rs_segment *segment = rs_copy_on(job, job->pe, number);
     if (segment && (uintptr_t)local - (uintptr_t)segment->base < segment->bytes) return !segment->is_on_gpu;
   }
   return rs_span_holds(own_stack(), local, 1) || rs_span_holds(job->gpu->ruled_out, local, 1);

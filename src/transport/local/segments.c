@@ -18,31 +18,49 @@ void rs_segments_open(struct rs_job *job) {
   job->peers = rs_job_allocate(job, (size_t)job->n_pes, sizeof *job->peers);
   job->segments =
       rs_job_allocate(job, 1, sizeof *job->segments + RS_MAX_SEGMENTS * (size_t)job->n_pes * sizeof(void *));
+  job->segments->symmetric.sorted = rs_job_allocate(job, RS_SYMMETRIC_SEGMENTS, sizeof(struct rs_range));
+  job->segments->unreached.sorted =
+      rs_job_allocate(job, RS_SYMMETRIC_SEGMENTS * (size_t)job->n_pes, sizeof(struct rs_range));
+  job->segments->enrolled.sorted = rs_job_allocate(job, RS_OWN_SEGMENTS, sizeof(struct rs_range));
+  job->segments->unlisted.is_on_gpu = true;
 }
 
 static struct rs_segment *_Atomic *cell_of(const struct rs_job *job, int pe, size_t number) {
   return &job->segments->table[number * (size_t)job->n_pes + (size_t)pe];
 }
 
+struct rs_segment *rs_segment_numbered(const struct rs_job *job, int pe, unsigned number) {
+  struct rs_segment *segment = *cell_of(job, pe, number);
+  return segment && segment->address != RS_CLOSED ? segment : NULL;
+}
+
+void rs_segment_note_keys(struct rs_job *job, rs_address address) {
+  const unsigned end = rs_segment_of(address) + 1;
+  for (unsigned old = job->segments->end_of_keys; old < end;)
+    if (atomic_compare_exchange_weak(&job->segments->end_of_keys, &old, end)) return;
+}
+
 char *rs_resolve_own(struct rs_job *job, rs_address address, size_t bytes, const char **problem) {
-  const bool may_close = rs_segment_of(address) >= RS_FIXED_SEGMENTS;
+  const bool may_close = rs_segment_of(address) >= RS_SYMMETRIC_SEGMENTS;
   if (may_close) pthread_mutex_lock(&job->segments->lock);
   const struct rs_segment *segment = rs_segment_at(job, job->pe, address);
-  const struct rs_span span = segment ? (struct rs_span){segment->base, segment->bytes} : (struct rs_span){0};
+  const struct rs_span span = segment ? rs_span_of(segment) : (struct rs_span){0};
   if (may_close) pthread_mutex_unlock(&job->segments->lock);
   const uint64_t offset = rs_offset_of(address);
   if (span.base && offset <= span.bytes && bytes <= span.bytes - offset) return span.base + offset;
-  *problem = segment ? "it runs past the end of its segment" : "its handle is stale: that memory is no longer attached";
+  *problem = segment     ? "it runs past the end of its segment"
+             : may_close ? "its handle is stale: that memory is no longer attached"
+                         : "that memory has been freed or unregistered";
   return NULL;
 }
 
-/* Regions take their numbers in rotation, so that a stale handle stays stale for four million openings. A shared
+/* Regions take their numbers in rotation, so that a stale handle stays stale for three million openings. A shared
  * segment takes the lowest free one, since every PE's table has a row for each number that is used. */
 static rs_address choose_address(const struct rs_job *job, bool is_region) {
   for (size_t tries = 0; tries < RS_MAX_SEGMENTS; tries++) {
     const rs_address address = (is_region ? ++job->segments->openings : tries) << RS_OFFSET_BITS;
     const struct rs_segment *segment = *cell_of(job, job->pe, rs_segment_of(address));
-    if (rs_segment_of(address) >= RS_FIXED_SEGMENTS && (!segment || segment->address == RS_CLOSED)) return address;
+    if (rs_segment_of(address) >= RS_SYMMETRIC_SEGMENTS && (!segment || segment->address == RS_CLOSED)) return address;
   }
   return RS_CLOSED;
 }
@@ -59,8 +77,7 @@ struct rs_segment *rs_segment_open(struct rs_job *job, int pe, struct rs_segment
     memcpy((char *)entry + rest, (char *)&segment + rest, sizeof segment - rest);
     entry->address = address;
     *cell = entry;
-    if (!segment.is_region)
-      job->segments->end_of_shared = (unsigned)rs_max(job->segments->end_of_shared, rs_segment_of(address) + 1);
+    if (segment.keys) rs_segment_note_keys(job, address);
   }
   pthread_mutex_unlock(&job->segments->lock);
   return entry;
@@ -72,14 +89,25 @@ void rs_segment_close(struct rs_job *job, struct rs_segment *segment) {
   pthread_mutex_unlock(&job->segments->lock);
 }
 
-bool rs_regions_hold(struct rs_job *job, const void *pointer, size_t bytes) {
-  bool is_held = false;
+static bool any_region(struct rs_job *job, bool (*test)(struct rs_span region, struct rs_span span),
+                       struct rs_span span) {
+  bool is_found = false;
   pthread_mutex_lock(&job->segments->lock);
-  for (size_t number = RS_FIXED_SEGMENTS; number < RS_MAX_SEGMENTS && !is_held; number++) {
-    const struct rs_segment *segment = *cell_of(job, job->pe, number);
-    is_held = segment && segment->address != RS_CLOSED && segment->is_region &&
-              rs_span_holds((struct rs_span){segment->base, segment->bytes}, pointer, bytes);
+  for (unsigned number = RS_SYMMETRIC_SEGMENTS; number < RS_MAX_SEGMENTS && !is_found; number++) {
+    const struct rs_segment *segment = rs_segment_numbered(job, job->pe, number);
+    is_found = segment && segment->is_region && test(rs_span_of(segment), span);
   }
   pthread_mutex_unlock(&job->segments->lock);
-  return is_held;
+  return is_found;
 }
+
+static bool holds(struct rs_span region, struct rs_span span) { return rs_span_holds(region, span.base, span.bytes); }
+static bool overlaps(struct rs_span region, struct rs_span span) {
+  return rs_ranges_overlap(region.base, region.bytes, span.base, span.bytes);
+}
+
+bool rs_regions_hold(struct rs_job *job, const void *pointer, size_t bytes) {
+  return any_region(job, holds, (struct rs_span){(char *)pointer, bytes});
+}
+
+bool rs_regions_overlap(struct rs_job *job, struct rs_span span) { return any_region(job, overlaps, span); }

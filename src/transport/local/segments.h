@@ -2,21 +2,29 @@
 #ifndef RS_SEGMENTS_H
 #define RS_SEGMENTS_H
 
-#include "common/job.h"
+#include <roc_shmem/device/abi/segments.h>
 
-/* Every PE has these under the same numbers. Higher numbers are a PE's own choice: for a team's scratch, or for a
- * region, which is memory that one PE has opened on its own and only its proxy serves. */
+#include "common/job.h"
+#include "transport/local/ranges.h"
+
+/* Every PE has these under the same numbers. So it has those that follow, up to RS_SYMMETRIC_SEGMENTS: the heap's
+ * further segments, and registered buffers. Higher numbers are a PE's own choice: for a team's scratch, or for a
+ * region, which is memory that one PE has opened on its own. */
 enum rs_fixed_segment {
-  RS_HEAP,
+  RS_HEAP,       /* its first segment */
   RS_GLOBALS,    /* the executable's data */
   RS_CONTROL,    /* the library's host memory: notices, and the scratch of host collectives */
   RS_TEAM_TABLE, /* the teams as kernels see them; it is the same kind of memory as the heap */
   RS_FIXED_SEGMENTS
 };
 
-/* A segment's number, a generation that exposes a closed segment, and an offset. The heap's are plain offsets. */
+/* A segment's number, a generation that exposes a closed segment, and an offset. Only a region has generations. */
 typedef uint64_t rs_address;
-enum { RS_OFFSET_BITS = 42, RS_SEGMENT_BITS = 12, RS_MAX_SEGMENTS = 1 << RS_SEGMENT_BITS };
+enum {
+  RS_SEGMENT_BITS = 13,
+  RS_MAX_SEGMENTS = 1 << RS_SEGMENT_BITS,
+  RS_OWN_SEGMENTS = RS_MAX_SEGMENTS - RS_SYMMETRIC_SEGMENTS
+};
 
 static inline rs_address rs_address_in(unsigned segment, uint64_t offset) {
   return (rs_address)segment << RS_OFFSET_BITS | offset;
@@ -39,10 +47,18 @@ struct rs_segment {
   char *for_cpu; /* the same, unless HIP has mapped it for the GPU alone */
   char *for_gpu; /* where kernels reach it; host memory is pinned for them on demand */
   uint64_t owners_base;
-  bool is_on_gpu, is_region;
-  struct rs_key *keys; /* by network; null unless they have been exchanged */
+  bool is_on_gpu, is_region, is_registered;
+  const char *word_problem; /* why a registered buffer takes no signal, wait or atomic; else null */
+  struct rs_key *keys;      /* by network; null unless they have been exchanged */
 };
 #define RS_CLOSED UINT64_MAX
+#define RS_WORD_ADVICE                                                                               \
+  "keep signals, waits and atomics in the heap, or register memory from hipExtMallocWithFlags with " \
+  "hipDeviceMallocFinegrained"
+
+static inline struct rs_span rs_span_of(const struct rs_segment *segment) {
+  return (struct rs_span){segment->base, segment->bytes};
+}
 
 struct rs_peer {
   int node;            /* the lowest PE of those that all map each other's segments */
@@ -54,9 +70,14 @@ struct rs_peer {
 };
 
 struct rs_segments {
-  pthread_mutex_t lock; /* for this PE's own, past the fixed ones */
+  pthread_mutex_t lock;     /* for this PE's own choices of numbers, and for `enrolled` */
+  pthread_mutex_t learning; /* for the entries of other PEs' regions */
   uint64_t openings;
-  unsigned end_of_shared;             /* no segment of a peer's, and none with keys, has this number or a higher */
+  atomic_uint end_of_keys;            /* no segment with keys has this number or a higher one */
+  struct rs_ranges symmetric;         /* this PE's heap and registered buffers */
+  struct rs_ranges unreached;         /* other PEs' copies of those that HIP has mapped for the GPU alone */
+  struct rs_ranges enrolled;          /* this PE's regions that adapters reach, but for those that overlap another */
+  struct rs_segment unlisted;         /* stands for memory that was in one of those when a stream call was made */
   struct rs_segment *_Atomic table[]; /* by number, and then by PE */
 };
 
@@ -78,10 +99,30 @@ static inline struct rs_segment *rs_segment_at(const struct rs_job *job, int pe,
              : NULL;
 }
 
-/* This PE's heap, if the pointer is in it. Any thread may ask, even while another makes the heap. */
-static inline struct rs_segment *rs_heap_holding(const struct rs_job *job, const void *pointer) {
-  struct rs_segment *heap = rs_segment_at(job, job->pe, RS_HEAP);
-  return heap && (uintptr_t)pointer - (uintptr_t)heap->base < heap->bytes ? heap : NULL;
+/* A PE's copy of a segment that has the same number on every PE, or null. */
+static inline struct rs_segment *rs_copy_on(const struct rs_job *job, int pe, unsigned number) {
+  return rs_segment_at(job, pe, rs_address_in(number, 0));
+}
+
+/* The open segment of that number, whatever its generation; or null. */
+struct rs_segment *rs_segment_numbered(const struct rs_job *job, int pe, unsigned number);
+
+/* This PE's segment of the heap, or registered buffer, that holds the pointer. Any thread may ask at any time. */
+static inline struct rs_segment *rs_symmetric_holding(const struct rs_job *job, const void *pointer) {
+  return rs_ranges_find(&job->segments->symmetric, pointer, 1);
+}
+
+static inline rs_address rs_address_of_pointer(const struct rs_segment *own, const void *pointer) {
+  return own->address + ((uintptr_t)pointer - (uintptr_t)own->base);
+}
+
+/* Whether the address is in the heap or in registered device memory. Kernels reach those, and their words have the
+ * agents of atomics.h. */
+static inline bool rs_is_like_heap(const struct rs_job *job, rs_address address) {
+  const unsigned number = rs_segment_of(address);
+  if (number < RS_FIXED_SEGMENTS || number >= RS_SYMMETRIC_SEGMENTS) return number == RS_HEAP;
+  const struct rs_segment *own = rs_segment_at(job, job->pe, address);
+  return own && (!own->is_registered || own->is_on_gpu);
 }
 
 /* Where the CPU reaches a valid address in a shared segment, or null. */
@@ -116,5 +157,8 @@ static inline struct rs_segment *rs_region_open(struct rs_job *job, struct rs_sp
 }
 void rs_segment_close(struct rs_job *job, struct rs_segment *segment);
 bool rs_regions_hold(struct rs_job *job, const void *pointer, size_t bytes);
+bool rs_regions_overlap(struct rs_job *job, struct rs_span span);
+/* Notes that the segment is about to get keys. */
+void rs_segment_note_keys(struct rs_job *job, rs_address address);
 
 #endif

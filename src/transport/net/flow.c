@@ -157,7 +157,7 @@ static bool take_rdma_turn(struct rs_flow *flow) {
                                  rs_segment_at(job, circuit->pe, next.remote),
                                  rs_offset_of(next.remote),
                                  {next.local, next.bytes},
-                                 rs_local_segment(job, &operation->transfer)};
+                                 operation->transfer.segment};
     worker->driver->rdma(worker, &rdma, &piece->callback);
     if (operation->blocks_done < operation->transfer.count) continue;
     flow->rdma.posted++;
@@ -276,15 +276,24 @@ static uint64_t puts_before_read(const struct rs_flow *flow, const struct rs_ope
   return low < flow->rdma.high && flow->rdma.low < high ? flow->rdma.last_put : flow->rdma.fenced;
 }
 
-/* A caller may reuse a small source outside the heap at once: it is on a stack, or in a slot of a ring. */
-static void copy_source(struct rs_job *job, struct rs_operation *operation) {
+/* A caller may reuse a small source outside the segments at once: it is on a stack, or in a slot of a ring. */
+static void copy_source(struct rs_operation *operation) {
   struct rs_transfer *put = &operation->transfer;
-  if (operation->kind != RS_PUT || bytes_of(operation) > RS_BOUNCE_BYTES || rs_local_segment(job, put)) return;
+  if (operation->kind != RS_PUT || bytes_of(operation) > RS_BOUNCE_BYTES || put->segment) return;
   operation->copy = rs_allocate(1, bytes_of(operation));
   rs_move_blocks(operation->copy, (ptrdiff_t)put->block, put->local, put->local_stride, put->block, put->count);
   put->local = operation->copy;
   put->local_stride = (ptrdiff_t)put->block;
   operation->counter = NULL;
+}
+
+static inline void send_or_park(struct rs_flow *flow, struct rs_operation *operation) {
+  flow->messages.accepted++;
+  for (int turns = 0; turns < TURNS && !flow->messages.parked.count && may_send(flow, operation); turns++)
+    if (RS_LIKELY(send_piece(flow, operation))) return;
+  copy_source(operation);
+  park(flow, &flow->messages.parked, operation);
+  advance(flow);
 }
 
 /* A small write may be a flag for the data before it, so it waits for that even without a fence. Only it does. */
@@ -293,13 +302,8 @@ void rs_flow_send(struct rs_flow *flow, struct rs_operation *operation) {
   operation->after_rdma = is_read ? puts_before_read(flow, operation) : flow->rdma.last_put;
   operation->is_ordered |= flow->messages.owes_order;
   flow->messages.owes_order = false;
-  flow->messages.accepted++;
-  if (operation->kind != RS_GET) flow->messages.last_write = flow->messages.accepted;
-  for (int turns = 0; turns < TURNS && !flow->messages.parked.count && may_send(flow, operation); turns++)
-    if (RS_LIKELY(send_piece(flow, operation))) return;
-  copy_source(flow->circuit->circuits->job, operation);
-  park(flow, &flow->messages.parked, operation);
-  advance(flow);
+  if (operation->kind != RS_GET) flow->messages.last_write = flow->messages.accepted + 1;
+  send_or_park(flow, operation);
 }
 
 static void await_rdma(struct rs_flow *flow, rs_counter *counter) {
@@ -312,6 +316,9 @@ static void await_rdma(struct rs_flow *flow, rs_counter *counter) {
 
 void rs_flow_rdma(struct rs_flow *flow, struct rs_operation *operation) {
   struct rs_job *job = flow->circuit->circuits->job;
+  /* The key of a region outlives it. So a message goes first, which the owner refuses if the handle is stale. */
+  const bool is_region = rs_segment_at(job, flow->circuit->pe, operation->transfer.remote)->is_region;
+  if (is_region) send_or_park(flow, &(struct rs_operation){.kind = RS_TOUCH, .transfer = operation->transfer});
   flow->rdma.accepted++;
   if (operation->kind == RS_PUT) {
     rs_address low, high;
@@ -325,11 +332,12 @@ void rs_flow_rdma(struct rs_flow *flow, struct rs_operation *operation) {
   } else {
     operation->after_rdma = puts_before_read(flow, operation);
     operation->after_messages = flow->messages.last_write;
-    if (rs_is_heap_on_discrete_gpu(job) && rs_local_segment(job, &operation->transfer)) {
+    if (rs_is_on_discrete_gpu(job, operation->transfer.segment)) {
       flow->rdma.last_get_to_gpu = flow->rdma.accepted;
       if (operation->counter) await_rdma(flow, operation->counter);
     }
   }
+  if (is_region) operation->after_messages = flow->messages.accepted;
   park(flow, &flow->rdma.parked, operation);
   advance(flow);
 }

@@ -20,6 +20,7 @@ struct rs_net {
   struct rs_heartbeat heartbeat;
   atomic_uint_fast64_t fences;
   atomic_bool is_open;
+  bool has_warned;
 };
 
 void rs_nets_create(struct rs_job *job) {
@@ -85,8 +86,18 @@ void rs_net_meet(struct rs_net *net, size_t stride) {
 bool rs_net_enroll(struct rs_net *net, struct rs_segment *own, struct rs_span *packed) {
   lock(net);
   struct rs_worker *worker = net->circuits.worker;
+  const bool read_gpu = worker->reads_gpu, is_programs = own->is_region || own->is_registered;
   const bool is_enrolled = worker->has_rdma && worker->driver->enroll(worker, own, packed);
-  net->facts.heap_problem = worker->heap_problem;
+  /* What an adapter makes of a buffer of the program's says nothing about the heap. */
+  if (is_programs)
+    worker->reads_gpu = read_gpu, worker->heap_problem = net->facts.heap_problem;
+  else
+    net->facts.heap_problem = worker->heap_problem;
+  const bool is_refused = is_programs && worker->has_rdma && !is_enrolled && !worker->heap_problem.length;
+  if (is_refused && !net->has_warned)
+    rs_warn("the network cannot register %zu bytes at %p, so between nodes the CPU copies that buffer; raise ulimit -l",
+            own->bytes, (void *)own->base);
+  net->has_warned |= is_refused;
   unlock(net);
   return is_enrolled;
 }
@@ -131,7 +142,7 @@ bool rs_net_uses_rdma(const struct rs_net *net, bool is_put, const struct rs_tra
     return false;
   const struct rs_segment *local = rs_local_segment(job, transfer);
   if (local ? !is_reached(net, local) : is_put && bytes <= RS_BOUNCE_BYTES) return false;
-  if (is_put ? local && rs_is_heap_on_discrete_gpu(job) : job->peers[transfer->pe].has_discrete_gpu) return true;
+  if (is_put ? rs_is_on_discrete_gpu(job, local) : job->peers[transfer->pe].has_discrete_gpu) return true;
   return transfer->block >= (job->settings.rdma_threshold < 0 ? HOST_RDMA_BYTES : rs_rdma_threshold(job));
 }
 
@@ -180,6 +191,7 @@ static inline void start_transfer(struct rs_outstanding *outstanding, bool is_pu
   if (!by_rdma) heed_other_fences(outstanding->net, flow);
   if (by_rdma || !is_put || !rs_flow_try_small_put(flow, transfer)) {
     struct rs_operation operation = {.kind = is_put ? RS_PUT : RS_GET, .counter = counter, .transfer = *transfer};
+    operation.transfer.segment = rs_local_segment(outstanding->net->circuits.job, transfer);
     (by_rdma ? rs_flow_rdma : rs_flow_send)(flow, &operation);
   }
   unlock(outstanding->net);

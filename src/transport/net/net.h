@@ -3,7 +3,7 @@
  *
  * Each proxy thread has an rs_net, which talks to the one of the same number on each peer. A `counter` is counted up,
  * and down again when the local buffer is done with; without one that takes a quiet, but for a put of up to
- * RS_BOUNCE_BYTES from outside the heap and the teams' scratch, which is read at once. */
+ * RS_BOUNCE_BYTES from outside this PE's segments, which is read at once. */
 #ifndef RS_NET_H
 #define RS_NET_H
 

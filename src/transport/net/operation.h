@@ -6,7 +6,13 @@
 #include "transport/net/circuit.h"
 
 struct rs_operation {
-  enum { RS_PUT, RS_GET, RS_ATOMIC, RS_AWAIT /* what its flow has sent so far */ } kind;
+  enum {
+    RS_PUT,
+    RS_GET,
+    RS_ATOMIC,
+    RS_TOUCH /* the start of a transfer */,
+    RS_AWAIT /* what its flow has sent so far */
+  } kind;
   bool is_ordered;                     /* as in rs_wire_record */
   uint64_t after_rdma, after_messages; /* how many of its flow's operations of each kind must be complete first */
   size_t blocks_done, bytes_done;      /* the latter, of the next block */

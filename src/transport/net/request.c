@@ -21,8 +21,7 @@ static void request_run(struct rs_circuit *circuit, struct rs_operation *operati
   record.bytes = (uint32_t)piece.bytes;
   record.address = piece.remote;
   if (operation->kind == RS_PUT) {
-    rs_circuit_append_data(circuit, record, piece.local, rs_local_segment(circuit->circuits->job, &operation->transfer),
-                           operation->counter);
+    rs_circuit_append_data(circuit, record, piece.local, operation->transfer.segment, operation->counter);
   } else {
     rs_circuit_append(circuit, record, 0);
     expect(circuit, piece.local, piece.bytes, 1, 0);
@@ -63,6 +62,9 @@ bool rs_request_piece(struct rs_circuit *circuit, struct rs_operation *operation
   operation->is_ordered = false;
   if (operation->kind == RS_ATOMIC) {
     request_atomic(circuit, &operation->atomic, record);
+  } else if (operation->kind == RS_TOUCH) {
+    rs_circuit_append(
+        circuit, (struct rs_wire_record){.kind = RS_WIRE_TOUCH, .bytes = 1, .address = operation->transfer.remote}, 0);
   } else {
     const bool is_packed = operation->transfer.count > 1 && operation->transfer.block < RS_ZERO_COPY_BYTES;
     (is_packed ? request_packed : request_run)(circuit, operation, record);

@@ -83,6 +83,7 @@ static void execute(struct rs_circuit *circuit, const struct rs_wire_operation *
     case RS_WIRE_GET: answer_get(circuit, operation); break;
     case RS_WIRE_ATOMIC:
     case RS_WIRE_FETCHING_ATOMIC: apply_atomic(circuit, operation); break;
+    case RS_WIRE_TOUCH: break;
     case RS_WIRE_REPLY: take_reply(circuit, operation->data);
   }
 }

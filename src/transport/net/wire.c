@@ -64,7 +64,7 @@ const char *rs_wire_read_record(struct rs_job *job, struct rs_wire_reader *reade
     if (!take_data(reader, record->bytes, &operation->data)) return truncated;
     return record->kind == RS_WIRE_PUT ? locate(job, operation) : NULL;
   }
-  if (record->kind == RS_WIRE_GET) return locate(job, operation);
+  if (record->kind == RS_WIRE_GET || record->kind == RS_WIRE_TOUCH) return locate(job, operation);
 
   if (!take(reader, &operation->operands, sizeof operation->operands)) return truncated;
   if (record->op > RS_ATOMIC_ADD_REAL || (record->bytes != 4 && record->bytes != 8))

@@ -24,7 +24,8 @@ enum rs_wire_kind {
   RS_WIRE_GET,
   RS_WIRE_ATOMIC,
   RS_WIRE_FETCHING_ATOMIC,
-  RS_WIRE_REPLY /* to the oldest get or fetching atomic that has had none; it names no address */
+  RS_WIRE_TOUCH, /* does nothing, unless its address is refused */
+  RS_WIRE_REPLY  /* to the oldest get or fetching atomic that has had none; it names no address */
 };
 
 /* Followed by rs_wire_strides if `is_strided`, by rs_wire_operands for an atomic, and by the data of a put or reply. */

@@ -53,7 +53,6 @@ struct rs_rings *rs_rings_open(struct rs_job *job, const struct rs_ring_memory *
                                          .router = i == RS_LIBRARY_CONTEXT ? servers->library_router : servers->router,
                                          .outstanding.net = rs_net_at(job, (int)RS_RING_OF(i) % servers->threads),
                                          .is_for_kernels = true};
-  memset(memory->mailbox, 0, sizeof *memory->mailbox);
   for (size_t r = 0; r < RS_RINGS; r++) {
     struct ring *ring = &rings->ring[r];
     *ring = (struct ring){.slots = memory->slots + r * memory->ring_slots,
@@ -68,7 +67,7 @@ struct rs_rings *rs_rings_open(struct rs_job *job, const struct rs_ring_memory *
     for (uint32_t i = 0; i < memory->ring_slots; i++)
       ring->slots[i].sequence = RS_SEQUENCE(RS_FIRST_TICKET - 1, RS_COLLECTED);
   }
-  char *const end = memory->bounce + (size_t)RS_RINGS * memory->ring_slots * RS_BOUNCE_BYTES;
+  char *const end = memory->bounce + rs_min(memory->contexts, RS_RINGS) * memory->ring_slots * RS_BOUNCE_BYTES;
   rs_bar_rule_out(job, (struct rs_span){(char *)memory->slots, (size_t)(end - (char *)memory->slots)});
   return rings;
 }

@@ -7,7 +7,8 @@
 
 #include "transport/proxy/router.h"
 
-/* Host addresses of the memory that the device state describes. The bounce buffers follow the slots. */
+/* Host addresses of the memory that the device state describes. The mailbox starts as zeros. The bounce
+ * buffers follow the slots, and exist only for the rings that some context has. */
 struct rs_ring_memory {
   struct rs_mailbox *mailbox;
   struct rs_request *slots;

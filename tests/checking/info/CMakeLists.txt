@@ -3,7 +3,7 @@ if(NOT ROC_SHMEM_BUILD_TOOLS)
 endif()
 
 rs_job(info.alone roc_shmem-info PES 1 ENV ROC_SHMEM_HEAP_SIZE=8M
-       PRINTS "^platform: ${ROC_SHMEM_PLATFORM}$" "ROC_SHMEM_HEAP_SIZE, value: 8M, default: 1G" "ucx_transports: .*tcp/lo")
+       PRINTS "^platform: ${ROC_SHMEM_PLATFORM}$" "ROC_SHMEM_HEAP_SIZE, value: 8M, default: " "ucx_transports: .*tcp/lo")
 # A PE that is killed in init can leave the posix transport's file, so that is used only when asked for.
 rs_job(info.transports.default roc_shmem-info PES 2 PRINTS "ucx_transports:( [^p ][^ ]*)+$")
 rs_job(info.transports.chosen roc_shmem-info PES 2 ENV UCX_TLS=all PRINTS "ucx_transports: .*posix/")

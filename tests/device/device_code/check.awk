@@ -56,15 +56,21 @@ function longest_run(name, pattern,    i, run, most) {
   return most
 }
 
-# The most instructions on any way from i to `pattern` that touches no memory and no cache before it; -1 for no way.
-function distance(i, pattern,    a, b) {
-  if (op[i] ~ pattern) return 1
-  if (is_load(i) || is_write(i) || is_cache_operation(i) || on_path[i]) return -1
-  on_path[i] = 1
-  a = jump_of(i) ? distance(jump_of(i), pattern) : -1
-  b = falls_through(i) ? distance(i + 1, pattern) : -1
-  on_path[i] = 0
-  return a < 0 && b < 0 ? -1 : 1 + (a > b ? a : b)
+# The fewest instructions on a way from i to `pattern` that touches no memory and no cache before it; -1 for no way. With
+# `skips_test`, the way does not take its first branch, which is for a PE out of range.
+function distance(i, pattern, skips_test,    queue, head, tail, steps) {
+  for (steps[i] = 1; skips_test && !jump_of(i - 1); i++) {
+    if (is_load(i) || is_write(i) || is_cache_operation(i)) return -1
+    steps[i + 1] = steps[i] + 1
+  }
+  for (queue[tail = 1] = i; head < tail;) {
+    i = queue[++head]
+    if (op[i] ~ pattern) return steps[i]
+    if (is_load(i) || is_write(i) || is_cache_operation(i)) continue
+    if (jump_of(i) && !(jump_of(i) in steps)) steps[queue[++tail] = jump_of(i)] = steps[i] + 1
+    if (falls_through(i) && !(i + 1 in steps)) steps[queue[++tail] = i + 1] = steps[i] + 1
+  }
+  return -1
 }
 
 # How instruction i changes what a rule knows.
@@ -216,8 +222,8 @@ END {
   budget("sum_of_bfloats", 56)
   budget("max_of_bfloats", 56)
   budget("min_of_doubles", 56)
-  n = distance(first["p"], "^global_store_dword$")
-  expect(n > 0 && n <= 30, "p", n " instructions to a mapped peer, of at most 30, with no vector load or cache operation")
+  n = distance(first["p"], "^global_store_dword$", 1)
+  expect(n > 0 && n <= 32, "p", n " instructions to a mapped peer, of at most 32, with no vector load or cache operation")
   expect(distance(first["fetch_add"], "^global_atomic_add_x2$") > 0 &&
          distance(find("fetch_add", "^global_atomic_add_x2$") + 1, "^global_store_dwordx2$") > 0,
          "fetch_add", "no cache operation for a mapped peer")

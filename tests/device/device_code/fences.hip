@@ -51,17 +51,17 @@ using namespace rocshmem;
 extern "C" {
 
 // Settling the route beforehand leaves only that route's code in the call.
-__device__ inline bool is_direct(int pe) {
+__device__ inline bool is_direct(const void *to, size_t length, const uint64_t *signal, int pe) {
   // Without their tests of the PE, which read the count in two ways, the call's look-ups are plainly the same as these.
   const auto &state = detail::device::state;
-  if ((uint32_t)pe >= (uint32_t)state.n_pes || (uint32_t)pe >= detail::arch::read<detail::arch::Vector>(&state).x)
-    return false;
+  if ((uint32_t)pe >= (uint32_t)state.n_pes || (uint32_t)pe >= detail::device::read_head().n_pes) return false;
   const detail::device::Route route = detail::device::route_of("", ROC_SHMEM_CTX_DEFAULT, pe);
-  return route.for_data().is_mapped() && route.for_updates().is_mapped();
+  return length && detail::device::is_in_first_segment(to, length) && detail::device::is_in_first_segment(signal) &&
+         route.moves_directly() && route.updates_directly();
 }
 #define DIRECT_SIGNAL(name, call, op)                                                         \
   __global__ void name(char *to, const char *from, size_t length, uint64_t *signal, int pe) { \
-    if (!is_direct(pe)) return;                                                               \
+    if (!is_direct(to, length, signal, pe)) return;                                           \
     MARKED(call(to, from, length, signal, 1, op, pe));                                        \
   }
 DIRECT_SIGNAL(signal_set, roc_shmem_putmem_signal, ROC_SHMEM_SIGNAL_SET)
@@ -119,7 +119,7 @@ __global__ void clear_lock(long *lock) { MARKED(roc_shmem_clear_lock(lock)); }
 
 // Mistakes, which the checker must find.
 __global__ void flag_without_release(long *words, int pe) {
-  if (!is_direct(pe)) return;
+  if (!is_direct(words, 2 * sizeof(long), (uint64_t *)words, pe)) return;
   MARKED(roc_shmem_long_p(words, 1, pe); roc_shmem_long_p(words + 1, 1, pe));
 }
 __global__ void spin_without_acquire(long *flag) { MARKED(while (!detail::arch::load(flag)){}); }

@@ -109,7 +109,7 @@ __global__ void cycle_contexts(int *failures) {
 }
 
 __global__ void look_up(const char *block, int *found) {
-  *found = device::may_be_allocated(device::heap_offset(block), 1);
+  *found = device::may_be_allocated(device::network_address(block), 1);
 }
 
 int first_word() {

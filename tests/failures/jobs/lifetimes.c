@@ -179,10 +179,17 @@ static void a_member_may_have_no_gpu(void) {
   leave(without);
 }
 
+/* UCX keeps its only pointer to some of a live worker's memory in a shared segment, where LeakSanitizer does not look.
+ */
+static int exits_in_a_job;
+__attribute__((visibility("default"))) int __lsan_is_turned_off(
+    void);  // NOLINT(bugprone-reserved-identifier,cert-dcl*)
+int __lsan_is_turned_off(void) { return exits_in_a_job; }
+
 /* It comes last, since it ends process 2. */
 static void a_member_that_exits_is_lost(void) {
   const struct member own = join("012");
-  if (self == 2) exit(0);
+  if ((exits_in_a_job = self == 2)) exit(0);
   CHECK_EQUAL(shmem_team_sync(own.team), SHMEMX_ERROR_FAILED);
   expect_failure(own, "PE 2");
   CHECK_EQUAL(shmemx_job_failed_pe(own.job), 2);

@@ -7,7 +7,7 @@ add_test(NAME verbs.machine COMMAND ${PROJECT_SOURCE_DIR}/tests/support/leaves-n
 if(ROC_SHMEM_PLATFORM STREQUAL "cpu" AND NOT ROC_SHMEM_SANITIZE)
   add_test(NAME verbs.suites
            COMMAND ${PROJECT_SOURCE_DIR}/scripts/virtual-cluster --rdma --exec ${CMAKE_CURRENT_SOURCE_DIR}/run-suites
-                   $<TARGET_FILE:host_semantics> $<TARGET_FILE:device_tests>)
+                   $<TARGET_FILE:host_semantics> $<TARGET_FILE:device_tests> $<TARGET_FILE:segments>)
 else()
   rs_skipped_test(verbs.suites "the virtual machine has no GPU, and is too slow for a sanitizer")
 endif()

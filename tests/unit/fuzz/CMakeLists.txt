@@ -22,7 +22,7 @@ function(fuzzer name)
   file(GLOB_RECURSE headers ${root}/src/common/*.h ${root}/src/transport/*.h *.h)
   set(program ${CMAKE_CURRENT_BINARY_DIR}/fuzz_${name})
   add_custom_command(OUTPUT ${program} DEPENDS ${sources} ${headers} COMMENT "Building fuzz_${name}" VERBATIM
-                     COMMAND ${FUZZ_CLANG} ${flags} -Wall -Wextra -I${root}/src -I${root}/include -I${root}/tests -I${root}/src/cpu_hip/include ${sources} -o ${program})
+                     COMMAND ${FUZZ_CLANG} ${flags} -Wall -Wextra -I${root}/src -I${root}/include -I${PROJECT_BINARY_DIR}/include -I${root}/tests -I${root}/src/cpu_hip/include ${sources} -o ${program})
   add_custom_target(fuzzer_${name} ALL DEPENDS ${program})
   add_test(NAME fuzz.${name} COMMAND ${program} -max_total_time=8 -max_len=256 -use_value_profile=1 -verbosity=0
                                      -print_final_stats=1)
@@ -30,4 +30,4 @@ function(fuzzer name)
 endfunction()
 
 fuzzer(settings)
-fuzzer(wire transport/net/wire.c transport/local/segments.c)
+fuzzer(wire transport/net/wire.c transport/local/segments.c transport/local/ranges.c)

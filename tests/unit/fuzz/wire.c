@@ -21,7 +21,8 @@ static void check(const struct rs_wire_operation *operation, struct rs_span mess
   const uintptr_t last =
       (uintptr_t)operation->memory + (record->bytes / block - 1) * (uintptr_t)operation->strides.stride;
   REQUIRE(is_open(operation->memory, block) && is_open((const char *)last, block));
-  if (record->kind >= RS_WIRE_ATOMIC) REQUIRE((block == 4 || block == 8) && (uintptr_t)operation->memory % block == 0);
+  if (record->kind >= RS_WIRE_ATOMIC && record->kind != RS_WIRE_TOUCH)
+    REQUIRE((block == 4 || block == 8) && (uintptr_t)operation->memory % block == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {

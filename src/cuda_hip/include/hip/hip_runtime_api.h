@@ -171,7 +171,9 @@ static inline cudaError_t hipPointerGetAttribute(void *data, int attribute, hipD
   cudaStreamUpdateCaptureDependencies(stream, nodes, NULL, count, flags)
 #define hipGraphAddDependencies(graph, from, to, count) cudaGraphAddDependencies(graph, from, to, NULL, count)
 #define hipGraphRemoveDependencies(graph, from, to, count) cudaGraphRemoveDependencies(graph, from, to, NULL, count)
+#define hipGraphNodeGetDependentNodes(node, nodes, count) cudaGraphNodeGetDependentNodes(node, nodes, NULL, count)
 #else
+#define hipGraphNodeGetDependentNodes cudaGraphNodeGetDependentNodes
 #define hipGraphAddDependencies cudaGraphAddDependencies
 #define hipGraphRemoveDependencies cudaGraphRemoveDependencies
 #define hipStreamGetCaptureInfo_v2 cudaStreamGetCaptureInfo_v2

@@ -21,6 +21,8 @@ struct __hip_bfloat16;
 // For a small function that calls HIP's: it takes those in first, and is then inlined itself. Forced into a large
 // kernel at once, it would leave them there as real calls, which cost a stack, unless hipcc's flags inline everything.
 #define RS_LEAF __device__ inline
+// For a long function that most calls skip. A real call would cost a kernel a stack, so only a CPU makes one.
+#define RS_RARE RS_DEVICE
 #else
 #define RS_HAS_KERNELS 0
 #define RS_BOTH inline
@@ -110,7 +112,13 @@ RS_DEVICE T constant(const T *value) {
   return *(const __attribute__((address_space(4))) T *)value;
 }
 
-// The same for a pointer to global memory. Knowing that, the compiler uses no flat instruction on it.
+// The same load of a word that the host may write. It may give any value that the word has had since the kernel began.
+template <class T>
+RS_DEVICE T cached(const T *word) {
+  return constant(word);
+}
+
+// As `constant`, for a pointer to global memory. Knowing that, the compiler uses no flat instruction on it.
 RS_DEVICE char *constant_pointer(char *const *pointer) {
   using Global = __attribute__((address_space(1))) char *;
   return (char *)*(const __attribute__((address_space(4))) Global *)(uintptr_t)pointer;
@@ -141,6 +149,7 @@ RS_DEVICE void keep_last_argument(const T &) {}
 
 // The hardware takes any alignment at full width.
 typedef uint32_t Vector __attribute__((ext_vector_type(4)));
+typedef uint64_t FourWords __attribute__((ext_vector_type(4)));
 template <class T>
 RS_DEVICE T read(const void *address) {
   T value;
@@ -176,6 +185,12 @@ RS_DEVICE uint64_t fresh_if_constant(uint64_t value) {
 
 // A value that all lanes are known to share, now in a scalar register. Any subset of the lanes may call this.
 RS_DEVICE uint32_t uniform(uint32_t value) { return __builtin_amdgcn_readfirstlane(value); }
+
+// Each is one instruction, and is nonzero if the comparison holds in any lane that is executing it. Other platforms ask
+// only of the calling lane. The numbers are LLVM's for its predicates.
+RS_DEVICE uint64_t lanes_equal(uint64_t a, uint64_t b) { return __builtin_amdgcn_uicmpl(a, b, 32); }
+RS_DEVICE uint64_t lanes_at_least(uint64_t a, uint64_t b) { return __builtin_amdgcn_uicmpl(a, b, 35); }
+RS_DEVICE uint64_t lanes_below(uint64_t a, uint64_t b) { return __builtin_amdgcn_uicmpl(a, b, 36); }
 
 RS_DEVICE unsigned wave_size() { return warpSize; }
 RS_DEVICE unsigned lane() { return __lane_id(); }

@@ -18,6 +18,7 @@ struct __hip_bfloat16;
 #define RS_DEVICE inline
 #define RS_BOTH inline
 #define RS_LEAF inline
+#define RS_RARE __attribute__((noinline))
 #define RS_UNROLL(count)
 #define RS_EITHER(in_kernel, on_host) (hip_cpu_in_kernel() ? in_kernel : on_host)
 
@@ -96,6 +97,11 @@ inline T constant(const T *value) {
   return *reached(HIP_CPU_LOADS_WORD, value);
 }
 
+template <class T>
+HIP_CPU_UNWATCHED inline T cached(const T *word) {
+  return load(word);
+}
+
 inline char *constant_pointer(char *const *pointer) { return constant(pointer); }
 
 template <class T>
@@ -108,6 +114,7 @@ inline void preload(T...) {}
 struct Vector {
   uint32_t x, y, z, w;
 };
+typedef uint64_t FourWords[4];
 // GCC cannot tell that a copy of a few bytes never takes its wider steps.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Warray-bounds"
@@ -147,6 +154,10 @@ inline uint32_t fresh(uint32_t value) { return value; }
 inline void hold(Vector &, Vector &, Vector &, Vector &) {}
 inline uint64_t fresh_if_constant(uint64_t value) { return value; }
 inline uint32_t uniform(uint32_t value) { return value; }
+
+inline uint64_t lanes_equal(uint64_t a, uint64_t b) { return a == b; }
+inline uint64_t lanes_at_least(uint64_t a, uint64_t b) { return a >= b; }
+inline uint64_t lanes_below(uint64_t a, uint64_t b) { return a < b; }
 
 inline unsigned wave_size() { return (unsigned)warpSize; }
 inline unsigned lane() { return __lane_id(); }

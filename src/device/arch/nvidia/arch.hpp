@@ -17,6 +17,7 @@ struct __nv_bfloat16;
 #define RS_DEVICE __device__ __forceinline__
 #define RS_BOTH __host__ __device__ __forceinline__
 #define RS_LEAF RS_DEVICE
+#define RS_RARE RS_DEVICE
 #else
 #define RS_HAS_KERNELS 0
 #define RS_BOTH inline
@@ -92,6 +93,11 @@ RS_DEVICE void drain_for_barrier() {}
 template <class T>
 RS_DEVICE T constant(const T *value) {
   return __ldg(value);
+}
+
+template <class T>
+RS_DEVICE T cached(const T *word) {
+  return constant(word);
 }
 
 RS_DEVICE char *constant_pointer(char *const *pointer) { return (char *)constant((const uint64_t *)pointer); }
@@ -175,6 +181,11 @@ RS_DEVICE uint32_t fresh(uint32_t value) { return value; }
 RS_DEVICE void hold(Vector &, Vector &, Vector &, Vector &) {}
 RS_DEVICE uint64_t fresh_if_constant(uint64_t value) { return value; }
 RS_DEVICE uint32_t uniform(uint32_t value) { return value; }
+
+typedef uint64_t FourWords[4];
+RS_DEVICE uint64_t lanes_equal(uint64_t a, uint64_t b) { return a == b; }
+RS_DEVICE uint64_t lanes_at_least(uint64_t a, uint64_t b) { return a >= b; }
+RS_DEVICE uint64_t lanes_below(uint64_t a, uint64_t b) { return a < b; }
 
 RS_DEVICE unsigned wave_size() { return 32; }
 RS_DEVICE unsigned lane() { return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32; }

@@ -10,10 +10,20 @@
 void rs_heap_open(struct rs_job *job);
 void rs_heap_close(struct rs_job *job);
 
-/* These change this PE's heap alone. The first says why if it returns null; the last, whether the block could stay. */
+/* These change this PE's heap alone, and take a block by its address on the network. The first returns null if no
+ * segment has room, and says so unless the heap may grow. */
 char *rs_heap_take(struct rs_job *job, size_t bytes, size_t alignment);
-void rs_heap_give_back(struct rs_job *job, size_t offset);
-bool rs_heap_resize(struct rs_job *job, size_t offset, size_t bytes);
+/* Returns whether that has left a further segment unused. */
+bool rs_heap_give_back(struct rs_job *job, size_t address);
+/* Returns whether the block could stay where it is. */
+bool rs_heap_resize(struct rs_job *job, size_t address, size_t bytes);
+
+void rs_heap_add_segment(struct rs_job *job, unsigned number);
+/* Takes a block at the start of a segment that is unused. */
+char *rs_heap_take_first(struct rs_job *job, unsigned number, size_t bytes);
+/* Removes the segment if it is unused, and says whether it was. */
+bool rs_heap_remove_segment(struct rs_job *job, unsigned number);
+
 /* Fails unless an allocation starts there. */
 enum rs_status rs_heap_find_allocation(struct rs_job *job, const void *pointer, struct rs_block *block);
 

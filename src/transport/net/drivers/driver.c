@@ -21,7 +21,7 @@ enum rs_status rs_worker_fill(const struct rs_worker *worker, struct rs_span *ro
 
 void rs_worker_forget_keys(struct rs_worker *worker) {
   struct rs_job *job = worker->job;
-  for (size_t i = 0; i < job->segments->end_of_shared * (size_t)job->n_pes; i++) {
+  for (size_t i = 0; i < job->segments->end_of_keys * (size_t)job->n_pes; i++) {
     const struct rs_segment *segment = job->segments->table[i];
     if (segment && segment->keys) worker->driver->forget(worker, rs_key_of(worker, segment));
   }
@@ -38,3 +38,7 @@ bool rs_wants_rdma(struct rs_job *job, bool has_adapter) {
 }
 
 bool rs_is_heap_on_discrete_gpu(struct rs_job *job) { return job->gpu->holds_heap && !job->gpu->is_coherent; }
+
+bool rs_is_on_discrete_gpu(struct rs_job *job, const struct rs_segment *own) {
+  return own && own->is_on_gpu && !job->gpu->is_coherent;
+}

@@ -124,5 +124,7 @@ void rs_worker_forget_keys(struct rs_worker *worker);
 /* By ROC_SHMEM_RDMA, for a worker that has an RDMA adapter or not. */
 bool rs_wants_rdma(struct rs_job *job, bool has_adapter);
 bool rs_is_heap_on_discrete_gpu(struct rs_job *job);
+/* The same for one of this PE's segments, which may be null. */
+bool rs_is_on_discrete_gpu(struct rs_job *job, const struct rs_segment *own);
 
 #endif

@@ -55,7 +55,7 @@ Bytes check_norm(roc_shmem_team_t team, size_t rows, size_t length, Memory memor
               0);
   CHECK_HIP(hipDeviceSynchronize());
 
-  const Bytes normed = dest.read(), added = residual_dest.read();
+  Bytes normed = dest.read(), added = residual_dest.read();
   std::vector<float> row(length);
   for (size_t start = 0; start < count; start += length) {
     double squares = 0;

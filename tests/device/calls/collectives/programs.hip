@@ -86,11 +86,13 @@ void hold_back(hipStream_t stream) {
 }
 
 // Takes a new team's counters to where they will wrap during its next few calls.
-__global__ void wind_on(roc_shmem_team_t handle) {
+__global__ void wind_on([[maybe_unused]] roc_shmem_team_t handle) {
+#if !RS_IS_HOST_PASS
   const detail::device::Team team(handle);
   detail::device::turn_of(team)->calls += 252 * RS_MAX_CHANNELS;
   for (auto &mesh : team.scratch()->steps)
     for (uint32_t &step : mesh) step = -3u;
+#endif
 }
 
 // The PEs agree on the calls. Each chooses for itself where its buffers lie, which stream takes each call and whether a

@@ -43,6 +43,7 @@ struct Shift {
 
 __global__ void copy_evens_to_odds(int *values, size_t pairs) {
   roc_shmem_int_iput_wg(values + 1, values, 2, 2, pairs, roc_shmem_my_pe());
+  roc_shmem_quiet_wg();
 }
 
 }  // namespace
