@@ -7,7 +7,7 @@ BEGIN {
   identifier = "[A-Za-z_][A-Za-z0-9_]*"
   split("Context ctx_t ContextOrAddress ctx_t TeamConfig team_config_t UniqueId uniqueid_t InitAttributes init_attr_t " \
         "rs_team_handle team_t rs_context_handle ctx_t rs_layout_handle layout_t rs_attachment attachment_t " \
-        "rs_job_handle job_t rs_job_options job_options_t", words)
+        "rs_job_handle job_t rs_job_options job_options_t rs_team_message message_t", words)
   for (i = 1; i in words; i += 2) public_type[words[i]] = words[i + 1]
 }
 

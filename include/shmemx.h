@@ -7,6 +7,7 @@
 #include <roc_shmem/openshmem/init_attr.h>
 #include <roc_shmem/openshmem/jobs.h>
 #include <roc_shmem/openshmem/layouts.h>
+#include <roc_shmem/openshmem/messages.h>
 #include <shmem.h>
 
 #endif

@@ -34,6 +34,7 @@ RS_BEGIN
 #include "embedding.inc"
 #include "jobs.inc"
 #include "layouts.inc"
+#include "messages.inc"
 #include "rma.inc"
 #include "runtime.inc"
 #include "streams.inc"

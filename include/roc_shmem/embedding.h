@@ -19,6 +19,13 @@ int roc_shmem_host_check_id_arguments(const char *call, int rank, int size, cons
  * nest in a job of other PEs. */
 int roc_shmem_host_init_by(const char *call, unsigned method, const struct rs_init_options *options);
 
+/* Changes how long this PE's waits may last, to a positive time of under 10^9 seconds. */
+void roc_shmem_host_set_timeout(const char *call, rs_job_handle job, double seconds);
+
+/* Fine-grained memory on that HIP device, which belongs to no job; or null. Freeing it waits for no kernel. */
+void *roc_shmem_host_allocate_on_gpu(const char *call, int device, size_t bytes);
+void roc_shmem_host_free_on_gpu(int device, void *memory);
+
 /* The HIP device that runs the job's stream calls, or -1 while it has none. */
 int roc_shmem_host_device(const char *call, rs_job_handle job);
 /* Has the stream set a word of pinned memory to one, for a binding to learn how far it has got. Returns a hipError_t.

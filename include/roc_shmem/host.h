@@ -31,7 +31,12 @@ enum rs_init_flag {
   RS_INIT_NAMES_JOB = 8,       /* a null `mpi_comm` means the whole launch, and not just whichever job is live */
   /* For a language binding. Failures return unless the settings say otherwise, the executable's globals are not
    * symmetric, and within one node the heap is on the GPU even if the CPU cannot address it. */
-  RS_INIT_FOR_BINDING = 16
+  RS_INIT_FOR_BINDING = 16,
+  RS_INIT_IS_QUIET = 32, /* the job's failure is not logged, since the binding raises it */
+  /* For a program that would use a stream's results without asking whether the job has failed. If stream calls are
+   * under way in a failed job, the process ends before they can; unless it has itself failed the job, or is destroying
+   * it. */
+  RS_INIT_GUARDS_STREAMS = 64
 };
 
 struct rs_init_options {

@@ -49,6 +49,8 @@ struct rs_job {
   pid_t process;          /* that started it */
   _Atomic enum rs_phase phase;
   atomic_bool is_observed, is_followed_by_checker;
+  atomic_bool guards_streams; /* see RS_INIT_GUARDS_STREAMS */
+  bool is_quiet;              /* see RS_INIT_IS_QUIET */
   struct rs_failure failure;
   struct {
     atomic_bool timed_out;        /* a wait of this PE has outlasted the timeout */
@@ -80,6 +82,7 @@ struct rs_job {
   struct rs_directory *directory;
   struct rs_teams *teams;
   struct rs_contexts *contexts;
+  struct rs_matching *matching;
   struct rs_offers *offers;
   struct rs_active_sets *active_sets;
   struct rs_zero_size_calls *zero_sizes;

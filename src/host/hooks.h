@@ -15,7 +15,7 @@ struct rs_hooks {
   enum rs_status (*publish_segment)(struct rs_job *job, unsigned number);
   void (*withdraw_segment)(struct rs_job *job, unsigned number);
   enum rs_status (*publish_team)(struct rs_team *team);
-  bool (*is_done_with_team)(const struct rs_team *team, bool waits);
+  bool (*may_free_team)(const struct rs_team *team, bool waits);
   void (*withdraw_team)(const struct rs_team *team);
   uint64_t (*atomic_by_gpu)(struct rs_job *job, const struct rs_atomic *atomic);
   bool (*layout_by_gpu)(struct rs_job *job, const struct rs_layout_transfer *transfer,

@@ -3,6 +3,7 @@
 #define ROC_SHMEM_API_EMBEDDING_HPP
 
 #include <roc_shmem/embedding.h>
+#include <roc_shmem/messages.h>
 
 #include <array>
 

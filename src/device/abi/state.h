@@ -92,20 +92,22 @@ struct rs_listed_run {
 };
 
 enum rs_report_kind {
-  RS_REPORT_WAIT,      /* `address` does not yet compare with `operand` as `detail` asks; it holds `value` */
-  RS_REPORT_TEAM_WAIT, /* team number `operand` has not finished exchange number `value` */
-  RS_REPORT_LOCK_WAIT, /* ticket `operand` of the lock at `address` is not served; `value` is */
-  RS_REPORT_GRID_WAIT, /* `value` of a grid's `operand` workgroups have come to its barrier */
-  RS_REPORT_EXIT,      /* global_exit(`operand`) */
-  RS_REPORT_BAD_PE,    /* `operand` is not below `value` */
-  RS_REPORT_BAD_RANGE, /* `operand` bytes at `address` */
-  RS_REPORT_BAD_WORD,  /* `operand` bytes at `address` are misaligned, or take no signal, wait or atomic */
+  RS_REPORT_WAIT,         /* `address` does not yet compare with `operand` as `detail` asks; it holds `value` */
+  RS_REPORT_TEAM_WAIT,    /* team number `operand` has not finished exchange number `value` */
+  RS_REPORT_LOCK_WAIT,    /* ticket `operand` of the lock at `address` is not served; `value` is */
+  RS_REPORT_GRID_WAIT,    /* `value` of a grid's `operand` workgroups have come to its barrier */
+  RS_REPORT_MESSAGE_WAIT, /* member `detail` has not sent `operand` bytes, or received them if `type` is set */
+  RS_REPORT_EXIT,         /* global_exit(`operand`) */
+  RS_REPORT_BAD_PE,       /* `operand` is not below `value` */
+  RS_REPORT_BAD_RANGE,    /* `operand` bytes at `address` */
+  RS_REPORT_BAD_WORD,     /* `operand` bytes at `address` are misaligned, or take no signal, wait or atomic */
   RS_REPORT_BAD_BLOCK, /* entry `detail` of dest's table, or source's if `type` is set, is `operand`; `value` exist */
   RS_REPORT_BAD_OPERATOR, /* `operand` is no comparison or signal operator */
   RS_REPORT_BAD_CONTEXT,
-  RS_REPORT_LOCK_SHARED, /* two lanes of a wavefront asked for the lock at `address` */
-  RS_REPORT_OVERFLOW,    /* a member sends `operand` elements where `value` are expected */
-  RS_REPORT_OVERLAP,     /* dest and source share `address` */
+  RS_REPORT_LOCK_SHARED,     /* two lanes of a wavefront asked for the lock at `address` */
+  RS_REPORT_OVERFLOW,        /* a member sends `operand` elements where `value` are expected */
+  RS_REPORT_UNEQUAL_LENGTHS, /* member `detail` sends `operand` bytes to a receive of `value` */
+  RS_REPORT_OVERLAP,         /* dest and source share `address` */
   /* A call returned an error: `detail`, `operand` and `value` are its rs_verdict. It owes PE `type` the signal
      `address`. */
   RS_REPORT_REFUSAL,
@@ -264,9 +266,10 @@ struct rs_turn {
   uint32_t finished;            /* how many of that call's workgroups have left it */
   uint32_t arrived, generation; /* a barrier of a grid */
   /* The rest is zero between calls. */
-  uint32_t dealt_channels;                /* how many a stream call's workgroups have drawn */
-  uint32_t finished_channels, dealt_rows; /* see kernels/norm.hip */
-  uint64_t order;                         /* from a call's first workgroup to the others; see parts.hpp */
+  uint32_t dealt_channels;                   /* how many a stream call's workgroups have drawn */
+  uint32_t finished_channels, dealt_rows;    /* see kernels/norm.hip */
+  uint32_t message_channels, message_groups; /* that have been claimed, and have left; see kernels/messages.hip */
+  uint64_t order;                            /* from a call's first workgroup to the others; see parts.hpp */
 };
 enum { RS_HELD_BY_STREAM = 2 };
 

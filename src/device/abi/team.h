@@ -101,6 +101,13 @@ struct rs_packet_plan {
   char *inboxes;
 };
 
+/* The sends and receives between two members on one channel; see kernels/messages.hip. The peer writes the flags. */
+enum { RS_MESSAGE_CHANNELS = 16, RS_LEAST_MESSAGE_LINES = 128 };
+struct rs_message_line {
+  uint64_t full[2], freed;
+  uint32_t sent, received; /* pieces */
+};
+
 /* How a team's collectives run in kernels. All but positions, offsets and addresses are the same on every member. */
 struct rs_team_plan {
   struct rs_packet_plan packets;

@@ -23,7 +23,7 @@ struct rs_launch {
 hipError_t rs_load_kernels(void);
 /* For the function above. */
 hipError_t rs_load_collectives(void), rs_load_packets(void), rs_load_reductions(void), rs_load_norms(void),
-    rs_load_layouts(void);
+    rs_load_layouts(void), rs_load_messages(void);
 
 /* A helper kernel, which does its work only if it can claim that errand; see rs_errand. */
 hipError_t rs_enqueue_atomic(uint32_t errand, void *word, enum rs_atomic_op op, size_t width, uint64_t operand,
@@ -92,6 +92,27 @@ hipError_t rs_enqueue_quiet(struct rs_launch on);
 /* Sets a word of pinned memory to one, which shows that the stream has got so far. */
 hipError_t rs_enqueue_mark(uint32_t *mark, hipStream_t stream);
 hipError_t rs_enqueue_event(const char *call, const struct rs_check_event *event, struct rs_launch on);
+
+enum { RS_MESSAGES_IN_LAUNCH = 64 };
+struct rs_stream_message {
+  void *buffer;
+  uint64_t bytes;
+  uint32_t pieces; /* at least one */
+  int32_t rank;
+  int32_t earlier; /* the launch's last message before this one with the same peer and direction, or -1 */
+  bool is_send;
+};
+
+struct rs_message_launch {
+  rs_team_handle team;
+  /* The team's scratch has a line and some slots for each member and channel. A third slot is the outbox. */
+  uint32_t channels, slots, slot_bytes;
+  uint32_t count, used_channels;
+  uint64_t lines, boxes;
+  struct rs_stream_message messages[RS_MESSAGES_IN_LAUNCH];
+};
+hipError_t rs_enqueue_messages(const char *call, const struct rs_message_launch *messages, unsigned groups,
+                               struct rs_launch on);
 
 /* How one collective may use the GPU. */
 struct rs_groups {

@@ -146,7 +146,7 @@ using namespace rs_kernels;
 
 hipError_t rs_load_kernels() {
   for (const hipError_t error : {load(quiet_kernel), rs_load_collectives(), rs_load_packets(), rs_load_reductions(),
-                                 rs_load_norms(), rs_load_layouts()})
+                                 rs_load_norms(), rs_load_layouts(), rs_load_messages()})
     if (error != hipSuccess) return error;
   return hipSuccess;
 }

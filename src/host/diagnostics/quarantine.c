@@ -2,6 +2,7 @@
 
 #include "common/failure.h"
 #include "host/gpu/device.h"
+#include "host/gpu/teams.h"
 #include "host/memory/control.h"
 #include "transport/network.h"
 
@@ -18,10 +19,15 @@ void rs_quarantine_prepare(struct rs_job *job) {
 
 void rs_quarantine_forget(struct rs_job *job) { rs_failure_share(job, NULL); }
 
+static void guard_streams(struct rs_job *job) {
+  if (job->guards_streams && !rs_device_is_done_with_team(rs_world(job), false))
+    rs_fatal("ending the process, since stream calls are under way and the job has failed: %s", rs_failure_cause(job));
+}
+
 static void cut_off_node(struct rs_job *job) {
   for (int pe = 0; pe < job->n_pes; pe++)
     if (rs_is_mapped(job, pe)) atomic_compare_exchange_strong(health_of(job, pe), &(uint32_t){RS_HEALTHY}, RS_FAILED);
-  rs_device_tell_kernels(job, RS_JOB_HAS_FAILED);
+  if (!job->guards_streams) rs_device_tell_kernels(job, RS_JOB_HAS_FAILED);
   rs_network_freeze(job);
   *health_of(job, job->pe) = RS_CUT_OFF;
   const uint64_t start = rs_now();
@@ -30,12 +36,13 @@ static void cut_off_node(struct rs_job *job) {
            rs_now() - start < PATIENCE)
       rs_sleep(RS_MILLISECOND);
   rs_network_abandon(job);
-  rs_warn("the job has failed: %s", rs_failure_cause(job));
+  if (!job->is_quiet) rs_warn("the job has failed: %s", rs_failure_cause(job));
 }
 
 void rs_quarantine(struct rs_job *job) {
+  guard_streams(job);
   if (!rs_waits_are_void(job)) cut_off_node(job);
   job->failure.voids_waits = true;
   /* Each time, since the device state may be made at any time. */
-  rs_device_tell_kernels(job, RS_WAITS_ARE_VOID);
+  if (!job->guards_streams) rs_device_tell_kernels(job, RS_WAITS_ARE_VOID);
 }

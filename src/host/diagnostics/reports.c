@@ -59,6 +59,9 @@ static void describe_wait(struct rs_job *job, const struct rs_report *report, st
                           text);
   else if (report->kind == RS_REPORT_LOCK_WAIT)
     rs_describe_lock(job, address, (uint32_t)report->operand, (uint32_t)report->value, text);
+  else if (report->kind == RS_REPORT_MESSAGE_WAIT)
+    rs_text_add(text, "member %u to %s %llu bytes", report->detail, report->type ? "receive" : "send",
+                (unsigned long long)report->operand);
   else if (report->kind == RS_REPORT_GRID_WAIT)
     rs_text_add(text,
                 "the rest of its grid: %u of %u workgroups have arrived; all must make the call, and be resident, as "
@@ -219,6 +222,9 @@ static enum rs_status describe_fault(struct rs_job *job, const struct rs_report 
           rs_describe_address(job, address).chars);
     case RS_REPORT_OVERFLOW:
       return RS_FAILURE("a member sends %llu elements, but dest has room for %llu from it", operand, value);
+    case RS_REPORT_UNEQUAL_LENGTHS:
+      return RS_FAILURE("member %u sends %llu bytes, but this one receives %llu; the lengths must be equal",
+                        report->detail, operand, value);
     case RS_REPORT_OVERLAP:
       return RS_FAILURE("dest and source overlap at %p, but not as this call does in place", address);
     case RS_REPORT_RIVAL_GROUP:

@@ -1,5 +1,6 @@
 #include "host/gpu/teams.h"
 
+#include "common/failure.h"
 #include "common/hash.h"
 #include "device/kernels/kernels.h"
 #include "host/gpu/device.h"
@@ -72,6 +73,28 @@ bool rs_device_is_done_with_team(const struct rs_team *team, bool waits) {
   struct rs_job *job = team->job;
   for (struct rs_wait wait = {.job = job, .subject = "a team's stream calls to finish"};
        job->device && !rs_order_is_idle(&job->device->teams[team->index].order); rs_wait_pause(&wait))
+    if (!waits) return false;
+  return true;
+}
+
+/* A send may end before its receive has begun, and the receiver then still writes to this PE. */
+static bool awaits_receivers(const struct rs_team *team) {
+  struct rs_job *job = team->job;
+  if (!job->device || !job->device->teams[team->index].has_sent || rs_has_failed(job)) return false;
+  const size_t count = rs_max((size_t)team->shape.size, RS_LEAST_MESSAGE_LINES);
+  RS_AUTO_FREE struct rs_message_line *lines = rs_allocate(count, sizeof *lines);
+  rs_copy(job, lines,
+          rs_resolve_peer(job, job->pe, team->members[team->shape.rank].scratch) + job->control->message_lines,
+          count * sizeof *lines);
+  for (size_t i = 0; i < count; i++)
+    if (lines[i].sent != (uint32_t)lines[i].freed) return true;
+  return false;
+}
+
+bool rs_device_may_free_team(const struct rs_team *team, bool waits) {
+  if (!rs_device_is_done_with_team(team, waits)) return false;
+  for (struct rs_wait wait = {.job = team->job, .subject = "a team's sends to be received"}; awaits_receivers(team);
+       rs_wait_pause(&wait))
     if (!waits) return false;
   return true;
 }

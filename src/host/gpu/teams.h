@@ -8,6 +8,7 @@
 struct rs_stream_team {
   struct rs_team_plan plan;
   int packet_occupancy;
+  bool has_sent; /* a message on a stream */
   struct rs_call_order order;
 };
 
@@ -15,6 +16,8 @@ struct rs_stream_team {
 enum rs_status rs_device_publish_team(struct rs_team *team);
 /* Whether the team's stream calls have all finished. It may be told to wait for that. */
 bool rs_device_is_done_with_team(const struct rs_team *team, bool waits);
+/* The same, and whether nothing more can arrive in its scratch. */
+bool rs_device_may_free_team(const struct rs_team *team, bool waits);
 /* Marks its handle as stale. */
 void rs_device_withdraw_team(const struct rs_team *team);
 

@@ -24,6 +24,7 @@ static void plan_device_scratch(struct rs_control *control, size_t pes) {
   control->device.scratch_counts = append(end, 3 * pes * sizeof(uint64_t));
   /* A node and the counterparts together are at most half of a team, and two more. */
   control->links = append(end, (pes + pes / 2 + 2) * sizeof(struct rs_link));
+  control->message_lines = append(end, rs_max(pes, RS_LEAST_MESSAGE_LINES) * sizeof(struct rs_message_line));
   /* Each half holds three boxes of a cache line for every member. */
   control->least_stage_bytes = rs_max(128 * RS_KIB, pes * 2 * 3 * 128);
 }
@@ -59,8 +60,10 @@ void rs_control_plan(struct rs_job *job, int inboxes) {
   control->keys = control->directory + rs_round_up(RS_DIRECTORY_BYTES, PART_ALIGNMENT);
   control->key_bytes = sizeof(struct rs_region_keys) + (size_t)job->settings.proxy_threads * RS_KEY_BYTES;
   control->records = control->keys + rs_round_up(RS_OWN_SEGMENTS * control->key_bytes, PART_ALIGNMENT);
+  control->pipes = control->records + rs_round_up(RS_RECORDS_BYTES + pes * RS_RECORDS_BYTES_PER_PE, PART_ALIGNMENT);
+  control->pipe_bytes = pes <= 256 ? RS_MIB : 128 * RS_KIB;
   control->first_host_scratch =
-      control->records + rs_round_up(RS_RECORDS_BYTES + pes * RS_RECORDS_BYTES_PER_PE, PART_ALIGNMENT);
+      control->pipes + rs_round_up(pes * (sizeof(struct rs_pipe) + control->pipe_bytes), PART_ALIGNMENT);
   control->host_scratch_bytes = rs_round_up(
       sizeof(struct rs_host_scratch) + RS_SUBTEAMS * control->inboxes * 2 * control->inbox_bytes, PART_ALIGNMENT);
   control->control_bytes = rs_offset_of(

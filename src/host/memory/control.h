@@ -80,8 +80,15 @@ struct rs_peer_box {
   uint64_t sent_keys[RS_DEBT_KINDS]; /* of the notices that this PE has left with that peer */
 };
 
-/* The start of the control segment. The directory follows, then the regions' keys, the checker's records and the teams'
- * scratch. */
+/* What one peer writes for the host's sends and receives; see messages/pipes.h. */
+struct rs_pipe {
+  _Alignas(128) uint64_t written; /* to this ring */
+  _Alignas(128) uint64_t read;    /* of the ring in which that peer gets this PE's messages */
+  _Alignas(128) char ring[];
+};
+
+/* The start of the control segment. The directory follows, then the regions' keys, the checker's records, the pipes and
+ * the teams' scratch. */
 struct rs_control_header {
   uint64_t notice;            /* see diagnostics/ending.h */
   _Atomic uint32_t health;    /* see common/failure.h */
@@ -97,11 +104,11 @@ enum { RS_WORLD_INDEX, RS_SHARED_INDEX, RS_CLOSING_INDEX, RS_FIRST_USER_INDEX };
 struct rs_control {
   struct rs_control_header *header;
   int first_set, count; /* of the indices */
-  size_t control_bytes, directory, keys, key_bytes, records, first_host_scratch, host_scratch_bytes, inbox_bytes,
-      inboxes;
+  size_t control_bytes, directory, keys, key_bytes, records, pipes, pipe_bytes, first_host_scratch, host_scratch_bytes,
+      inbox_bytes, inboxes;
   /* In a team's scratch for kernels. Each mesh has room for `flag_room`
-   * pairs of flags. The stage, which holds the meshes' boxes, comes last. */
-  size_t device_inbox_bytes, flags, flag_room, links, stage, least_stage_bytes;
+   * pairs of flags. The stage, which holds the meshes' boxes, comes after these, and the slots of messages last. */
+  size_t device_inbox_bytes, flags, flag_room, links, message_lines, stage, least_stage_bytes;
   /* A job that starts without GPUs may still load kernels. It has a scratch for each index at `spare_scratch` in the
    * team table, which costs nothing until it is used. In any other job this is zero. */
   size_t table_bytes, spare_scratch;
@@ -111,6 +118,14 @@ struct rs_control {
 
 /* `inboxes` is the most that a team may need. */
 void rs_control_plan(struct rs_job *job, int inboxes);
+
+/* Each line of messages has up to three slots, of a cache line at least. */
+static inline size_t rs_message_room(const struct rs_job *job, size_t stage_bytes) {
+  return rs_max(stage_bytes / 4, rs_max((size_t)job->n_pes, RS_LEAST_MESSAGE_LINES) * 3 * 128);
+}
+static inline size_t rs_scratch_bytes(const struct rs_job *job, size_t stage_bytes) {
+  return job->control->stage + stage_bytes + rs_round_up(rs_message_room(job, stage_bytes), 128);
+}
 
 static inline rs_address rs_host_scratch_address(const struct rs_job *job, int index, size_t offset) {
   return rs_address_in(RS_CONTROL,
@@ -125,7 +140,7 @@ static inline rs_address rs_team_entry_address(const struct rs_job *job, int ind
 }
 static inline rs_address rs_spare_scratch_address(const struct rs_job *job, int index) {
   return rs_address_in(RS_TEAM_TABLE, job->control->spare_scratch +
-                                          (size_t)index * (job->control->stage + job->control->least_stage_bytes));
+                                          (size_t)index * rs_scratch_bytes(job, job->control->least_stage_bytes));
 }
 
 #endif

@@ -288,3 +288,12 @@ void roc_shmem_host_release_segment(struct rs_sharing *held) {
   if (is_last && rs_default_job.phase != RS_RUNNING && rs_jobs_find(NULL, NULL) == RS_JOB_DEFAULT)
     rs_releases_await(RS_SECOND);
 }
+
+void *roc_shmem_host_allocate_on_gpu(const char *call, int device, size_t bytes) {
+  RS_BEGIN_WITH_STATUS(call);
+  RS_ON_DEVICE(device);
+  struct rs_shared shared;
+  return rs_ipc_create_device(false, bytes, "free some memory", &shared) ? NULL : shared.span.base;
+}
+
+void roc_shmem_host_free_on_gpu(int device, void *memory) { rs_release_memory(device, memory); }

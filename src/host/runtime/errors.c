@@ -36,5 +36,6 @@ int roc_shmem_host_failed_pe(rs_job_handle handle) {
 void roc_shmem_host_fail(const char *call, rs_job_handle handle, const char *cause) {
   RS_BEGIN(call);
   struct rs_job *job = handle ? (handle == RS_JOB_DEFAULT ? rs_enter : rs_hold)(&entry_, handle) : NULL;
+  if (job) job->guards_streams = false;
   if (job) rs_fail(job, RS_NO_PE, "PE %d gave up: %s", job->pe, cause ? cause : "it gives no cause");
 }

@@ -30,6 +30,7 @@
 #include "host/memory/heap/heap.h"
 #include "host/memory/memory.h"
 #include "host/memory/registered.h"
+#include "host/messages/matching.h"
 #include "host/rma/context.h"
 #include "host/runtime/exit.h"
 #include "host/runtime/nesting.h"
@@ -50,7 +51,7 @@ static const struct rs_hooks hooks = {.attach_units = attach_units,
                                       .publish_segment = rs_device_publish_segment,
                                       .withdraw_segment = rs_device_withdraw_segment,
                                       .publish_team = rs_device_publish_team,
-                                      .is_done_with_team = rs_device_is_done_with_team,
+                                      .may_free_team = rs_device_may_free_team,
                                       .withdraw_team = rs_device_withdraw_team,
                                       .atomic_by_gpu = rs_device_atomic,
                                       .layout_by_gpu = rs_layout_move_by_gpu,
@@ -97,6 +98,8 @@ enum rs_status rs_job_prepare(struct rs_job *job, const struct rs_init_options *
   rs_globals_try_to_move();
   RS_TRY(rs_settings_read(&job->settings, options->flags & RS_INIT_FOR_BINDING ? RS_FAILURE_RETURN : RS_FAILURE_EXIT));
   if (!rs_is_default(job)) job->settings.on_failure = RS_FAILURE_RETURN;
+  job->is_quiet = options->flags & RS_INIT_IS_QUIET;
+  job->guards_streams = options->flags & RS_INIT_GUARDS_STREAMS;
   if (options->job) RS_TRY(apply_options(&job->settings, options->job));
   return check_file_size_limit(job);
 }
@@ -159,6 +162,7 @@ static enum rs_status open_tables(struct rs_job *job, const struct rs_init_optio
   rs_heap_open(job);
   rs_directory_open(job);
   rs_zero_sizes_open(job);
+  rs_matching_open(job);
   rs_offers_open(job);
   rs_active_sets_open(job);
   rs_teams_open(job);
@@ -167,6 +171,7 @@ static enum rs_status open_tables(struct rs_job *job, const struct rs_init_optio
 }
 
 static void close_tables(struct rs_job *job) {
+  rs_matching_close(job);
   rs_contexts_close(job);
   rs_teams_close(job);
   rs_device_stop(job);

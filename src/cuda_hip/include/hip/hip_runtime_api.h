@@ -128,6 +128,7 @@ typedef struct cudaDeviceProp hipDeviceProp_t;
 
 typedef struct {
   hipMemoryType type;
+  int device;
   unsigned allocationFlags;
 } hipPointerAttribute_t;
 
@@ -135,6 +136,7 @@ static inline cudaError_t hipPointerGetAttributes(hipPointerAttribute_t *attribu
   struct cudaPointerAttributes found;
   const cudaError_t error = cudaPointerGetAttributes(&found, pointer);
   attributes->type = error == cudaSuccess ? found.type : cudaMemoryTypeUnregistered;
+  attributes->device = error == cudaSuccess ? found.device : -1;
   attributes->allocationFlags = attributes->type == cudaMemoryTypeDevice ? hipDeviceMallocFinegrained : 0;
   return error;
 }

@@ -18,8 +18,8 @@ static struct rs_shared make_own(const struct rs_team *team, const char *consequ
   struct rs_job *job = team->job;
   struct rs_shared own = {0};
   RS_CATCH(outcome);
-  if (rs_make_like_heap(job, "roc_shmem-scratch", job->control->stage + team->stage_bytes, "lower ROC_SHMEM_STAGE_SIZE",
-                        &own)) {
+  if (rs_make_like_heap(job, "roc_shmem-scratch", rs_scratch_bytes(job, team->stage_bytes),
+                        "lower ROC_SHMEM_STAGE_SIZE", &own)) {
     if (consequence) rs_warn("%s: %s", consequence, outcome.text);
   } else if (job->gpu->holds_heap) {
     rs_zero(job, own.span.base + RS_FIRST_ZERO, job->control->stage + rs_packet_room(team) - RS_FIRST_ZERO);

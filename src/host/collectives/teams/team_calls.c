@@ -49,7 +49,7 @@ static void free_destroyed_teams(struct rs_job *job, bool waits) {
   pthread_mutex_lock(rs_team_table_freeing(job));
   for (int index = RS_FIRST_USER_INDEX; index < job->control->first_set; index++) {
     struct rs_team *team = rs_team_at(job, index);
-    if (team && team->is_destroyed && job->hooks->is_done_with_team(team, waits)) rs_team_destroy(team);
+    if (team && team->is_destroyed && job->hooks->may_free_team(team, waits)) rs_team_destroy(team);
   }
   pthread_mutex_unlock(rs_team_table_freeing(job));
 }
