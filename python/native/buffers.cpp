@@ -102,7 +102,6 @@ bool is_registered(const Job &job, const char *address) {
 void release_buffers(const Job &job) { const auto released = kept.extract(&job); }
 
 void define_buffers(nb::module_ &module, JobClass &job) {
-  module.attr("ATTACHMENT_BYTES") = sizeof(rs_attachment);
   nb::class_<Attachment, View>(module, "Attachment")
       .def("__init__", narrow)
       .def("__init__", attach)

@@ -37,6 +37,7 @@ NB_MODULE(_native, module) {
   // Arrays in globals outlive the module, and that is no leak.
   nb::set_leak_warnings(false);
   module.attr("VERSION") = ROC_SHMEM_VERSION;
+  module.attr("UNIQUE_ID_BYTES") = ROC_SHMEM_UNIQUE_ID_BYTES;
   module.attr("PLATFORM") = PLATFORM;
   define_errors(module);
   define_visits(module);

@@ -128,6 +128,14 @@ static void check_device(const nb::ndarray<nb::ro> &tensor, const char *role) {
          tensor.device_id(), job.my_pe(), device);
 }
 
+// PyTorch may conjugate or negate a tensor by a flag alone, and DLPack then shows other values than the tensor does.
+static void check_resolved(nb::handle object, const char *role) {
+  static const nb::handle questions[] = {PyUnicode_InternFromString("is_conj"), PyUnicode_InternFromString("is_neg")};
+  for (const nb::handle question : questions)
+    if (nb::hasattr(object, question) && object.attr(question)().is(Py_True))
+      fail(PyExc_ValueError, "%s is a conjugated or negated view; pass its resolve_conj().resolve_neg()", role);
+}
+
 static View memory_of(nb::handle object, const char *role, Stream stream) {
   if (nb::isinstance<Array>(object)) {
     const Array &array = nb::cast<const Array &>(object);
@@ -139,6 +147,7 @@ static View memory_of(nb::handle object, const char *role, Stream stream) {
   if (nb::isinstance<Attachment>(object))
     fail(PyExc_TypeError, "%s is an attachment, which can only be the far side of a put or a get", role);
   if (std::optional<View> view = plain_buffer_of(object, role)) return std::move(*view);
+  check_resolved(object, role);
   nb::ndarray<> writable;
   nb::ndarray<nb::ro> found;
   if (nb::try_cast(object, writable, false))

@@ -5,7 +5,7 @@ _Team = int
 
 VERSION: str
 PLATFORM: str
-ATTACHMENT_BYTES: int
+UNIQUE_ID_BYTES: int
 TYPES: list[str]
 DEFAULT_JOB: Job
 TEAM_SHARED: _Team

@@ -10,7 +10,8 @@ set(with_python ${CMAKE_CURRENT_SOURCE_DIR}/with-python ${python})
 function(python_test name)
   add_test(NAME python.${name} COMMAND ${with_python} ${ARGN})
   set_tests_properties(python.${name} PROPERTIES FIXTURES_REQUIRED python_package LABELS python TIMEOUT 300
-                       SKIP_RETURN_CODE 77 ENVIRONMENT "PYTHONPATH=${folder}/site;PYTHONDONTWRITEBYTECODE=1")
+                       SKIP_RETURN_CODE 77 ENVIRONMENT 
+                       "PYTHONPATH=${folder}/site;PYTHONDONTWRITEBYTECODE=1;TORCH_EXTENSIONS_DIR=${folder}/extensions")
 endfunction()
 
 add_test(NAME python.install COMMAND ${with_python} ${CMAKE_CURRENT_SOURCE_DIR}/install ${python} ${folder}

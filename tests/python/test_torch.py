@@ -1,153 +1,35 @@
 """The backend against gloo. Every PE of a job runs this file."""
 
 import copy
-import random
-import tempfile
+import os
 from datetime import timedelta
 
-import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
+import torch.distributed._symmetric_memory as symmetric_memory
 from torch.nn.parallel import DistributedDataParallel
+from torch_calls import CALLS, OP, compare_with_gloo, groups_of_both
+from torch_features import *  # noqa: F403 (the tests that hold for every device)
 
 import roc_shmem
 import roc_shmem.torch
-from roc_shmem.torch import _group
-
-INTEGERS = [torch.int8, torch.uint8, torch.int32, torch.int64]
-TYPES = [*INTEGERS, torch.float16, torch.bfloat16, torch.float32, torch.float64]
-OP = dist.ReduceOp
 
 
 @pytest.fixture(scope="module", autouse=True)
 def groups():
-    """Triples of members, our group and gloo's."""
-    roc_shmem.init()
-    with tempfile.TemporaryDirectory() as folder:
-        path = np.frombuffer(folder.encode().ljust(200), "uint8").copy()
-        roc_shmem.broadcast(path, path, 0)
-        store = dist.FileStore(path.tobytes().decode().strip() + "/store")
-        dist.init_process_group("roc_shmem", store=store, rank=roc_shmem.my_pe(), world_size=roc_shmem.n_pes())
-        everyone = list(range(dist.get_world_size()))
-        made = [(everyone, None, dist.new_group(backend="gloo"))]
-        made += [
-            (ranks, dist.new_group(ranks), dist.new_group(ranks, backend="gloo")) for ranks in ([0, 1], [0, 2], [1])
-        ]
+    with groups_of_both() as made:
         yield made
-        dist.destroy_process_group()
-        roc_shmem.barrier_all()
-    roc_shmem.finalize()
-    assert not roc_shmem.is_initialized()
 
 
-class Case:
-    """The ranks draw the same shapes and choices, and each its own values. All results are exact in every type."""
-
-    def __init__(self, seed, members, group):
-        self.random, self.members, self.size = random.Random(seed), members, len(members)
-        self.rank = members.index(dist.get_rank())
-        self.generator = torch.Generator().manual_seed(100 * seed + self.rank)
-        self.dtype = self.random.choice(TYPES)
-        self.shape = [self.random.choice([1, 2, 3, 17, 40]) for _ in range(self.random.randint(1, 3))]
-        self.root = self.random.choice(members)
-        ops = [OP.SUM, OP.PRODUCT, OP.MIN, OP.MAX] + [OP.BAND, OP.BOR, OP.BXOR] * (self.dtype in INTEGERS)
-        self.op = self.random.choice(ops)
-        self.options = {"group": group, "async_op": self.random.random() < 0.5}
-
-    def tensor(self, rows=None):
-        shape = self.shape if rows is None else [rows, *self.shape[1:]]
-        return torch.randint(4, shape, generator=self.generator).to(self.dtype)
-
-    def tensors(self):
-        return [self.tensor() for _ in self.members]
-
-    def whole(self):
-        return self.tensor(self.size * self.shape[0])
-
-    def run(self, call, *arguments, **options):
-        work = call(*arguments, **options, **self.options)
-        if work is not None:
-            work.wait()
-        return arguments[0]
-
-
-def uneven_all_to_all(case):
-    rows = torch.tensor([[case.random.randrange(4) for _ in case.members] for _ in case.members])
-    sent, received = rows[case.rank].tolist(), rows[:, case.rank].tolist()
-    return case.run(dist.all_to_all_single, case.tensor(sum(received)), case.tensor(sum(sent)), received, sent)
-
-
-def reduce(case):
-    result = case.run(dist.reduce, case.tensor(), case.root, case.op)
-    return result if dist.get_rank() == case.root else []
-
-
-def gather(case):
-    parts = case.tensors() if dist.get_rank() == case.root else None
-    case.run(dist.gather, case.tensor(), parts, case.root)
-    return parts or []
-
-
-def shift(case):
-    got, sent = case.tensors(), case.tensors()
-    others = [(rank, pe) for rank, pe in enumerate(case.members) if rank != case.rank]
-    works = [dist.isend(sent[rank], pe, case.options["group"]) for rank, pe in others]
-    works += [dist.irecv(got[rank], pe, case.options["group"]) for rank, pe in others]
-    for work in works:
-        work.wait()
-    return got
-
-
-CALLS = {
-    "all_reduce": lambda case: case.run(dist.all_reduce, case.tensor(), case.op),
-    "broadcast": lambda case: case.run(dist.broadcast, case.tensor(), case.root),
-    "all_gather": lambda case: case.run(dist.all_gather, case.tensors(), case.tensor()),
-    "all_gather_single": lambda case: case.run(dist.all_gather_single, case.whole(), case.tensor()),
-    "reduce_scatter": lambda case: case.run(dist.reduce_scatter, case.tensor(), case.tensors(), case.op),
-    "reduce_scatter_single": lambda case: case.run(dist.reduce_scatter_single, case.tensor(), case.whole(), case.op),
-    "all_to_all": lambda case: case.run(dist.all_to_all, case.tensors(), case.tensors()),
-    "all_to_all_single": lambda case: case.run(dist.all_to_all_single, case.whole(), case.whole()),
-    "uneven_all_to_all": uneven_all_to_all,
-    "reduce": reduce,
-    "gather": gather,
-    "scatter": lambda case: case.run(
-        dist.scatter, case.tensor(), case.tensors() if dist.get_rank() == case.root else None, case.root
-    ),
-    "send_and_recv": shift,
-}
+@pytest.fixture
+def device():
+    return "cpu"
 
 
 @pytest.mark.parametrize("name", CALLS)
 def test_a_call_gives_gloos_result(name, groups):
-    for seed in range(24):
-        members, ours, gloo = groups[seed % len(groups)]
-        if dist.get_rank() in members:
-            results = [CALLS[name](Case(seed, members, group)) for group in (ours, gloo)]
-            torch.testing.assert_close(*results, rtol=0, atol=0, msg=f"seed {seed}")
-
-
-@pytest.mark.parametrize(
-    "name", ["all_reduce", "broadcast", "all_gather", "reduce_scatter", "all_to_all", "uneven_all_to_all"]
-)
-def test_the_stream_calls_give_it_too(name, groups, monkeypatch):
-    """The cpu platform's kernels reach CPU tensors. PyTorch does not know its stream, so each call is waited for."""
-    import ctypes
-
-    hip, streams = ctypes.CDLL(str(roc_shmem.PREFIX / "lib/libroc_shmem.so.1")), []
-    enqueue = roc_shmem._native.Job.collective
-
-    def run(*arguments):
-        streams.append(arguments[6])
-        enqueue(*arguments)
-        assert hip.hipDeviceSynchronize() == 0
-
-    monkeypatch.setattr(_group, "stream_of", lambda tensor: 0)
-    monkeypatch.setattr(roc_shmem._native.Job, "collective", run)
-    members, ours, gloo = groups[0]
-    for seed in range(3):
-        torch.testing.assert_close(*(CALLS[name](Case(seed, members, group)) for group in (ours, gloo)), rtol=0, atol=0)
-    assert streams == [0] * 3
+    compare_with_gloo(name, groups, "cpu", 24)
 
 
 def test_training_reaches_gloos_weights(groups):
@@ -210,11 +92,66 @@ def test_messages_match_by_tag_and_source():
         assert dist.recv(got, 1, tag=2) == 1 and got[-1] == 2
         assert dist.recv(got, tag=7) == 2 and got[-1] == 7
         assert dist.recv(got, 1, tag=1) == 1 and got[-1] == 1
-        with pytest.raises(ValueError, match="200000 bytes were sent"):
-            dist.recv(got[:5], 1, tag=3)
     else:
-        for work in [dist.isend(got + tag, 0, tag=tag) for tag in ([1, 2, 3] if dist.get_rank() == 1 else [7])]:
+        for work in [dist.isend(got + tag, 0, tag=tag) for tag in ([1, 2] if dist.get_rank() == 1 else [7])]:
             work.wait()
+
+
+def test_a_large_send_goes_on_while_its_rank_is_in_a_collective():
+    tensor = torch.full((3 << 20,), dist.get_rank(), dtype=torch.uint8)
+    work = dist.isend(tensor, 1) if dist.get_rank() == 0 else None
+    if dist.get_rank() == 1:
+        dist.irecv(tensor, 0).get_future().wait()
+    dist.barrier()
+    assert (tensor == (2 if dist.get_rank() == 2 else 0)).all() and (work is None or work.wait())
+
+
+def test_a_callback_may_wait_for_a_call_of_its_own():
+    def again(future):
+        return dist.all_reduce(future.value()[0], async_op=True).get_future().wait()[0]
+
+    for _ in range(20):
+        total = dist.all_reduce(torch.ones(2), async_op=True).get_future().then(again).wait()
+        assert total.tolist() == [dist.get_world_size() ** 2] * 2
+
+
+def test_calls_leave_autograd_and_inference_mode_alone():
+    size = dist.get_world_size()
+    with torch.inference_mode(), torch.autocast("cpu"):
+        made_inside, parts = torch.ones(2, 2).T, [torch.zeros(4) for _ in range(size)]
+        dist.all_reduce(made_inside, async_op=True).wait()
+        dist.all_gather(parts, torch.ones(4), async_op=True).wait()
+    dist.all_reduce(made_inside)
+    leaves = [torch.zeros(4, requires_grad=True) for _ in range(size)]
+    dist.all_gather(leaves, parts[-1])
+    assert (made_inside == size * size).all() and all(leaf.is_leaf and leaf.sum() == 4 for leaf in leaves)
+
+
+def test_the_profiler_records_each_call():
+    with torch.profiler.profile(record_shapes=True) as profile:
+        dist.all_reduce(torch.ones(3))
+        dist.broadcast(torch.ones(5), 0, async_op=True).wait()
+    records = [(event.name, event.input_shapes) for event in profile.events() if event.name.startswith("roc_shmem:")]
+    assert records == [("roc_shmem:all_reduce", [[3]]), ("roc_shmem:broadcast", [[5]])]
+
+
+def test_a_split_has_the_ranks_in_their_order():
+    part = dist.group.WORLD.split_group([0, 2], group_name="split")
+    if dist.get_rank() == 1:
+        assert part is None
+        return
+    ranks = torch.zeros(2)
+    part.all_gather_single(ranks, torch.tensor([float(dist.get_rank())])).wait()
+    assert ranks.tolist() == [0, 2]
+    part.shutdown()
+
+
+def test_symmetric_memory_that_all_have_freed_is_released():
+    counts = []
+    for _ in range(4):
+        symmetric_memory.rendezvous(symmetric_memory.empty(1000), dist.group.WORLD)
+        counts.append(sum("roc_shmem-tensor" in os.path.realpath(each) for each in os.scandir("/proc/self/fd")))
+    assert counts == [1] * 4
 
 
 def test_heap_tensors():
@@ -249,7 +186,10 @@ def test_bad_input_raises_and_the_job_goes_on():
         (ValueError, lambda: dist.all_to_all_single(tensor, tensor)),
         (TypeError, lambda: dist.all_reduce(tensor, OP.BAND)),
         (TypeError, lambda: dist.all_reduce(tensor.to_sparse())),
-        (TypeError, lambda: dist.all_reduce(tensor.int(), OP.AVG, async_op=True).wait()),
+        (TypeError, lambda: dist.all_reduce(tensor.bool(), OP.AVG, async_op=True).wait()),
+        (TypeError, lambda: dist.all_reduce(torch.empty(2, dtype=torch.float4_e2m1fn_x2))),
+        (ValueError, lambda: torch.ops.roc_shmem.all_reduce(tensor, "median", dist.group.WORLD.group_name)),
+        (ValueError, lambda: roc_shmem.put(roc_shmem.zeros(1, "float32"), torch.tensor([1j]).conj().imag, 0)),
         (IndexError, lambda: dist.broadcast(tensor, 99)),
         (IndexError, lambda: dist.send(tensor, 99)),
     ]:

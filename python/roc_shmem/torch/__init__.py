@@ -1,5 +1,6 @@
 """Importing this registers the backend "roc_shmem" with torch.distributed."""
 
+import atexit
 from collections.abc import Sequence
 
 import torch
@@ -8,11 +9,17 @@ import torch.distributed as dist
 import roc_shmem
 from roc_shmem import free
 
-from ._group import NAME, ProcessGroup, create_group
+from . import _build  # noqa: F401 (it loads the extension module that the others import)
+from ._backend import close_all
+from ._communicator import Communicator
+from ._groups import GroupFailed, create_backend, is_unwinding
+from ._operators import offer_symmetric_memory
 
-__all__ = ["ProcessGroup", "empty", "free", "zeros"]
+__all__ = ["Communicator", "GroupFailed", "empty", "free", "zeros"]
 
-dist.Backend.register_backend(NAME, create_group, extended_api=True, devices=["cpu", "cuda"])
+dist.Backend.register_backend("roc_shmem", create_backend, extended_api=True, devices=["cpu", "cuda"])
+offer_symmetric_memory(torch.device("cuda" if torch.backends.cuda.is_built() else "cpu"))
+atexit.register(lambda: close_all(is_unwinding()))
 
 
 def empty(*size: int | Sequence[int], dtype: torch.dtype | None = None) -> torch.Tensor:

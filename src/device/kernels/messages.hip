@@ -145,7 +145,9 @@ __global__ void __launch_bounds__(collective_threads)
     messages_kernel(const char *name, rs_message_launch call, rs_device_state job_state) {
   arch::keep_last_argument(job_state);
 
-  __shared__ Progress progress;
+  // On the cpu platform a static one would be thread-local, and too large for a library that is loaded late.
+  extern __shared__ uint32_t shared_words[];
+  Progress &progress = *reinterpret_cast<Progress *>(shared_words);
   for (unsigned channel = 0; channel < call.used_channels && Workgroup::rank() < call.count; channel++)
     progress.moved[channel][Workgroup::rank()] = 0;
   const bool has_several = call.used_channels > 1;
@@ -184,5 +186,5 @@ hipError_t rs_enqueue_messages(const char *call, const rs_message_launch *messag
   size_t bytes = 0;
   for (unsigned i = 0; i < messages->count; i++) bytes += messages->messages[i].bytes;
   static_assert(RS_MESSAGES_IN_LAUNCH <= 64, "a thread looks after each");
-  return launch(messages_kernel, groups, bytes > 4096 ? collective_threads : 64, on, host_name(call), *messages);
+  return launch<sizeof(Progress)>(messages_kernel, groups, bytes > 4096 ? collective_threads : 64, on, host_name(call), *messages);
 }
