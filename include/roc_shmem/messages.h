@@ -17,7 +17,7 @@ enum { RS_ANY_SENDER = -1 };
 enum rs_posting_state { RS_UNDER_WAY, RS_DELIVERED, RS_DROPPED };
 struct rs_posting {
   struct rs_team_message message;
-  int64_t tag;
+  int64_t tag; /* INT64_MIN is the library's */
   /* The rest is the library's, which holds the posting for as long as it is RS_UNDER_WAY. Load `state` with acquire. */
   int state, rank;
   uint64_t team, serial;

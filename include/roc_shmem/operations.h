@@ -106,7 +106,9 @@ enum rs_collective_kind {
   RS_NORM /* the sum of an rs_norm, whose row length is the detail */
 };
 
-/* The counts and displacements of RS_ALLTOALLV, in elements, one for each member. */
+/* The counts and displacements of RS_ALLTOALLV, in elements, one for each member. A part may be shorter than its room,
+ * unless a call on the host has this as its detail. */
+enum { RS_EXACT_COUNTS = 1 };
 struct rs_displacements {
   const size_t *dest_counts, *dest_starts, *source_counts, *source_starts;
 };

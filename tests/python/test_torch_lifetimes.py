@@ -103,7 +103,7 @@ def test_a_timeout_fails_only_its_group(run, wait):
         group = dist.new_group()
         group._get_backend(torch.device("cpu"))._set_default_timeout(timedelta(seconds=0.2))
         if rank == 0:
-            with pytest.raises(RuntimeError, match="timed out"):
+            with pytest.raises(RuntimeError, match="timed out|outlasted"):
                 wait(group)
         check_sum()
         dist.destroy_process_group()
@@ -157,11 +157,13 @@ def test_a_group_may_end_while_a_call_waits(run, by):
         start(rank)
         group = dist.new_group()
         if rank == 0:
+            synchronous = dist.AllreduceOptions()
+            synchronous.asyncOp = False
             end = signal.default_int_handler if by == "interrupt" else lambda *_: dist.destroy_process_group(group)
             signal.signal(signal.SIGUSR1, end)
             threading.Timer(0.2, end if by == "thread" else lambda: os.kill(os.getpid(), signal.SIGUSR1)).start()
             with pytest.raises(KeyboardInterrupt if by == "interrupt" else GroupFailed):
-                check_sum(group)
+                group.allreduce([torch.ones(1)], synchronous)
             while threading.active_count() > 1:
                 time.sleep(0.01)
         check_sum()

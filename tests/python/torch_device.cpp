@@ -107,20 +107,21 @@ void enqueue(std::function<void()> action) {
   check(hipLaunchHostFunc(current, run, new std::function<void()>(std::move(action))));
 }
 
-Tensor empty(at::IntArrayRef sizes, std::optional<at::ScalarType> type, std::optional<at::Layout>, std::optional<Device>,
-             std::optional<bool>, std::optional<at::MemoryFormat> format) {
+Tensor empty(at::IntArrayRef sizes, std::optional<at::ScalarType> type, std::optional<at::Layout>,
+             std::optional<Device>, std::optional<bool>, std::optional<at::MemoryFormat> format) {
   return at::detail::empty_generic(sizes, &allocator, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
                                    c10::dtype_or_default(type), format);
 }
 
 Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides, std::optional<at::ScalarType> type,
                      std::optional<at::Layout>, std::optional<Device>, std::optional<bool>) {
-  return at::detail::empty_strided_generic(sizes, strides, &allocator, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
-                                           c10::dtype_or_default(type));
+  return at::detail::empty_strided_generic(
+      sizes, strides, &allocator, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1), c10::dtype_or_default(type));
 }
 
 Tensor &copy(Tensor &dest, const Tensor &source, bool) {
-  enqueue([to = on_cpu(dest), from = source.is_neg() ? on_cpu(source)._neg_view() : on_cpu(source)] { to.copy_(from); });
+  enqueue(
+      [to = on_cpu(dest), from = source.is_neg() ? on_cpu(source)._neg_view() : on_cpu(source)] { to.copy_(from); });
   if (source.is_cpu() || dest.is_cpu()) check(hipStreamSynchronize(current));
   return dest;
 }

@@ -78,7 +78,7 @@ def test_the_operators(device):
         )
 
     rank, size, name = dist.get_rank(), dist.get_world_size(), dist.group.WORLD.group_name
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     inputs, residual, weight = torch.randint(9, (size, 2, 16)).float(), torch.randn(2, 16), torch.randn(16)
     expected = [inputs.amax(0).T, inputs[1], inputs[rank].repeat(size, 1), inputs[rank] * size]
     expected += normalized(inputs.sum(0), residual, weight, 1e-5)
@@ -89,7 +89,7 @@ def test_the_operators(device):
 
 def test_a_communicator_over_gloo(device, groups):
     communicator = roc_shmem.torch.Communicator(groups[0][2], device, max_size=4096)
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     inputs = torch.randint(9, (dist.get_world_size() + 2, 4, 64)).bfloat16()
     total, (residual, weights) = inputs[:-2].sum(0), inputs[-2:]
     own = inputs[dist.get_rank()].to(device)

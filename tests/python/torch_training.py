@@ -12,7 +12,7 @@ import torch
 import torch.distributed as dist
 import torch.distributed.checkpoint as checkpoint
 from torch import nn
-from torch.distributed.checkpoint.state_dict import get_state_dict, set_state_dict
+from torch.distributed.checkpoint.state_dict import StateDictOptions, get_state_dict, set_state_dict
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
 from torch.distributed.pipelining import PipelineStage, Schedule1F1B
@@ -21,6 +21,8 @@ from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, 
 from torch.nn.functional import mse_loss
 
 import roc_shmem.torch  # noqa: F401
+
+BY_PARAMETER = StateDictOptions(flatten_optimizer_state_dict=True)
 
 dist.init_process_group("roc_shmem")
 rank, size, folder = dist.get_rank(), dist.get_world_size(), Path(sys.argv[1])
@@ -65,20 +67,24 @@ def pipeline(model):
     return own, lambda inputs, targets: schedule.step(*[inputs][: rank == 0], target=targets)
 
 
+def state_of(model, optimizer):
+    """A pipeline's ranks have other parameters each, so the optimizer's settings must be listed by parameter."""
+    return dict(zip(("model", "optimizer"), get_state_dict(model, optimizer, options=BY_PARAMETER), strict=True))
+
+
 def train(way, steps, saved=None, resumes=False):
     model, backward = way(copy.deepcopy(untrained))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
     if resumes:
-        state = dict(zip(("model", "optimizer"), get_state_dict(model, optimizer), strict=True))
+        state = state_of(model, optimizer)
         checkpoint.load(state, checkpoint_id=saved)
-        set_state_dict(model, optimizer, model_state_dict=state["model"], optim_state_dict=state["optimizer"])
+        set_state_dict(model, optimizer, model_state_dict=state["model"], optim_state_dict=state["optimizer"], options=BY_PARAMETER)
     for inputs, targets in steps:
         optimizer.zero_grad()
         backward(inputs, targets)
         optimizer.step()
     if saved and not resumes:
-        state = dict(zip(("model", "optimizer"), get_state_dict(model, optimizer), strict=True))
-        checkpoint.save(state, checkpoint_id=saved)
+        checkpoint.save(state_of(model, optimizer), checkpoint_id=saved)
     return {name: each.full_tensor() if isinstance(each, DTensor) else each for name, each in model.named_parameters()}
 
 

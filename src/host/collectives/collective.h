@@ -64,4 +64,8 @@ bool rs_overlaps_out_of_place(const struct rs_team *team, const struct rs_collec
 /* Adds which members have not begun exchange number `epoch`, on the host or in kernels. */
 void rs_describe_absentees(const struct rs_team *team, bool in_kernels, uint32_t epoch, struct rs_text *text);
 
+/* Up to this many bytes, copying through inboxes beats the two extra exchanges of reading the sources where they are.
+ */
+#define RS_SMALL_GATHER (16 * RS_KIB)
+
 #endif

@@ -1,4 +1,4 @@
-/* The host collectives that only move data. */
+/* The host's broadcasts and all-gathers. */
 #include <stdlib.h>
 
 #include "host/call.h"
@@ -7,10 +7,7 @@
 #include "host/rma/context.h"
 #include "host/rma/transfer.h"
 #include "transport/copy.h"
-#include "transport/network.h"
 
-/* Below this, copying through inboxes beats the two extra exchanges of reading the sources where they are. */
-#define SMALL_BYTES (16 * RS_KIB)
 #define NOT_SYMMETRIC UINT64_MAX
 
 /* What a member brings to an exchange: this, and then the data, padded to eight bytes. */
@@ -107,96 +104,7 @@ void rs_gather(struct rs_team *team, char *dest, const char *source, const size_
   char *copy = NULL;
   if (dest && rs_ranges_overlap(dest, mine.total, source, mine.bytes) && source != dest + mine.offset)
     mine.source = copy = rs_copy_of(job, source, mine.bytes);
-  if (mine.total <= SMALL_BYTES || team->shape.nodes > 1 || !gather_directly(team, dest, &mine, sizes))
+  if (mine.total <= RS_SMALL_GATHER || team->shape.nodes > 1 || !gather_directly(team, dest, &mine, sizes))
     gather_by_exchange(team, dest, &mine);
   free(copy);
-}
-
-/* Everybody gets everything, in logarithmic time, and keeps its own column. */
-static void alltoall_small(struct rs_team *team, char *dest, const char *source, size_t block) {
-  struct rs_job *job = team->job;
-  const size_t size = (size_t)team->shape.size;
-  char *all = rs_team_allgather(team, source, size * block);
-  for (size_t rank = 0; rank < size; rank++)
-    rs_copy(job, dest + rank * block, all + (rank * size + (size_t)team->shape.rank) * block, block);
-  free(all);
-}
-
-/* Where a member's part for this one starts in its source, and how long it is, in elements. */
-struct part {
-  size_t start, count;
-};
-
-static struct part *exchange_parts(struct rs_team *team, const struct rs_displacements *displacements) {
-  struct rs_job *job = team->job;
-  const size_t size = (size_t)team->shape.size;
-  struct part *parts = rs_allocate(size, sizeof *parts);
-  for (size_t rank = 0; rank < size; rank++)
-    parts[rank] = (struct part){displacements->source_starts[rank], displacements->source_counts[rank]};
-  rs_alltoall(team, &(struct rs_collective){.kind = RS_ALLTOALL,
-                                            .dest = parts,
-                                            .source = parts,
-                                            .count = 1,
-                                            .size = sizeof *parts,
-                                            .dest_stride = 1,
-                                            .source_stride = 1});
-  for (size_t rank = 0; rank < size; rank++)
-    if (parts[rank].count > displacements->dest_counts[rank] && !rs_has_failed(job))
-      rs_fail(job, RS_NO_PE, "PE %d sends %zu elements, but dest has room for %zu from it", team->members[rank].pe,
-              parts[rank].count, displacements->dest_counts[rank]);
-  return parts;
-}
-
-static void pull_part(const struct rs_team *team, const struct rs_collective *call, int rank, rs_address source,
-                      const struct part *parts, rs_counter *counter) {
-  const size_t dest_step = (size_t)call->dest_stride * call->size,
-               source_step = (size_t)call->source_stride * call->size;
-  const struct part part = parts ? parts[rank] : (struct part){(size_t)team->shape.rank * call->count, call->count};
-  const size_t start = parts ? call->displacements.dest_starts[rank] : (size_t)rank * call->count;
-  const bool is_contiguous = call->dest_stride == 1 && call->source_stride == 1;
-  if (!part.count) return;
-  rs_transfer_get(team->job->library_route,
-                  &(struct rs_transfer){
-                      team->members[rank].pe, source + part.start * source_step, (char *)call->dest + start * dest_step,
-                      is_contiguous ? part.count * call->size : call->size, is_contiguous ? 1 : part.count,
-                      (ptrdiff_t)source_step, (ptrdiff_t)dest_step, 0, NULL},
-                  counter);
-}
-
-void rs_alltoall(struct rs_team *team, const struct rs_collective *call) {
-  struct rs_job *job = team->job;
-  const struct rs_footprint bytes = rs_footprint_of(team, call);
-  const int size = team->shape.size;
-  if (call->kind == RS_ALLTOALL && call->dest_stride == 1 && call->source_stride == 1 &&
-      bytes.source <= SMALL_BYTES / (size_t)size) {
-    alltoall_small(team, call->dest, call->source, call->count * call->size);
-    return;
-  }
-  struct part *parts = call->kind == RS_ALLTOALLV ? exchange_parts(team, &call->displacements) : NULL;
-
-  /* A source that the others cannot name is opened to them as a region, which the proxy serves with the CPU. */
-  rs_address address = 0;
-  const bool is_overwritten = rs_ranges_overlap(call->dest, bytes.dest, call->source, bytes.source);
-  const bool is_region =
-      bytes.source && (is_overwritten || !rs_find_address(job, call->source, bytes.source, &address));
-  char *copy = is_region && (is_overwritten || rs_needs_hip(job, call->source, bytes.source))
-                   ? rs_copy_of(job, call->source, bytes.source)
-                   : NULL;
-  struct rs_segment *region =
-      is_region ? rs_region_open(job, (struct rs_span){copy ? copy : (char *)call->source, bytes.source}, false) : NULL;
-  if (region) address = region->address, rs_network_open_or_fail(job);
-  if (is_region && !region) rs_fail(job, RS_NO_PE, "too many buffers are attached to open one more for this call");
-
-  rs_address *addresses = rs_team_allgather(team, &address, sizeof address);
-  rs_counter counter = 0;
-  for (int i = 0; i < size && !rs_has_failed(job); i++) {
-    const int rank = (team->shape.rank + i) % size;
-    pull_part(team, call, rank, addresses[rank], parts, &counter);
-  }
-  rs_await(job, &counter, RS_ALL_PES);
-  rs_team_sync(team);
-  if (region) rs_segment_close(job, region);
-  free(addresses);
-  free(copy);
-  free(parts);
 }

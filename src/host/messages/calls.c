@@ -76,6 +76,11 @@ static void post(const struct rs_team *team, struct rs_posting *postings, size_t
   rs_matching_move(team->job);
 }
 
+enum rs_status rs_send_recv(const struct rs_team *team, struct rs_posting *postings, size_t count) {
+  post(team, postings, count);
+  return await(team->job, postings, count, false);
+}
+
 int roc_shmem_host_send_recv(const char *call, rs_team_handle handle, const struct rs_team_message *messages,
                              size_t count) {
   if (!handle) return -1;
@@ -84,8 +89,7 @@ int roc_shmem_host_send_recv(const char *call, rs_team_handle handle, const stru
   if (!team || rs_check_messages(team, messages, count)) return rs_status();
   RS_AUTO_FREE struct rs_posting *postings = rs_allocate(count, sizeof *postings);
   for (size_t i = 0; i < count; i++) postings[i].message = messages[i];
-  post(team, postings, count);
-  const enum rs_status status = await(job, postings, count, false);
+  const enum rs_status status = rs_send_recv(team, postings, count);
   RS_CHECK(.kind = RS_CHECK_WAIT);
   return status;
 }

@@ -11,7 +11,8 @@ namespace roc_shmem_torch {
 
 template <class Item>
 const Item &only(const std::vector<Item> &items) {
-  TORCH_CHECK_VALUE(items.size() == 1, "a process has one device, so a call takes one tensor or list, not ", items.size());
+  TORCH_CHECK_VALUE(items.size() == 1, "a process has one device, so a call takes one tensor or list, not ",
+                    items.size());
   return items[0];
 }
 
@@ -42,7 +43,9 @@ class Backend : public c10d::Backend {
   void setTimeout(Timeout timeout) override { group->set_timeout(timeout); }
   void setSequenceNumberForGroup() override {}
   uint64_t getSequenceNumberForGroup() override { return collectives_; }
-  c10d::ErrorType getError() override { return group->has_failed() ? c10d::ErrorType::COMM_ERROR : c10d::ErrorType::SUCCESS; }
+  c10d::ErrorType getError() override {
+    return group->has_failed() ? c10d::ErrorType::COMM_ERROR : c10d::ErrorType::SUCCESS;
+  }
   void eagerConnectSingleDevice(c10::Device device) override { group->on_gpu(device); }
 
   // PyTorch asks once for each type of device that the backend serves.
@@ -73,15 +76,15 @@ class Backend : public c10d::Backend {
   }
 
   WorkPointer allreduce(Tensors &tensors, const c10d::AllreduceOptions &options) override {
-    return run({Type::ALLREDUCE, "roc_shmem:all_reduce"}, tensors, tensors, options, [=, op = options.reduceOp](Call &call) {
-      reduce_into(call, RS_REDUCE, only(tensors), tensors[0], op);
-    });
+    return run({Type::ALLREDUCE, "roc_shmem:all_reduce"}, tensors, tensors, options,
+               [=, op = options.reduceOp](Call &call) { reduce_into(call, RS_REDUCE, only(tensors), tensors[0], op); });
   }
 
   WorkPointer allreduce_coalesced(Tensors &tensors, const c10d::AllreduceCoalescedOptions &options) override {
-    return run({Type::ALLREDUCE_COALESCED, "roc_shmem:all_reduce_coalesced"}, tensors, tensors, options, [=](Call &call) {
-      for (const Tensor &tensor : tensors) reduce_into(call, RS_REDUCE, tensor, tensor, options.reduceOp);
-    });
+    return run({Type::ALLREDUCE_COALESCED, "roc_shmem:all_reduce_coalesced"}, tensors, tensors, options,
+               [=](Call &call) {
+                 for (const Tensor &tensor : tensors) reduce_into(call, RS_REDUCE, tensor, tensor, options.reduceOp);
+               });
   }
 
   WorkPointer reduce(Tensors &tensors, const c10d::ReduceOptions &options) override {
@@ -133,16 +136,17 @@ class Backend : public c10d::Backend {
   }
 
   WorkPointer reduce_scatter(Tensors &outputs, Lists &inputs, const c10d::ReduceScatterOptions &options) override {
-    return run({Type::REDUCE_SCATTER, "roc_shmem:reduce_scatter"}, outputs, flattened(inputs), options, [=](Call &call) {
-      const Tensor &output = only(outputs);
-      const Tensors &parts = only(inputs);
-      check_list(call, parts), call.check(output);
-      if (std::ranges::all_of(parts, [&](const Tensor &part) { return part.numel() == output.numel(); }))
-        return reduce_into(call, RS_REDUCE_SCATTER, output, Joined(parts, output).read(), options.reduceOp);
-      for (int rank = 0; rank < call.job.size; rank++)
-        reduce_into(call, RS_REDUCE, rank == call.job.rank ? output : blank_like(parts[rank]), parts[rank],
-                    options.reduceOp);
-    });
+    return run({Type::REDUCE_SCATTER, "roc_shmem:reduce_scatter"}, outputs, flattened(inputs), options,
+               [=](Call &call) {
+                 const Tensor &output = only(outputs);
+                 const Tensors &parts = only(inputs);
+                 check_list(call, parts), call.check(output);
+                 if (std::ranges::all_of(parts, [&](const Tensor &part) { return part.numel() == output.numel(); }))
+                   return reduce_into(call, RS_REDUCE_SCATTER, output, Joined(parts, output).read(), options.reduceOp);
+                 for (int rank = 0; rank < call.job.size; rank++)
+                   reduce_into(call, RS_REDUCE, rank == call.job.rank ? output : blank_like(parts[rank]), parts[rank],
+                               options.reduceOp);
+               });
   }
 
   WorkPointer _reduce_scatter_base(Tensor &output, Tensor &input, const c10d::ReduceScatterOptions &options) override {
@@ -240,7 +244,8 @@ class Backend : public c10d::Backend {
   }
 
   static void check_paired(const Tensors &outputs, const Tensors &inputs) {
-    TORCH_CHECK_VALUE(outputs.size() == inputs.size(), "there are ", outputs.size(), " outputs for ", inputs.size(), " inputs");
+    TORCH_CHECK_VALUE(outputs.size() == inputs.size(), "there are ", outputs.size(), " outputs for ", inputs.size(),
+                      " inputs");
   }
 
   // PyTorch does not end a batch in which a call has raised.
@@ -255,7 +260,8 @@ class Backend : public c10d::Backend {
                   std::function<void(Call &)> action) {
     collectives_++;
     const c10::Device device = device_of(outputs, inputs);
-    Request request = {kind, std::move(outputs), std::move(inputs), std::move(action), options.asyncOp, options.timeout};
+    Request request = {kind,           std::move(outputs), std::move(inputs), std::move(action), options.asyncOp,
+                       options.timeout};
     Batch *batch = open_batch();
     if (!batch) return group->run(device, std::move(request));
     batch->requests.push_back(std::move(request));

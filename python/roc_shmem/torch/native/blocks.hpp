@@ -11,8 +11,8 @@ namespace roc_shmem_torch {
 
 inline std::shared_ptr<void> map_file(int file, size_t bytes) {
   void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  TORCH_CHECK_WITH(OutOfMemoryError, memory != MAP_FAILED, "could not map ", bytes, " bytes of symmetric memory: ",
-                   c10::utils::str_error(errno));
+  TORCH_CHECK_WITH(OutOfMemoryError, memory != MAP_FAILED, "could not map ", bytes,
+                   " bytes of symmetric memory: ", c10::utils::str_error(errno));
   return {memory, [bytes](void *mapped) { munmap(mapped, bytes); }};
 }
 

@@ -30,7 +30,8 @@ struct Call {
     described.team = job.team;
     described.dest_stride = described.source_stride = 1;
     library([&] {
-      stream ? roc_shmem_host_stream_collective(name, &described, *stream) : roc_shmem_host_collective(name, &described);
+      stream ? roc_shmem_host_stream_collective(name, &described, *stream)
+             : roc_shmem_host_collective(name, &described);
     });
   }
 

@@ -94,10 +94,10 @@ class Group {
     if (Attempt::handlers_running) return fail("a signal handler ended its process group");
     const WithoutInterpreter unlocked;
     if (is_closed_.exchange(true)) return;
-    if (is_impatient) set_timeout(Job::patience);
+    std::optional<Impatience> impatience;
+    if (is_impatient) impatience.emplace([this] { fail("it has raised an exception, and ended its process group"); });
     const auto end_host_job = c10::make_scope_exit([&] {
       messages->close();
-      job->set_timeout(Job::patience);
       job->close();
       calls->await_worker(), messages->await_watcher();
     });

@@ -50,7 +50,8 @@ class HostWork : public Work {
     if (!is_timed && !has_finished()) help();
     const auto began = Clock::now();
     std::unique_lock held(mutex_);
-    while (!cv_.wait_for(held, is_timed ? std::min(timeout, signal_period) : signal_period, [&] { return completed_; })) {
+    while (
+        !cv_.wait_for(held, is_timed ? std::min(timeout, signal_period) : signal_period, [&] { return completed_; })) {
       TORCH_CHECK_WITH(DistBackendError, !is_timed || Clock::now() - began < timeout,
                        "the call did not complete within ", timeout.count(), " ms");
       heed_signals_outside(held);

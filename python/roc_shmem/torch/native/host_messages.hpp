@@ -37,7 +37,7 @@ class HostMessages : public std::enable_shared_from_this<HostMessages> {
     std::unique_lock held(lock_);
     is_closed_ = true;
     const auto is_sending = [](const auto &work) { return work->has_sends && work->is_under_way(); };
-    const auto deadline = Clock::now() + Job::patience;
+    const auto deadline = Clock::now() + patience;
     while (std::ranges::any_of(pending_, is_sending) && Clock::now() < deadline) changed_.wait_for(held, tick);
   }
 
@@ -98,7 +98,9 @@ class HostMessages : public std::enable_shared_from_this<HostMessages> {
     }
 
     // The library times a wait, but does not see one for a future.
-    bool is_overdue(Timeout timeout) { return timeout > kNoTimeout && Clock::now() - posted_at_ > timeout && has_future(); }
+    bool is_overdue(Timeout timeout) {
+      return timeout > kNoTimeout && Clock::now() - posted_at_ > timeout && has_future();
+    }
 
     std::vector<rs_posting> postings;
     bool has_sends = false;
@@ -135,7 +137,8 @@ class HostMessages : public std::enable_shared_from_this<HostMessages> {
     const auto ended = std::ranges::stable_partition(pending_, [](const auto &work) { return work->is_under_way(); });
     Pending done(std::make_move_iterator(ended.begin()), std::make_move_iterator(ended.end()));
     pending_.erase(ended.begin(), ended.end());
-    const bool is_late = std::ranges::any_of(pending_, [&](const auto &work) { return work->is_overdue(job_->timeout()); });
+    const bool is_late =
+        std::ranges::any_of(pending_, [&](const auto &work) { return work->is_overdue(job_->timeout()); });
     held.unlock();
     for (const auto &work : done) work->settle();
     done.clear();

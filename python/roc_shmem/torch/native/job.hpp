@@ -10,8 +10,11 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <functional>
+#include <future>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "interpreter.hpp"
@@ -91,6 +94,29 @@ inline UniqueId new_unique_id() {
   return id;
 }
 
+// How long a group that ends waits for its other members.
+constexpr Timeout patience = 3s;
+
+// Gives up, in a thread of its own, unless it has been destroyed by then. PyTorch ends groups one after the other, and
+// they do not each wait that long for the same late rank.
+class Impatience {
+ public:
+  explicit Impatience(const std::function<void()> &give_up)
+      : timer_([give_up, ended = ended_.get_future()] {
+          static std::atomic<Clock::time_point> last_time;
+          const Timeout moment = patience / 20;
+          if (ended.wait_for(Clock::now() - last_time.load() < moment ? moment : patience) == std::future_status::ready)
+            return;
+          give_up();
+          last_time = Clock::now();
+        }) {}
+  ~Impatience() { ended_.set_value(), timer_.join(); }
+
+ private:
+  std::promise<void> ended_;
+  std::thread timer_;
+};
+
 // Memory that the members have shared. It is released once every member has freed it, or with the job.
 struct Lease {
   std::shared_ptr<std::atomic<bool>> is_freed;  // which keeps the memory
@@ -100,9 +126,6 @@ struct Lease {
 // The library refuses a call on a job that has ended, so any thread may make one at any time.
 class Job {
  public:
-  // How long a group that ends waits for its other members.
-  static constexpr Timeout patience = 3s;
-
   // A timeout of zero is left to the settings.
   Job(const UniqueId &id, int rank, int size, Timeout timeout, int gpu, unsigned flags)
       : rank(rank), size(size), timeout_(timeout) {
@@ -140,8 +163,8 @@ class Job {
     Attempt([&] { roc_shmem_host_set_timeout("set_timeout", handle, seconds(std::max(timeout, 1ms))); });
   }
 
-  // It waits for the other members, and for other threads' calls, until the timeout.
-  void close() {
+  // It waits for the other members, and for other threads' calls.
+  void close(bool waits_until_timeout = false) {
     {
       const std::lock_guard held(lock_);
       if (is_closed_) return;
@@ -149,6 +172,8 @@ class Job {
       cause_ = cause ? cause : "it has been destroyed";
       is_closed_ = true;
     }
+    std::optional<Impatience> impatience;
+    if (!waits_until_timeout) impatience.emplace([this] { fail("it has ended its process group"); });
     Attempt([&] { roc_shmem_host_job_destroy("destroy_process_group", handle); });
     const std::lock_guard held(lease_lock);
     leases.clear();

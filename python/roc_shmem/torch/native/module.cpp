@@ -8,7 +8,8 @@ using namespace roc_shmem_torch;
 
 TORCH_LIBRARY(roc_shmem, library) { define_operators(library); }
 
-static c10::intrusive_ptr<Backend> make_backend(const std::string &id, int rank, int size, Timeout timeout, bool is_default) {
+static c10::intrusive_ptr<Backend> make_backend(const std::string &id, int rank, int size, Timeout timeout,
+                                                bool is_default) {
   UniqueId bytes;
   TORCH_CHECK_VALUE(id.size() == bytes.size(), "the unique id has ", id.size(), " bytes; it must have ", bytes.size());
   std::ranges::copy(id, bytes.begin());
@@ -28,9 +29,8 @@ static void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnece
 PYBIND11_MODULE(_backend, module) {
   py::register_exception_translator(translate);
   py::class_<Backend::Options, c10d::Backend::Options, c10::intrusive_ptr<Backend::Options>>(module, "Options")
-      .def("__deepcopy__", [](const Backend::Options &self, const py::dict &) {
-        return c10::make_intrusive<Backend::Options>(self);
-      });
+      .def("__deepcopy__",
+           [](const Backend::Options &self, const py::dict &) { return c10::make_intrusive<Backend::Options>(self); });
   py::class_<Backend, c10d::Backend, c10::intrusive_ptr<Backend>>(module, "Backend")
       .def(py::init(&make_backend))
       .def_property_readonly("options", &Backend::getBackendOptions)

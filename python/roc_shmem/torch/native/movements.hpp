@@ -37,8 +37,8 @@ inline void gather_equal(Call &call, const Tensor &output, const Tensor &input) 
 }
 
 inline void check_list(const Call &call, const Tensors &tensors) {
-  TORCH_CHECK_VALUE(tensors.size() == size_t(call.job.size), call.name, ": a list has ", tensors.size(), " tensors for ",
-                    call.job.size, " ranks");
+  TORCH_CHECK_VALUE(tensors.size() == size_t(call.job.size), call.name, ": a list has ", tensors.size(),
+                    " tensors for ", call.job.size, " ranks");
 }
 
 inline void send_on_stream(Call &call, const std::vector<Message> &messages) {
@@ -62,6 +62,7 @@ inline void exchange_on_host(Call &call, const Tensor &dest, const Counts &recei
                    .dest = dest.data_ptr(),
                    .source = source.data_ptr(),
                    .size = size_t(dest.element_size()),
+                   .detail = RS_EXACT_COUNTS,
                    .displacements = {received.data(), dest_starts.data(), sent.data(), source_starts.data()}});
 }
 
@@ -83,9 +84,8 @@ inline void exchange_on_stream(Call &call, const Tensors &outputs, const Tensors
     if (stays) continue;
     if (output.defined()) messages.push_back({output, rank, 0, false});
     if (!input.defined()) continue;
-    const bool is_overwritten = std::ranges::any_of(outputs, [&](const Tensor &each) {
-      return each.defined() && each.is_alias_of(input) && overlap(each, input);
-    });
+    const bool is_overwritten = std::ranges::any_of(
+        outputs, [&](const Tensor &each) { return each.defined() && each.is_alias_of(input) && overlap(each, input); });
     messages.push_back({is_overwritten ? copy_values(blank_like(input), input) : input, rank, 0, true});
   }
   send_on_stream(call, messages);
@@ -114,9 +114,10 @@ inline Counts counts_of_rows(const Call &call, const Tensor &tensor, const std::
   TORCH_CHECK_VALUE(tensor.dim(), call.name, ": a tensor of no dimensions cannot be split");
   const int64_t rows = tensor.size(0), size = call.job.size;
   const std::vector<int64_t> shares = splits.empty() ? std::vector<int64_t>(size, rows / size) : splits;
-  TORCH_CHECK_VALUE(std::ssize(shares) == size && std::ranges::all_of(shares, [&](int64_t n) { return n >= 0 && n <= rows; }) &&
-                        std::reduce(shares.begin(), shares.end()) == rows,
-                    call.name, ": ", rows, " rows do not split as ", at::IntArrayRef(shares), " among ", size, " ranks");
+  TORCH_CHECK_VALUE(
+      std::ssize(shares) == size && std::ranges::all_of(shares, [&](int64_t n) { return n >= 0 && n <= rows; }) &&
+          std::reduce(shares.begin(), shares.end()) == rows,
+      call.name, ": ", rows, " rows do not split as ", at::IntArrayRef(shares), " among ", size, " ranks");
   Counts counts;
   for (const int64_t share : shares) counts.push_back(share ? share * (tensor.numel() / rows) : 0);
   return counts;
@@ -154,7 +155,8 @@ inline void exchange_with_root(Call &call, int64_t root, const Tensor &own, cons
                                bool gathers) {
   call.may_use_messages = true;
   call.check_rank(root);
-  TORCH_CHECK_VALUE(lists.size() == (root == call.job.rank), call.name, ": the root must give one list, and the others none");
+  TORCH_CHECK_VALUE(lists.size() == (root == call.job.rank), call.name,
+                    ": the root must give one list, and the others none");
   const Tensors parts = lists.empty() ? Tensors(call.job.size) : lists[0];
   Tensors only_root(call.job.size);
   only_root[root] = own;

@@ -13,8 +13,8 @@ namespace roc_shmem_torch {
 inline std::shared_ptr<Group> group_named(const std::string &name, c10::Device device) {
   const auto backend = c10d::resolve_process_group(name)->getBackend(device.type());
   const auto *own = dynamic_cast<const Backend *>(backend.get());
-  TORCH_CHECK_VALUE(own, "the process group \"", name, "\" has the backend ", backend->getBackendName(), " for ", device,
-                    "; it must have roc_shmem");
+  TORCH_CHECK_VALUE(own, "the process group \"", name, "\" has the backend ", backend->getBackendName(), " for ",
+                    device, "; it must have roc_shmem");
   return own->group;
 }
 
@@ -32,7 +32,8 @@ template <class Action>
 auto operate(const char *title, const Tensor &input, const std::string &group, const Action &action) {
   decltype(action(std::declval<Call &>())) result;
   const auto perform = [&](Call &call) { call.check(input), result = action(call); };
-  group_named(group, input.device())->run(input.device(), {{c10d::OpType::UNKNOWN, title}, {}, {input}, perform, false});
+  group_named(group, input.device())
+      ->run(input.device(), {{c10d::OpType::UNKNOWN, title}, {}, {input}, perform, false});
   return result;
 }
 
@@ -98,14 +99,16 @@ inline void define_operators(torch::Library &library) {
   const auto define = [&](const std::string &name, const char *signature, auto kernel) {
     library.def((name + signature).c_str(), {at::Tag::pt2_compliant_tag});
     library.impl(name.c_str(), torch::dispatch(c10::DispatchKey::CompositeExplicitAutograd, kernel));
-    library.impl(name.c_str(), torch::dispatch(c10::DispatchKey::Autograd, torch::autograd::autogradNotImplementedFallback()));
+    library.impl(name.c_str(),
+                 torch::dispatch(c10::DispatchKey::Autograd, torch::autograd::autogradNotImplementedFallback()));
   };
   define("all_reduce", "(Tensor input, str op, str group) -> Tensor", TORCH_FN(all_reduce));
   define("broadcast", "(Tensor input, int root, str group) -> Tensor", TORCH_FN(broadcast));
   define("all_gather", "(Tensor input, str group) -> Tensor", TORCH_FN(all_gather));
   define("reduce_scatter", "(Tensor input, str op, str group) -> Tensor", TORCH_FN(reduce_scatter));
   define("all_to_all", "(Tensor input, str group) -> Tensor", TORCH_FN(all_to_all));
-  define("all_reduce_rmsnorm", "(Tensor input, Tensor residual, Tensor weight, float epsilon, str group) -> (Tensor, Tensor)",
+  define("all_reduce_rmsnorm",
+         "(Tensor input, Tensor residual, Tensor weight, float epsilon, str group) -> (Tensor, Tensor)",
          TORCH_FN(all_reduce_rmsnorm));
 }
 

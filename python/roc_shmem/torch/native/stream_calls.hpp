@@ -33,7 +33,9 @@ class StreamWork : public Work {
   // An event of a capture cannot be asked.
   bool isCompleted() override { return !is_captured_ && end_.query(); }
   bool isSuccess() const override { return !job_->failure(); }
-  std::exception_ptr exception() const override { return isSuccess() ? nullptr : std::make_exception_ptr(job_->error()); }
+  std::exception_ptr exception() const override {
+    return isSuccess() ? nullptr : std::make_exception_ptr(job_->error());
+  }
 
   void synchronize() override {
     const c10::Stream current = current_stream(own_.device());
@@ -129,10 +131,10 @@ class StreamCalls : public std::enable_shared_from_this<StreamCalls> {
 
   void close(bool is_impatient) {
     // Any stream may hold a call. The job's timeout limits this wait.
-    if (!is_impatient && !job->failure()) c10::impl::getDeviceGuardImpl(device.type())->synchronizeDevice(device.index());
+    if (!is_impatient && !job->failure())
+      c10::impl::getDeviceGuardImpl(device.type())->synchronizeDevice(device.index());
     // A receiver that came after this rank's end would find the job failed.
-    if (is_impatient || !has_just_sent_) job->set_timeout(Job::patience);
-    job->close();
+    job->close(has_just_sent_);
     std::deque<c10::intrusive_ptr<Held>> works;
     own_.synchronize();
     const std::lock_guard held(lock_);

@@ -15,7 +15,9 @@ class Shared : public symm_mem::SymmetricMemory {
  public:
   // Collective.
   Shared(std::shared_ptr<Group> group, std::shared_ptr<Block> block, int global_rank)
-      : group_(std::move(group)), block_(std::move(block)), pad_bytes_((symm_mem::get_signal_pad_size() + 127) / 128 * 128) {
+      : group_(std::move(group)),
+        block_(std::move(block)),
+        pad_bytes_((symm_mem::get_signal_pad_size() + 127) / 128 * 128) {
     run("roc_shmem:rendezvous", 0, [&](Call &call) { share(call, global_rank); });
     buffer_table_ = on_device(buffers_), pad_table_ = on_device(pads_), rank_table_ = on_device(global_ranks_);
   }
@@ -54,7 +56,8 @@ class Shared : public symm_mem::SymmetricMemory {
           return roc_shmem_host_stream_put(call.name, call.job.handle, nullptr, nullptr, 0, 1, signal, 1, RS_SIGNAL_ADD,
                                            rank, RS_BLOCKING, *call.stream);
         rs_context_handle context = roc_shmem_host_job_context(call.name, call.job.handle);
-        roc_shmem_host_put_signal(call.name, context, nullptr, nullptr, 0, 1, signal, 1, RS_SIGNAL_ADD, rank, RS_BLOCKING);
+        roc_shmem_host_put_signal(call.name, context, nullptr, nullptr, 0, 1, signal, 1, RS_SIGNAL_ADD, rank,
+                                  RS_BLOCKING);
         roc_shmem_host_quiet(call.name, context);
       });
     });
@@ -75,7 +78,8 @@ class Shared : public symm_mem::SymmetricMemory {
  private:
   void run(const char *title, size_t timeout_ms, std::function<void(Call &)> action) {
     check_open();
-    group_->run(block_->device, {{c10d::OpType::UNKNOWN, title}, {}, {}, std::move(action), false, Timeout(timeout_ms)});
+    group_->run(block_->device,
+                {{c10d::OpType::UNKNOWN, title}, {}, {}, std::move(action), false, Timeout(timeout_ms)});
   }
 
   void check_open() const {
@@ -85,8 +89,10 @@ class Shared : public symm_mem::SymmetricMemory {
   // The pad belongs to kernels, which keep words of 32 bits there. The library's signals, of 64, follow it.
   uint64_t *signal_of(int channel, int sender) {
     const int channels = int(pad_bytes_ / sizeof(uint32_t)) / get_world_size();
-    TORCH_CHECK_VALUE(channel >= 0 && channel < channels, "channel is ", channel, "; it must be from 0 to ", channels - 1);
-    return reinterpret_cast<uint64_t *>(static_cast<char *>(pads_[get_rank()]) + pad_bytes_) + channel * get_world_size() + sender;
+    TORCH_CHECK_VALUE(channel >= 0 && channel < channels, "channel is ", channel, "; it must be from 0 to ",
+                      channels - 1);
+    return reinterpret_cast<uint64_t *>(static_cast<char *>(pads_[get_rank()]) + pad_bytes_) +
+           channel * get_world_size() + sender;
   }
 
   // Calls on the host, whatever the device.
@@ -125,9 +131,11 @@ class Shared : public symm_mem::SymmetricMemory {
     };
     const Offer own = {int64_t(block_->bytes), getpid(), block_->file, global_rank};
     std::vector<Offer> offers(job.size);
-    call.collective({.kind = RS_FCOLLECT, .type = RS_BYTES, .dest = offers.data(), .source = &own, .count = 1, .size = sizeof own});
+    call.collective(
+        {.kind = RS_FCOLLECT, .type = RS_BYTES, .dest = offers.data(), .source = &own, .count = 1, .size = sizeof own});
     for (const Offer &offer : offers)
-      TORCH_CHECK_VALUE(offer.bytes == own.bytes, "rendezvous: this rank's tensor has ", own.bytes, " bytes, but another's ", offer.bytes);
+      TORCH_CHECK_VALUE(offer.bytes == own.bytes, "rendezvous: this rank's tensor has ", own.bytes,
+                        " bytes, but another's ", offer.bytes);
     release_freed(call);
 
     const bool is_on_host = block_->device.is_cpu();
@@ -152,7 +160,8 @@ class Shared : public symm_mem::SymmetricMemory {
       for (int rank = 0; rank < job.size; rank++) {
         global_ranks_.push_back(int(offers[rank].global_rank));
         if (is_on_host && rank != job.rank && pads_[rank])
-          buffers_[rank] = mappings_.emplace_back(map_peer(offers[rank].process, offers[rank].file, block_->room)).get();
+          buffers_[rank] =
+              mappings_.emplace_back(map_peer(offers[rank].process, offers[rank].file, block_->room)).get();
       }
       call.collective({.kind = RS_SYNC, .type = RS_BYTES, .size = 1});
     });
@@ -208,7 +217,8 @@ class Allocator : public symm_mem::SymmetricMemoryAllocator {
 
   size_t get_alloc_size(void *memory) override { return entry_of(memory).block->bytes; }
 
-  c10::intrusive_ptr<symm_mem::SymmetricMemory> rendezvous(void *memory, const std::optional<std::string> &name) override {
+  c10::intrusive_ptr<symm_mem::SymmetricMemory> rendezvous(void *memory,
+                                                           const std::optional<std::string> &name) override {
     const WithoutInterpreter unlocked;
     TORCH_CHECK_VALUE(name, "rendezvous needs a process group");
     const Entry entry = entry_of(memory);

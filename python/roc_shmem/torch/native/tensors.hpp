@@ -43,7 +43,9 @@ inline const Tensor &copy_values(const Tensor &to, const Tensor &from) {
   return to;
 }
 
-inline Tensor dense(const Tensor &tensor) { return is_dense(tensor) ? tensor : copy_values(blank_like(tensor), tensor); }
+inline Tensor dense(const Tensor &tensor) {
+  return is_dense(tensor) ? tensor : copy_values(blank_like(tensor), tensor);
+}
 
 // Where the library writes a tensor's values: the tensor itself, or a temporary that `commit` copies to it.
 struct Output {
@@ -67,7 +69,8 @@ class Joined {
       check_same_type(like, part);
       if (!part.numel()) continue;
       if (!first) first = &part;
-      is_view_ &= is_dense(part) && part.is_alias_of(*first) && part.storage_offset() == first->storage_offset() + count;
+      is_view_ &=
+          is_dense(part) && part.is_alias_of(*first) && part.storage_offset() == first->storage_offset() + count;
       count += part.numel();
     }
     memory = first && is_view_ ? first->as_strided({count}, {1}) : at::empty({count}, like.options());
@@ -107,8 +110,8 @@ class Buffers {
     described.reserve(messages.size());
     for (const Message &message : messages) {
       check_tensor(message.tensor, device);
-      const Tensor &memory = message.is_send ? sent_.emplace_back(dense(message.tensor))
-                                             : received_.emplace_back(message.tensor).memory;
+      const Tensor &memory =
+          message.is_send ? sent_.emplace_back(dense(message.tensor)) : received_.emplace_back(message.tensor).memory;
       described.push_back({memory.data_ptr(), memory.nbytes(), message.peer, message.is_send});
     }
   }
