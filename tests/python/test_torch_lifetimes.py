@@ -80,7 +80,9 @@ def test_a_store_serves_one_group_after_another(run):
         for attempt in range(6):
             time.sleep(0.05 * (attempt % 2 == rank))
             start(rank)
-            for work in dist.batch_isend_irecv([dist.P2POp(call, torch.ones(4), 1 - rank) for call in (dist.isend, dist.irecv)]):
+            for work in dist.batch_isend_irecv(
+                [dist.P2POp(call, torch.ones(4), 1 - rank) for call in (dist.isend, dist.irecv)]
+            ):
                 work.wait()
             dist.destroy_process_group()
             assert not roc_shmem.is_initialized()

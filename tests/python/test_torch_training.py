@@ -19,7 +19,12 @@ def test_training_survives_a_restart(nodes, tmp_path):
     command = [sys.executable, "-m", "torch.distributed.run", *options.split()]
     agents = [
         subprocess.Popen(
-            [*command, f"--rdzv-conf=is_host={int(node == 0)}", Path(__file__).with_name("torch_training.py"), tmp_path],
+            [
+                *command,
+                f"--rdzv-conf=is_host={int(node == 0)}",
+                Path(__file__).with_name("torch_training.py"),
+                tmp_path,
+            ],
             stdout=subprocess.PIPE,
             text=True,
             env=os.environ | {"ROC_SHMEM_PES_PER_NODE": str(2 // nodes)},

@@ -169,6 +169,9 @@ def compare_with_gloo(name, groups, device, seeds):
     for seed in range(seeds):
         members, ours, gloo = groups[seed % len(groups)]
         if dist.get_rank() in members:
-            got, expected = CALLS[name](Case(seed, members, ours, device)), CALLS[name](Case(seed, members, gloo, "cpu"))
+            got, expected = (
+                CALLS[name](Case(seed, members, ours, device)),
+                CALLS[name](Case(seed, members, gloo, "cpu")),
+            )
             got = [each.cpu() for each in got] if isinstance(got, list) else got.cpu()
             torch.testing.assert_close(got, expected, rtol=0, atol=0, msg=f"seed {seed}")

@@ -158,7 +158,8 @@ struct Hooks final : at::PrivateUse1HooksInterface {
 #pragma GCC visibility push(default)
 extern "C" void register_device() {
   c10::SetAllocator(gpu.type(), &allocator);
-  at::RegisterPrivateUse1HooksInterface(new Hooks);
+  static Hooks hooks;
+  at::RegisterPrivateUse1HooksInterface(&hooks);
 }
 extern "C" void set_current_stream(hipStream_t stream) { current = stream; }
 extern "C" int count_events() { return events_recorded; }

@@ -78,7 +78,9 @@ def train(way, steps, saved=None, resumes=False):
     if resumes:
         state = state_of(model, optimizer)
         checkpoint.load(state, checkpoint_id=saved)
-        set_state_dict(model, optimizer, model_state_dict=state["model"], optim_state_dict=state["optimizer"], options=BY_PARAMETER)
+        set_state_dict(
+            model, optimizer, model_state_dict=state["model"], optim_state_dict=state["optimizer"], options=BY_PARAMETER
+        )
     for inputs, targets in steps:
         optimizer.zero_grad()
         backward(inputs, targets)

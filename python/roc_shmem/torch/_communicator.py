@@ -19,7 +19,7 @@ _numbers = itertools.count()
 
 
 class Communicator:
-    """What vLLM and SGLang call a custom all-reduce. Making one is collective over `group`, which may be of any backend.
+    """What vLLM and SGLang call a custom all-reduce. Making one is collective over `group`, of any backend.
 
     Its calls run on the current stream and return new tensors, or None for an input that it does not take.
 

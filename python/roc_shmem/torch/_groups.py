@@ -11,6 +11,7 @@ from typing import Any
 import numpy
 import torch
 import torch.distributed as dist
+from torch._C._distributed_c10d import Store
 
 import roc_shmem
 
@@ -24,7 +25,7 @@ class GroupFailed(roc_shmem.JobFailed, dist.DistBackendError):
     """A rank was lost, a wait timed out, the ranks disagreed on a call, or the group has ended."""
 
 
-def _ids_through_store(store: dist.Store, rank: int, size: int, timeout: timedelta, count: int) -> bytes:
+def _ids_through_store(store: Store, rank: int, size: int, timeout: timedelta, count: int) -> bytes:
     """A store outlives groups and restarts. So each rank asks with a fresh token, and rank 0 answers whichever token it
     finds, until that rank confirms an answer of this attempt."""
     own = secrets.token_hex(8)

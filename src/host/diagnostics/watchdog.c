@@ -40,7 +40,7 @@ static void end_for_timeout(struct rs_job *job, bool is_ours) {
     rs_fail(job, RS_NO_PE, "%sa wait on another PE outlasted %s",
             rs_failures_return(job) ? "" : "ending the job: ", rs_timeout_name(job));
   else if (rs_failures_return(job))
-    rs_fail(job, RS_NO_PE, "a wait of PE %d outlasted %s, %g s", job->pe, rs_timeout_name(job), limit);
+    rs_fail(job, RS_NO_PE, "a wait of PE %d outlasted %s of %g s", job->pe, rs_timeout_name(job), limit);
   else
     rs_fatal("ending the job: a wait outlasted ROC_SHMEM_TIMEOUT, %g s", limit);
 }

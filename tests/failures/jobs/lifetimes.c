@@ -67,7 +67,7 @@ static void each_job_has_its_own_timeout(void) {
   const struct member hasty = join_with("01", options);
   /* Process 2 waits in the other job for all that time. */
   if (self == 0) shmem_long_wait_until(hasty.words, SHMEM_CMP_EQ, 1);
-  if (hasty.job) expect_failure(hasty, "a wait of PE 0 outlasted the job's timeout, 2 s");
+  if (hasty.job) expect_failure(hasty, "a wait of PE 0 outlasted the job's timeout of 2 s");
   check_sum(patient);
   leave(hasty), leave(patient);
 }

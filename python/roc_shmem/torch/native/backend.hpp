@@ -212,7 +212,7 @@ class Backend : public c10d::Backend {
     }
     for (const Message &message : batch.messages) (message.is_send ? inputs : outputs).push_back(message.tensor);
     const c10::Device device = device_of(outputs, inputs);
-    const WorkPointer posted = device.is_cpu() ? group->messages->post(kind, batch.messages) : nullptr;
+    WorkPointer posted = device.is_cpu() ? group->messages->post(kind, batch.messages) : nullptr;
     if (posted && batch.requests.empty()) return posted;
     const auto action = [posted, batch = std::move(batch)](Call &call) {
       for (const Request &request : batch.requests) request.action(call);

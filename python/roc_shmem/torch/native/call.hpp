@@ -50,7 +50,7 @@ struct Call {
       if (stream && may_use_messages)
         job.fail(c10::str("it refused ", name, ": ", error.what_without_backtrace()));
       else if (!peers_know && is_collective)
-        Attempt([&] { roc_shmem_host_owe_collective(name, job.team, stream.has_value()); });
+        ignoring_errors([&] { roc_shmem_host_owe_collective(name, job.team, stream.has_value()); });
       throw;
     }
   }

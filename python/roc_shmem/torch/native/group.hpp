@@ -18,7 +18,7 @@ class Group {
   static constexpr int everyone = -1;
 
   static std::shared_ptr<Group> make(const UniqueId &id, int rank, int size, Timeout timeout) {
-    const std::shared_ptr<Group> group(new Group(std::make_shared<Job>(id, rank, size, timeout, RS_NO_GPU, 0)));
+    std::shared_ptr<Group> group(new Group(std::make_shared<Job>(id, rank, size, timeout, RS_NO_GPU, 0)));
     const std::lock_guard held(all().lock);
     std::erase_if(all().groups, [](const auto &each) { return each.expired(); });
     all().groups.push_back(group);

@@ -128,15 +128,16 @@ class HostMessages : public std::enable_shared_from_this<HostMessages> {
 
   bool move() const {
     bool has_moved = false;
-    Attempt([&] { has_moved = roc_shmem_host_move_postings("recv", job_->handle); });
+    ignoring_errors([&] { has_moved = roc_shmem_host_move_postings("recv", job_->handle); });
     return has_moved;
   }
 
   // Returns whether anything has moved. Callbacks run, and tensors are freed, outside the lock.
   bool step(std::unique_lock<std::mutex> &held) {
-    const auto ended = std::ranges::stable_partition(pending_, [](const auto &work) { return work->is_under_way(); });
-    Pending done(std::make_move_iterator(ended.begin()), std::make_move_iterator(ended.end()));
-    pending_.erase(ended.begin(), ended.end());
+    const auto ended =
+        std::stable_partition(pending_.begin(), pending_.end(), [](const auto &work) { return work->is_under_way(); });
+    Pending done(std::make_move_iterator(ended), std::make_move_iterator(pending_.end()));
+    pending_.erase(ended, pending_.end());
     const bool is_late =
         std::ranges::any_of(pending_, [&](const auto &work) { return work->is_overdue(job_->timeout()); });
     held.unlock();

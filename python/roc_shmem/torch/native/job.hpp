@@ -86,6 +86,12 @@ class Attempt {
   rs_error error_;
 };
 
+// For a call that can only be refused because its job has failed or ended, which the next call reports.
+template <class Body>
+void ignoring_errors(const Body &body) {
+  const Attempt attempt(body);
+}
+
 inline UniqueId new_unique_id() {
   UniqueId id;
   int status = 0;
@@ -135,7 +141,7 @@ class Job {
     const Attempt attempt([&] { roc_shmem_host_job_create("new_group", &options, &handle); });
     // A job that has failed this early is still this rank's to end.
     if (!handle) attempt.check();
-    Attempt([&] { team = roc_shmem_host_job_team("new_group", handle); });
+    ignoring_errors([&] { team = roc_shmem_host_job_team("new_group", handle); });
   }
   Job(const Job &) = delete;
   ~Job() { close(); }
@@ -154,13 +160,13 @@ class Job {
   }
 
   void fail(const std::string &cause) const {
-    Attempt([&] { roc_shmem_host_fail("abort", handle, cause.c_str()); });
+    ignoring_errors([&] { roc_shmem_host_fail("abort", handle, cause.c_str()); });
   }
 
   Timeout timeout() const { return timeout_; }
   void set_timeout(Timeout timeout) {
     timeout_ = timeout;
-    Attempt([&] { roc_shmem_host_set_timeout("set_timeout", handle, seconds(std::max(timeout, 1ms))); });
+    ignoring_errors([&] { roc_shmem_host_set_timeout("set_timeout", handle, seconds(std::max(timeout, 1ms))); });
   }
 
   // It waits for the other members, and for other threads' calls.
@@ -174,7 +180,7 @@ class Job {
     }
     std::optional<Impatience> impatience;
     if (!waits_until_timeout) impatience.emplace([this] { fail("it has ended its process group"); });
-    Attempt([&] { roc_shmem_host_job_destroy("destroy_process_group", handle); });
+    ignoring_errors([&] { roc_shmem_host_job_destroy("destroy_process_group", handle); });
     const std::lock_guard held(lease_lock);
     leases.clear();
   }

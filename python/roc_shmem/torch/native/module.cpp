@@ -39,8 +39,9 @@ PYBIND11_MODULE(_backend, module) {
       .def("perform_nocolor_split", [](const Backend &, const py::object &) {});
   module.def("close_all", &Group::close_all);
   module.def("offer_symmetric_memory", [](c10::Device device) {
+    const auto allocator = c10::make_intrusive<Allocator>(device.type());
     // It is never destroyed, since tensors may outlive the module.
-    const auto &allocator = *new c10::intrusive_ptr<Allocator>(c10::make_intrusive<Allocator>(device.type()));
+    c10::raw::intrusive_ptr::incref(allocator.get());
     symm_mem::register_availability(allocator->name(), allocator);
   });
 }
