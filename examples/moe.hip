@@ -1,138 +1,96 @@
-// The dispatch and combine of a mixture-of-experts layer: moe [most tokens on a PE]
+// The decode loop of a mixture-of-experts layer, under a graph: moe [most tokens on a PE]
 //
-// Each PE holds one expert and a different number of tokens. A token goes to the two experts that the router chose for
-// it, and their answers come back to be mixed. The router runs on the GPU, so the host never learns how many tokens go
-// where: the all-to-all reads its counts when the stream gets there.
-//
-// Dispatch is a collective on ordinary device memory. The answers are put straight into their owners' heaps, so that a
-// token is mixed as soon as its own are in.
+// Each PE holds four experts and a different number of tokens. The router runs on the GPU and chooses anew in each
+// step, so the host never learns how many tokens go where.
+#include <hip/hip_bfloat16.h>
+#include <roc_shmem/experts.h>
+
 #include "common.hpp"
 
 using namespace rocshmem;
 
-constexpr int hidden = 64, choices = 2, groups = 4, threads_per_group = 128;
+constexpr int hidden = 256, top_k = 2, local_experts = 4, steps = 5;
 
-struct Vector {
-  float x[hidden];
-};
-
-struct Dispatch {
-  Vector vector;
-  size_t answer;  // where in the sender's array the answer goes
-};
-
-struct Layer {
-  int tokens;
-  Vector *input, *output;            // [token]
-  Dispatch *outgoing, *incoming;     // [pe][capacity]
-  size_t *sent, *received, *starts;  // [pe]
-  Vector *answers;                   // symmetric; [token][choice]
-  uint64_t *answered;                // symmetric; a signal for each answer
-};
-
-// Stand-ins for a trained model. The router favours the low-numbered experts, so the load is uneven too.
-__host__ __device__ inline int route(int pe, int token, int choice, int experts) {
-  const int draw = (pe * 5 + token % 16 * 7) % 16;
-  return (draw * draw * experts / 256 + choice) % experts;
+// Stand-ins for a trained model. The gates add up to one, and each expert adds a number to its input.
+__host__ __device__ inline int choose(int pe, int token, int choice, int step, int experts) {
+  return (pe * 5 + token * token + step * 3 + choice) % experts;
 }
-__host__ __device__ inline float expert(int number, float x) { return x * (number + 2) + number; }
 __host__ __device__ inline float gate(int choice) { return choice == 0 ? 0.75f : 0.25f; }
+__host__ __device__ inline float increment(int expert) { return 4.0f * (float)(expert % 3); }
 
-__global__ void sort_by_expert(Layer layer) {
-  __shared__ Dispatch *place;
-  for (int answer = blockIdx.x; answer < layer.tokens * choices; answer += gridDim.x) {
-    const int token = answer / choices, owner = route(roc_shmem_my_pe(), token, answer % choices, roc_shmem_n_pes());
-    if (threadIdx.x == 0) {
-      place = layer.outgoing + layer.starts[owner] + atomicAdd((unsigned long long *)&layer.sent[owner], 1ull);
-      place->answer = answer;
-    }
-    __syncthreads();
-    for (int i = threadIdx.x; i < hidden; i += blockDim.x) place->vector.x[i] = layer.input[token].x[i];
-    __syncthreads();
+__global__ void route(int64_t *choices, float *weights, int tokens, int experts, int *step) {
+  for (int i = threadIdx.x; i < tokens * top_k; i += blockDim.x) {
+    choices[i] = choose(roc_shmem_my_pe(), i / top_k, i % top_k, *step, experts);
+    weights[i] = gate(i % top_k);
   }
+  __syncthreads();
+  if (threadIdx.x == 0) ++*step;
 }
 
-__global__ void run_expert(Layer layer) {
-  __shared__ Vector result;
-  for (int pe = 0; pe < roc_shmem_n_pes(); pe++) {
-    for (size_t i = blockIdx.x; i < layer.received[pe]; i += gridDim.x) {
-      const Dispatch &dispatch = layer.incoming[layer.starts[pe] + i];
-      for (int j = threadIdx.x; j < hidden; j += blockDim.x)
-        result.x[j] = expert(roc_shmem_my_pe(), dispatch.vector.x[j]);
-      // The source of a put may be any memory, and a blocking put is done with it when it returns.
-      roc_shmem_float_put_signal_wg(layer.answers[dispatch.answer].x, result.x, hidden,
-                                    &layer.answered[dispatch.answer], 1, ROC_SHMEM_SIGNAL_SET, pe);
-    }
-  }
-}
-
-__global__ void combine(Layer layer) {
-  for (int token = blockIdx.x; token < layer.tokens; token += gridDim.x) {
-    roc_shmem_uint64_wait_until_all_wg(&layer.answered[token * choices], choices, nullptr, ROC_SHMEM_CMP_EQ, 1);
-    for (int i = threadIdx.x; i < hidden; i += blockDim.x) {
-      float sum = 0;
-      for (int choice = 0; choice < choices; choice++) {
-        sum += gate(choice) * layer.answers[token * choices + choice].x[i];
-      }
-      layer.output[token].x[i] = sum;
-    }
-  }
+// A workgroup for each expert, which answers in place.
+__global__ void run_experts(hip_bfloat16 *rows, const int32_t *counts, size_t rows_per_expert) {
+  rows += blockIdx.x * rows_per_expert * hidden;
+  for (int i = threadIdx.x; i < counts[blockIdx.x] * hidden; i += blockDim.x)
+    rows[i] = hip_bfloat16((float)rows[i] + increment(roc_shmem_my_pe() * local_experts + blockIdx.x));
 }
 
 int main(int argc, char **argv) {
   roc_shmem_init();
-  const size_t most = argument(argc, argv, 1, 200, "usage: moe [most tokens on a PE]"), capacity = most * choices;
-  const int me = roc_shmem_my_pe(), pes = roc_shmem_n_pes();
+  const int most = argument(argc, argv, 1, 128, "usage: moe [most tokens on a PE]");
+  const int me = roc_shmem_my_pe(), pes = roc_shmem_n_pes(), tokens = most / (me % 4 + 1);
+  const size_t rows_per_expert = (size_t)pes * most;
 
-  const DeviceArray<Vector> input(most), output(most);
-  const DeviceArray<Dispatch> outgoing(pes * capacity), incoming(pes * capacity);
-  const DeviceArray<size_t> sent(pes), received(pes), starts(pes);
-  const Layer layer = {int(most / (me % 4 + 1)),
-                       input,
-                       output,
-                       outgoing,
-                       incoming,
-                       sent,
-                       received,
-                       starts,
-                       symmetric<Vector>(capacity),
-                       symmetric<uint64_t>(capacity)};
-  std::vector<Vector> tokens(most);
-  for (size_t token = 0; token < most; token++) {
-    for (int i = 0; i < hidden; i++) tokens[token].x[i] = float((me * 31 + token * 17 + i) % 101);
-  }
-  upload(layer.input, tokens);
-  std::vector<size_t> places(pes);
-  for (int pe = 0; pe < pes; pe++) places[pe] = pe * capacity;
-  upload(layer.starts, places);
+  const roc_shmem_experts_shape_t shape = {ROC_SHMEM_EXPERTS_LOW_LATENCY, pes * local_experts, hidden, top_k, most};
+  roc_shmem_experts_t buffer;
+  roc_shmem_experts_create(ROC_SHMEM_JOB_DEFAULT, roc_shmem_experts_room(&shape, pes), 0, &buffer);
 
-  // The host only fills the stream.
-  const roc_shmem_team_t world = ROC_SHMEM_TEAM_WORLD;
-  sort_by_expert<<<groups, threads_per_group>>>(layer);
-  roc_shmem_size_alltoall_on_stream(world, layer.received, layer.sent, 1, nullptr);
-  roc_shmem_alltoallv_on_stream(world, layer.incoming, layer.received, layer.starts, layer.outgoing, layer.sent,
-                                layer.starts, nullptr);
-  run_expert<<<groups, threads_per_group>>>(layer);
-  combine<<<groups, threads_per_group>>>(layer);
+  const DeviceArray<hip_bfloat16> state((size_t)most * hidden), rows(local_experts * rows_per_expert * hidden);
+  const DeviceArray<int64_t> choices((size_t)most * top_k);
+  const DeviceArray<float> weights((size_t)most * top_k);
+  const DeviceArray<int32_t> counts(local_experts), step(1);
+  const DeviceArray<char> routes(roc_shmem_experts_routes_size(buffer, &shape));
+
+  roc_shmem_dispatch_t dispatch = {};
+  dispatch.shape = shape, dispatch.tokens = tokens, dispatch.routes = routes;
+  dispatch.input = state, dispatch.choices = choices, dispatch.weights = weights;
+  dispatch.output = rows, dispatch.expert_counts = counts;
+  roc_shmem_combine_t combine = {};
+  combine.shape = shape, combine.tokens = tokens, combine.routes = routes;
+  combine.input = rows, combine.output = state;
+
+  hipStream_t stream;
+  hipGraph_t graph;
+  hipGraphExec_t one_step;
+  check(hipStreamCreate(&stream));
+  check(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  route<<<1, 64, 0, stream>>>(choices, weights, tokens, shape.experts, step);
+  roc_shmem_experts_dispatch(buffer, &dispatch, ROC_SHMEM_EXPERTS_SEND, stream);
+  // Work that needs no other PE, such as a shared expert, would go here.
+  roc_shmem_experts_dispatch(buffer, &dispatch, ROC_SHMEM_EXPERTS_RECEIVE, stream);
+  run_experts<<<local_experts, 128, 0, stream>>>(rows, counts, rows_per_expert);
+  roc_shmem_experts_combine(buffer, &combine, ROC_SHMEM_EXPERTS_WHOLE, stream);
+  check(hipStreamEndCapture(stream, &graph));
+  check(hipGraphInstantiate(&one_step, graph, nullptr, nullptr, 0));
+  for (int i = 0; i < steps; i++) check(hipGraphLaunch(one_step, stream));
   finish_kernels();
 
-  // Every value is a small multiple of a quarter, so nothing is rounded.
-  const std::vector<Vector> mixed = download(layer.output, most);
+  // Every value is a small multiple of a quarter, so nothing has been rounded.
+  const std::vector<hip_bfloat16> got = download<hip_bfloat16>(state, (size_t)tokens * hidden);
   long wrong = 0;
-  for (int token = 0; token < layer.tokens; token++) {
-    for (int i = 0; i < hidden; i++) {
-      float sum = 0;
-      for (int choice = 0; choice < choices; choice++) {
-        sum += gate(choice) * expert(route(me, token, choice, pes), tokens[token].x[i]);
-      }
-      wrong += mixed[token].x[i] != sum;
-    }
+  for (int i = 0; i < tokens * hidden; i++) {
+    float expected = 0;
+    for (int j = 0; j < steps * top_k; j++)
+      expected += gate(j % top_k) * increment(choose(me, i / hidden, j % top_k, j / top_k, shape.experts));
+    wrong += (float)got[i] != expected;
   }
   wrong = total(wrong);
-  const long all_tokens = total(layer.tokens);
-  if (me == 0) printf("moe: %ld tokens, %d experts: %s\n", all_tokens, pes, wrong ? "WRONG" : "correct");
+  const long all_tokens = total(tokens);
+  if (me == 0) printf("moe: %ld tokens, %d experts: %s\n", all_tokens, shape.experts, wrong ? "WRONG" : "correct");
 
-  // This frees whatever is left in the heap.
+  check(hipGraphExecDestroy(one_step));
+  check(hipGraphDestroy(graph));
+  check(hipStreamDestroy(stream));
+  roc_shmem_experts_destroy(buffer);
   roc_shmem_finalize();
   return wrong != 0;
 }

@@ -1,43 +1,53 @@
-"""The dispatch and combine of a mixture-of-experts layer, with NumPy: mpirun -np 4 python moe.py
+"""The decode loop of a mixture-of-experts layer: torchrun --nproc-per-node 4 moe.py
 
-Each PE holds one expert, which here only scales a token. Tokens are put straight into their experts' inboxes, and each
-batch is answered as soon as its signal has come.
+Each rank holds four experts, which here only scale a token. On a GPU the step is captured in a graph.
 """
 
-import numpy as np
+from collections.abc import Callable
 
-import roc_shmem
+import torch
+import torch.distributed as dist
 
-MOST_TOKENS, WIDTH = 64, 32
+from roc_shmem.ep import Buffer
 
-roc_shmem.init()
-me, pes = roc_shmem.my_pe(), roc_shmem.n_pes()
-inbox, answers = (roc_shmem.empty((pes, MOST_TOKENS, WIDTH), "float32") for _ in range(2))
-# A sender's signal is its count of tokens, plus one so that none is not silence.
-arrived, answered = (roc_shmem.zeros(pes, "uint64") for _ in range(2))
+MOST_TOKENS, HIDDEN, TOP_K, LOCAL_EXPERTS = 16, 256, 2, 4
 
-random = np.random.default_rng(me)
-tokens = random.random((random.integers(MOST_TOKENS + 1), WIDTH), "float32")
-experts = random.integers(pes, size=len(tokens))
+dist.init_process_group("gloo")
+rank, size = dist.get_rank(), dist.get_world_size()
+if torch.cuda.is_available():
+    torch.cuda.set_device(dist.get_node_local_rank())
+experts = size * LOCAL_EXPERTS
+room = Buffer.get_low_latency_rdma_size_hint(MOST_TOKENS, HIDDEN, size, experts)
+buffer = Buffer(dist.group.WORLD, num_rdma_bytes=room, low_latency_mode=True)
 
-for expert in range(pes):
-    batch = tokens[experts == expert]
-    roc_shmem.put_signal(inbox[me, : len(batch)], batch, arrived[me], len(batch) + 1, expert, blocking=False)
+torch.set_default_device(buffer.device)
+torch.manual_seed(rank)
+factors = 1 + torch.arange(experts, dtype=torch.bfloat16) % 4
+x = torch.zeros(MOST_TOKENS // (rank % 4 + 1), HIDDEN, dtype=torch.bfloat16)
+error = torch.zeros(())
 
-for _ in range(pes):
-    sender = roc_shmem.wait_until_any(arrived, "!=", 0)
-    assert sender is not None
-    count = roc_shmem.signal_fetch(arrived[sender]) - 1
-    arrived[sender] = 0
-    roc_shmem.put_signal(answers[me, :count], inbox[sender, :count].numpy() * (me + 1), answered[me], 1, sender)
 
-roc_shmem.wait_until(answered, "==", 1)
-result = np.empty_like(tokens)
-for expert in range(pes):
-    result[experts == expert] = answers[expert, : (experts == expert).sum()].numpy()
+def step() -> None:
+    weights, choices = torch.rand(len(x), experts).topk(TOP_K)
+    rows, _, handle, _, _ = buffer.low_latency_dispatch(x.uniform_(), choices, MOST_TOKENS, experts, use_fp8=False)
+    assert isinstance(rows, torch.Tensor)
+    rows *= factors.view(size, LOCAL_EXPERTS, 1, 1)[rank]
+    mixed, _, _ = buffer.low_latency_combine(rows, choices, weights, handle)
+    error.clamp_(min=(mixed - x * (weights * factors[choices]).sum(1, keepdim=True)).abs().max())
 
-wrong = np.array([not np.allclose(result, tokens * (experts[:, None] + 1))], "int32")
-roc_shmem.reduce(wrong, wrong)
-if me == 0:
-    print(f"moe: {pes} PEs: {'WRONG' if wrong[0] else 'correct'}")
-roc_shmem.finalize()
+
+replay: Callable[[], None] = step
+if buffer.device.type == "cuda":
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step()
+    replay = graph.replay
+for _ in range(10):
+    replay()
+
+worst = error.cpu()
+dist.all_reduce(worst, dist.ReduceOp.MAX)
+if rank == 0:
+    print(f"moe: {size} ranks: {'correct' if worst < 0.05 else 'WRONG'}")
+buffer.destroy()
+dist.destroy_process_group()

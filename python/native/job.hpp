@@ -53,5 +53,6 @@ void define_heap(nb::module_ &module, JobClass &job);
 void define_buffers(nb::module_ &module, JobClass &job);
 void define_transfers(JobClass &job);
 void define_collectives(nb::module_ &module, JobClass &job);
+void define_experts(nb::module_ &module, JobClass &job);
 
 #endif

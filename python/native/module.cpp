@@ -47,6 +47,7 @@ NB_MODULE(_native, module) {
   define_buffers(module, job);
   define_transfers(job);
   define_collectives(module, job);
+  define_experts(module, job);
   module.def("get_unique_id", get_unique_id);
   module.def("attach_module", attach_module);
 }

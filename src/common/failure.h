@@ -23,6 +23,10 @@ RS_PRINTF(3) void rs_fail(struct rs_job *job, int lost_pe, const char *format, .
 /* For a failure that the others know of, or cannot be told of. The first cause stands. */
 void rs_failure_record(struct rs_job *job, int lost_pe, const char *cause);
 
+/* A job that outlives its members is kept for kernels that mask a silent one. A loss is then only noted, until some
+ * other wait lasts, and so may be for the member that is gone. Such a wait calls this, which fails the job. */
+void rs_failure_heed_loss(struct rs_job *job);
+
 /* Null while all is well. Any thread may ask, and the default job's cause stands until the next init. */
 const char *rs_failure_cause(struct rs_job *job);
 

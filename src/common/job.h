@@ -31,6 +31,7 @@ struct rs_failure {
   /* An rs_health. While a job that may return is live, it lies where the node's other PEs can mark it. */
   _Atomic uint32_t *_Atomic health, own_health;
   atomic_bool voids_waits, is_known;
+  atomic_bool outlives_members, has_deferred_loss; /* see rs_failure_heed_loss */
   atomic_int lost_pe;
   /* Asks the bootstrap to tell every PE, this one included. It passes on only the first cause that it hears. */
   void (*_Atomic announce)(struct rs_job *job, int lost_pe, const char *cause);
@@ -87,6 +88,7 @@ struct rs_job {
   struct rs_active_sets *active_sets;
   struct rs_zero_size_calls *zero_sizes;
   struct rs_device *_Atomic device; /* null until kernels can use the job */
+  struct rs_expert_buffer *_Atomic expert_buffers;
   struct rs_inspection *inspection;
   struct rs_inquiry *inquiry;
   struct rs_reports *reports;

@@ -12,7 +12,7 @@ target_include_directories(roc_shmem_info_parts SYSTEM PRIVATE ${UCX_INCLUDE_DIR
 add_executable(roc_shmem-info info.c)
 target_link_libraries(roc_shmem-info PRIVATE roc_shmem_info_parts)
 
-add_executable(roc_shmem-perf perf/data.c perf/options.c perf/perf.c perf/rivals.c)
+add_executable(roc_shmem-perf perf/data.c perf/experts.c perf/options.c perf/perf.c perf/rivals.c)
 if(has_mpi)
   target_sources(roc_shmem-perf PRIVATE perf/mpi.c)
 else()

@@ -29,7 +29,7 @@ python_test(jobs env ROC_SHMEM_CPU_DEVICES=2 ${job} -- ${pytest} ${CMAKE_CURRENT
 python_test(torch_backend ${python} -c "import roc_shmem.torch")
 set_tests_properties(python.torch_backend PROPERTIES FIXTURES_SETUP torch_backend COST 100)
 python_test(torch ${job} --route mixed -- ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_torch.py)
-foreach(name examples processes)
+foreach(name ep examples processes)
   python_test(${name} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
 endforeach()
 set_property(TEST python.torch python.examples python.processes APPEND PROPERTY FIXTURES_REQUIRED torch_backend)

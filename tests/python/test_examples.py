@@ -41,9 +41,8 @@ LAUNCHERS = {
 @pytest.mark.parametrize(
     ("name", "launcher"),
     [
-        ("moe", "mpirun on two nodes"),
         ("moe", "torchrun"),
-        ("data_parallel", "mpirun"),
+        ("data_parallel", "mpirun on two nodes"),
         ("data_parallel", "torchrun on two nodes"),
     ],
 )

@@ -1,7 +1,6 @@
-"""How the backend's groups start, fail and end. Each test forks its ranks, which saves importing PyTorch again."""
+"""How the backend's groups start, fail and end."""
 
 import gc
-import multiprocessing
 import os
 import signal
 import subprocess
@@ -15,29 +14,10 @@ import torch
 import torch.distributed as dist
 from torch.distributed import distributed_c10d as c10d
 from torch_device import DEVICE
+from torch_ranks import start
 
 import roc_shmem.torch
 from roc_shmem.torch import GroupFailed
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(body, size=2, statuses=None):
-        ranks = [multiprocessing.get_context("fork").Process(target=body, args=(rank,)) for rank in range(size)]
-        for rank in ranks:
-            rank.start()
-        for rank in ranks:
-            rank.join(60)
-            rank.kill()
-        assert [rank.exitcode for rank in ranks] == (statuses or [0] * size)
-
-    return run
-
-
-def start(rank, size=2, backend="roc_shmem", store="store"):
-    dist.init_process_group(backend, store=dist.FileStore(store), rank=rank, world_size=size, timeout=timedelta(0, 200))
 
 
 def check_sum(group=None, device="cpu"):
@@ -46,7 +26,7 @@ def check_sum(group=None, device="cpu"):
     assert total.cpu().tolist() == [dist.get_world_size(group)] * 5
 
 
-def test_a_group_beside_gloos(run):
+def test_a_group_beside_gloos(fork_ranks):
     def body(rank):
         start(rank, 3, "gloo")
         group = dist.new_group([0, 2], backend="roc_shmem")
@@ -59,10 +39,10 @@ def test_a_group_beside_gloos(run):
         check_sum(device=DEVICE)
         dist.destroy_process_group()
 
-    run(body, 3)
+    fork_ranks(body, 3)
 
 
-def test_a_group_joins_two_worlds(run):
+def test_a_group_joins_two_worlds(fork_ranks):
     def body(rank):
         start(max(rank - 1, 0), 2 if rank else 1, store=f"world{rank > 0}")
         store, weights = dist.FileStore("both"), torch.full((4,), float(rank == 0))
@@ -72,10 +52,10 @@ def test_a_group_joins_two_worlds(run):
         check_sum()
         dist.destroy_process_group()
 
-    run(body, 3)
+    fork_ranks(body, 3)
 
 
-def test_a_store_serves_one_group_after_another(run):
+def test_a_store_serves_one_group_after_another(fork_ranks):
     def body(rank):
         for attempt in range(6):
             time.sleep(0.05 * (attempt % 2 == rank))
@@ -87,7 +67,7 @@ def test_a_store_serves_one_group_after_another(run):
             dist.destroy_process_group()
             assert not roc_shmem.is_initialized()
 
-    run(body)
+    fork_ranks(body)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +79,7 @@ def test_a_store_serves_one_group_after_another(run):
         lambda group: dist.all_reduce(torch.ones(1), group=group, async_op=True).get_future().wait(),
     ],
 )
-def test_a_timeout_fails_only_its_group(run, wait):
+def test_a_timeout_fails_only_its_group(fork_ranks, wait):
     def body(rank):
         start(rank)
         group = dist.new_group()
@@ -110,7 +90,7 @@ def test_a_timeout_fails_only_its_group(run, wait):
         check_sum()
         dist.destroy_process_group()
 
-    run(body)
+    fork_ranks(body)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +102,7 @@ def test_a_timeout_fails_only_its_group(run, wait):
         lambda rank: dist.recv(torch.ones(5), 0) if rank else dist.send(torch.ones(4), 1),
     ],
 )
-def test_ranks_that_disagree_all_raise(run, disagree):
+def test_ranks_that_disagree_all_raise(fork_ranks, disagree):
     def body(rank):
         start(rank)
         with pytest.raises((GroupFailed, TypeError, ValueError)):
@@ -132,10 +112,10 @@ def test_ranks_that_disagree_all_raise(run, disagree):
             dist.recv(torch.ones(1), 1 - rank)
         dist.destroy_process_group()
 
-    run(body)
+    fork_ranks(body)
 
 
-def test_aborting_a_group_frees_its_callers_and_spares_the_others(run):
+def test_aborting_a_group_frees_its_callers_and_spares_the_others(fork_ranks):
     def body(rank):
         start(rank)
         for _ in range(5):
@@ -150,11 +130,11 @@ def test_aborting_a_group_frees_its_callers_and_spares_the_others(run):
         check_sum()
         dist.destroy_process_group()
 
-    run(body)
+    fork_ranks(body)
 
 
 @pytest.mark.parametrize("by", ["thread", "handler", "interrupt"])
-def test_a_group_may_end_while_a_call_waits(run, by):
+def test_a_group_may_end_while_a_call_waits(fork_ranks, by):
     def body(rank):
         start(rank)
         group = dist.new_group()
@@ -171,10 +151,10 @@ def test_a_group_may_end_while_a_call_waits(run, by):
         check_sum()
         dist.destroy_process_group()
 
-    run(body)
+    fork_ranks(body)
 
 
-def test_a_rank_that_fails_frees_its_peer_and_keeps_its_status(run):
+def test_a_rank_that_fails_frees_its_peer_and_keeps_its_status(fork_ranks):
     def body(rank):
         start(rank)
         if rank == 0:
@@ -187,10 +167,10 @@ def test_a_rank_that_fails_frees_its_peer_and_keeps_its_status(run):
         finally:
             dist.destroy_process_group()
 
-    run(body, statuses=[0, 7])
+    fork_ranks(body, statuses=[0, 7])
 
 
-def test_a_message_outlasts_its_senders_group(run):
+def test_a_message_outlasts_its_senders_group(fork_ranks):
     def body(rank):
         start(rank)
         group, tensor = dist.new_group(), torch.full((3,), rank)
@@ -203,10 +183,10 @@ def test_a_message_outlasts_its_senders_group(run):
         assert tensor.tolist() == [1] * 3
         dist.destroy_process_group()
 
-    run(body)
+    fork_ranks(body)
 
 
-def test_groups_leave_no_threads_or_descriptors(run):
+def test_groups_leave_no_threads_or_descriptors(fork_ranks):
     def body(rank):
         start(rank)
         counts = []
@@ -223,11 +203,11 @@ def test_groups_leave_no_threads_or_descriptors(run):
         assert counts[-1] <= counts[0]
         dist.destroy_process_group()
 
-    run(body)
+    fork_ranks(body)
 
 
 @pytest.mark.parametrize("blocks", [False, True])
-def test_a_lost_peer_gives_no_gpu_tensor_that_looks_right(run, monkeypatch, capfd, blocks):
+def test_a_lost_peer_gives_no_gpu_tensor_that_looks_right(fork_ranks, monkeypatch, capfd, blocks):
     def body(rank):
         start(rank)
         check_sum(device=DEVICE)
@@ -239,7 +219,7 @@ def test_a_lost_peer_gives_no_gpu_tensor_that_looks_right(run, monkeypatch, capf
         dist.destroy_process_group()
 
     monkeypatch.setenv("TORCH_NCCL_BLOCKING_WAIT", str(int(blocks)))
-    run(body, statuses=[0 if blocks else 1, -signal.SIGALRM])
+    fork_ranks(body, statuses=[0 if blocks else 1, -signal.SIGALRM])
     assert blocks or "ending the process, since stream calls are under way" in capfd.readouterr().err
 
 

@@ -97,6 +97,9 @@ enum rs_report_kind {
   RS_REPORT_LOCK_WAIT,    /* ticket `operand` of the lock at `address` is not served; `value` is */
   RS_REPORT_GRID_WAIT,    /* `value` of a grid's `operand` workgroups have come to its barrier */
   RS_REPORT_MESSAGE_WAIT, /* member `detail` has not sent `operand` bytes, or received them if `type` is set */
+  RS_REPORT_EXPERT_WAIT,  /* member `operand`, or for -1 some neighbour, has not sent its part of a dispatch or combine
+                           */
+  RS_REPORT_EXPERT_FAULT, /* `detail` is an rs_expert_fault; see kernels/experts.h */
   RS_REPORT_EXIT,         /* global_exit(`operand`) */
   RS_REPORT_BAD_PE,       /* `operand` is not below `value` */
   RS_REPORT_BAD_RANGE,    /* `operand` bytes at `address` */

@@ -23,7 +23,8 @@ struct rs_launch {
 hipError_t rs_load_kernels(void);
 /* For the function above. */
 hipError_t rs_load_collectives(void), rs_load_packets(void), rs_load_reductions(void), rs_load_norms(void),
-    rs_load_layouts(void), rs_load_messages(void);
+    rs_load_layouts(void), rs_load_messages(void), rs_load_dispatch_send(void), rs_load_dispatch_receive(void),
+    rs_load_combine(void);
 
 /* A helper kernel, which does its work only if it can claim that errand; see rs_errand. */
 hipError_t rs_enqueue_atomic(uint32_t errand, void *word, enum rs_atomic_op op, size_t width, uint64_t operand,

@@ -26,13 +26,17 @@ static RS_DEVICE bool claim_errand(uint32_t number) {
 
 // The kernel takes the arguments, and then the state. Unlike <<<>>>, this returns its own error, not one that the
 // program left behind.
-template <size_t shared_bytes = 0, class... Parameters, class... Arguments>
-hipError_t launch(void (*kernel)(Parameters...), unsigned groups, unsigned threads, rs_launch on,
-                  const Arguments &...arguments) {
+template <class... Parameters, class... Arguments>
+hipError_t launch_sharing(size_t shared_bytes, void (*kernel)(Parameters...), unsigned groups, unsigned threads,
+                          rs_launch on, const Arguments &...arguments) {
   static_assert(std::is_same<void(Parameters...), void(Arguments..., rs_device_state)>::value);
   void *addresses[] = {(void *)&arguments..., (void *)on.job_state};
   return rocshmem::detail::arch::launch(kernel, dim3(groups), dim3(threads), addresses, shared_bytes, on.stream,
                                         on.end);
+}
+template <class Kernel, class... Arguments>
+hipError_t launch(Kernel *kernel, unsigned groups, unsigned threads, rs_launch on, const Arguments &...arguments) {
+  return launch_sharing(0, kernel, groups, threads, on, arguments...);
 }
 
 // Loads the code of the kernel's whole file.

@@ -186,6 +186,6 @@ hipError_t rs_enqueue_messages(const char *call, const rs_message_launch *messag
   size_t bytes = 0;
   for (unsigned i = 0; i < messages->count; i++) bytes += messages->messages[i].bytes;
   static_assert(RS_MESSAGES_IN_LAUNCH <= 64, "a thread looks after each");
-  return launch<sizeof(Progress)>(messages_kernel, groups, bytes > 4096 ? collective_threads : 64, on, host_name(call),
-                                  *messages);
+  return launch_sharing(sizeof(Progress), messages_kernel, groups, bytes > 4096 ? collective_threads : 64, on,
+                        host_name(call), *messages);
 }

@@ -4,31 +4,11 @@
 #include <math.h>
 
 #include "collective.hpp"
+#include "elements.hpp"
 #include "packets.hpp"
 
 namespace rs_kernels {
 namespace {
-
-// The elements of a vector, in single precision.
-template <class T>
-struct Elements {
-  static constexpr unsigned count = sizeof(Vector) / sizeof(T), in_dword = count / 4, bits = 8 * sizeof(T);
-  float at[count];
-
-  RS_DEVICE explicit Elements(const char *address) {
-    const Vector vector = arch::read<Vector>(arch::global(address));
-    const uint32_t words[] = {vector.x, vector.y, vector.z, vector.w};
-    RS_UNROLL(8)
-    for (unsigned i = 0; i < count; i++) at[i] = to_element<T>(words[i / in_dword] >> i % in_dword * bits);
-  }
-
-  RS_DEVICE void write(char *address) const {
-    uint32_t words[4] = {};
-    RS_UNROLL(8)
-    for (unsigned i = 0; i < count; i++) words[i / in_dword] |= (uint32_t)from_element<T>(at[i]) << i % in_dword * bits;
-    arch::write(arch::global(address), Vector{words[0], words[1], words[2], words[3]});
-  }
-};
 
 constexpr unsigned columns = 16, shared_bytes = (collective_threads + columns) * sizeof(float);
 
@@ -153,10 +133,10 @@ static hipError_t launch_norm(Summing<T>, const char *name, const rs_collective 
                               rs_groups groups, rs_launch on) {
   const Packing packing = pack_rows(*groups.packets, sum, norm);
   if (!packing.pieces)
-    return launch<shared_bytes>(norm_kernel<T>, groups.launched, collective_threads, on, name, sum, norm,
-                                groups.most_extra);
+    return launch_sharing(shared_bytes, norm_kernel<T>, groups.launched, collective_threads, on, name, sum, norm,
+                          groups.most_extra);
   const PacketCall call = packet_call(name, sum, terms_of(RS_REDUCE, sum), packing, groups, on);
-  return launch<shared_bytes>(packet_norm_kernel<T>, call.groups, collective_threads, on, call, norm);
+  return launch_sharing(shared_bytes, packet_norm_kernel<T>, call.groups, collective_threads, on, call, norm);
 }
 
 }  // namespace rs_kernels

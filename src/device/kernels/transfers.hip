@@ -145,8 +145,9 @@ __global__ void event_kernel(const char *name, rs_check_event event, rs_device_s
 using namespace rs_kernels;
 
 hipError_t rs_load_kernels() {
-  for (const hipError_t error : {load(quiet_kernel), rs_load_collectives(), rs_load_packets(), rs_load_reductions(),
-                                 rs_load_norms(), rs_load_layouts(), rs_load_messages()})
+  for (const hipError_t error :
+       {load(quiet_kernel), rs_load_collectives(), rs_load_packets(), rs_load_reductions(), rs_load_norms(),
+        rs_load_layouts(), rs_load_messages(), rs_load_dispatch_send(), rs_load_dispatch_receive(), rs_load_combine()})
     if (error != hipSuccess) return error;
   return hipSuccess;
 }

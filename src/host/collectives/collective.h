@@ -31,7 +31,7 @@ void rs_gather(struct rs_team *team, char *dest, const char *source, const size_
 void rs_alltoall(struct rs_team *team, const struct rs_collective *collective);
 
 /* Calls that all members make, besides the kinds of rs_collective. */
-enum rs_joint_call { RS_JOINT_SPLIT = 100, RS_JOINT_LAUNCH, RS_JOINT_FINALIZE };
+enum rs_joint_call { RS_JOINT_SPLIT = 100, RS_JOINT_LAUNCH, RS_JOINT_EXPERTS, RS_JOINT_FINALIZE };
 /* What the members must share of a collective, without its name. The two APIs' broadcasts may meet, and so may a
  * barrier and a sync. */
 static inline struct rs_signature rs_signature_of(const struct rs_collective *call) {

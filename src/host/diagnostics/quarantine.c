@@ -19,8 +19,8 @@ void rs_quarantine_prepare(struct rs_job *job) {
 
 void rs_quarantine_forget(struct rs_job *job) { rs_failure_share(job, NULL); }
 
-static void guard_streams(struct rs_job *job) {
-  if (job->guards_streams && !rs_device_is_done_with_team(rs_world(job), false))
+void rs_guard_streams(struct rs_job *job) {
+  if (job->guards_streams)
     rs_fatal("ending the process, since stream calls are under way and the job has failed: %s", rs_failure_cause(job));
 }
 
@@ -40,7 +40,7 @@ static void cut_off_node(struct rs_job *job) {
 }
 
 void rs_quarantine(struct rs_job *job) {
-  guard_streams(job);
+  if (job->guards_streams && !rs_device_is_done_with_team(rs_world(job), false)) rs_guard_streams(job);
   if (!rs_waits_are_void(job)) cut_off_node(job);
   job->failure.voids_waits = true;
   /* Each time, since the device state may be made at any time. */

@@ -13,4 +13,7 @@ void rs_quarantine_forget(struct rs_job *job);
 /* For the watchdog, once the job has failed. It makes the waits of the host and of kernels void. */
 void rs_quarantine(struct rs_job *job);
 
+/* For a failed job with a stream call under way. Ends the process under RS_INIT_GUARDS_STREAMS. */
+void rs_guard_streams(struct rs_job *job);
+
 #endif

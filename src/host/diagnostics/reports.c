@@ -8,6 +8,8 @@
 #include "host/collectives/collective.h"
 #include "host/diagnostics/dissent.h"
 #include "host/diagnostics/ending.h"
+#include "host/diagnostics/quarantine.h"
+#include "host/experts/reports.h"
 #include "host/gpu/device.h"
 #include "host/layout/layout.h"
 #include "host/memory/checks.h"
@@ -62,6 +64,8 @@ static void describe_wait(struct rs_job *job, const struct rs_report *report, st
   else if (report->kind == RS_REPORT_MESSAGE_WAIT)
     rs_text_add(text, "member %u to %s %llu bytes", report->detail, report->type ? "receive" : "send",
                 (unsigned long long)report->operand);
+  else if (report->kind == RS_REPORT_EXPERT_WAIT)
+    rs_describe_expert_wait(report, text);
   else if (report->kind == RS_REPORT_GRID_WAIT)
     rs_text_add(text,
                 "the rest of its grid: %u of %u workgroups have arrived; all must make the call, and be resident, as "
@@ -93,6 +97,7 @@ static void explain_residency(struct rs_job *job, const struct rs_report *report
 
 static void heed_debts(struct rs_job *job, const struct rs_report *report, uint64_t waited) {
   if (team_of(job, report)) rs_heed_owed_collective(team_of(job, report), RS_ON_STREAM, waited);
+  if (report->kind == RS_REPORT_EXPERT_WAIT) rs_heed_owed_collective(rs_world(job), RS_ON_STREAM, waited);
   if (report->kind == RS_REPORT_WAIT) rs_heed_owed_signal(job, (const void *)report->address, sizeof(uint64_t), waited);
 }
 
@@ -104,6 +109,7 @@ static void judge_wait(struct rs_job *job, const struct rs_report *report, uint6
   const double tick =
       ticks_seen >= RS_REPORT_TICKS ? (double)(now - job->reports->first_time) / (double)ticks_seen : 10;
   const double waited = (double)(report->now - report->since) * tick;
+  rs_failure_heed_loss(job);
   heed_debts(job, report, (uint64_t)waited);
   bool is_reported = report->since < *reported_until;
   if (!rs_stall_is_due(job, (uint64_t)waited, &is_reported)) return;
@@ -225,6 +231,7 @@ static enum rs_status describe_fault(struct rs_job *job, const struct rs_report 
     case RS_REPORT_UNEQUAL_LENGTHS:
       return RS_FAILURE("member %u sends %llu bytes, but this one receives %llu; the lengths must be equal",
                         report->detail, operand, value);
+    case RS_REPORT_EXPERT_FAULT: return rs_describe_expert_fault(report);
     case RS_REPORT_OVERLAP:
       return RS_FAILURE("dest and source overlap at %p, but not as this call does in place", address);
     case RS_REPORT_RIVAL_GROUP:
@@ -250,7 +257,7 @@ static void end_for(struct rs_job *job, const struct rs_report *report) {
   if (report->kind == RS_REPORT_EXIT) rs_end_job(job, (int)report->operand);
   RS_CATCH(fault);
   describe_fault(job, report);
-  if (!(report->name & RS_HOST_NAME_TAG) || !rs_failures_return(job))
+  if (!(report->name & RS_HOST_NAME_TAG) || !rs_failures_return(job) || job->guards_streams)
     rs_fatal("workgroup %u: %s", report->workgroup, fault.text);
   rs_fail(job, RS_NO_PE, "%s on PE %d: %s", rs_thread.call, job->pe, fault.text);
 }
@@ -286,6 +293,8 @@ void rs_reports_read(struct rs_job *job) {
       warn_of_crowd(job);
     else if (!rs_has_failed(job))
       judge_wait(job, &report, &job->reports->reported_until[place]);
+    else if (report.kind == RS_REPORT_EXPERT_WAIT)
+      rs_guard_streams(job);
     rs_thread.call = NULL;
   }
   if (holds_teams) pthread_mutex_unlock(rs_team_table_freeing(job));

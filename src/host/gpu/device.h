@@ -14,7 +14,7 @@ struct rs_device {
   int own_compute_units;      /* this PE's share of the GPU's, where several use it */
   struct rs_errands errands;
   struct rs_stream_team *teams; /* by index */
-  struct rs_trail transfers;    /* the stream calls that have no team; not kept for the default job */
+  struct rs_trail transfers;    /* the stream calls that have no team, but for the default job's transfers */
   atomic_uint launches;         /* of those, for their tags */
   struct rs_ring_memory rings;
   pthread_mutex_t linking;  /* for opening the rings, and for the next two */

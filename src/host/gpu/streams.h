@@ -9,7 +9,7 @@
 bool rs_layout_move_by_gpu(struct rs_job *job, const struct rs_layout_transfer *transfer,
                            const struct rs_layout_plan *plan);
 
-/* Waits until all of a job's stream calls have finished. Not for the default job, which waits for the whole device. */
+/* Waits until all of a job's stream calls have finished, but for the default job's transfers. */
 void rs_await_stream_calls(struct rs_job *job);
 
 #endif

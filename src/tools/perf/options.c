@@ -9,7 +9,7 @@
 
 static const char usage[] =
     "usage: roc_shmem-perf [COLLECTIVE] [OPTIONS]\n"
-    "COLLECTIVE is all_reduce (the default), reduce_scatter, all_gather, broadcast, alltoall or scan.\n"
+    "COLLECTIVE is all_reduce (the default), reduce_scatter, all_gather, broadcast, alltoall, scan or experts.\n"
     "  -b, --minbytes SIZE     the first size, of the larger buffer (8); K, M and G are powers of 1024\n"
     "  -e, --maxbytes SIZE     the last (32M)\n"
     "  -f, --stepfactor N      multiply by this between sizes (2)\n"
@@ -23,7 +23,13 @@ static const char usage[] =
     "  -G, --cudagraph N       capture the timed calls in a graph, and launch it N times (0)\n"
     "  -R, --local_register 0|1  take buffers from the symmetric heap, not from hipMalloc (0)\n"
     "  -g, --ngpus 1           a PE has one GPU\n"
-    "  -x, --compare WITH      rccl, mpi, none, or the path of an RCCL library (rccl if it is installed, else mpi)\n";
+    "  -x, --compare WITH      rccl, mpi, none, or the path of an RCCL library (rccl if it is installed, else mpi)\n"
+    "experts times dispatch and combine in each mode. It takes -n, -w, -G and these:\n"
+    "  -T, --num-tokens N      of each PE (128 for low latency, 4096 for throughput)\n"
+    "  -H, --hidden N          elements of a token (7168)\n"
+    "  -K, --num-topk N        experts that a token chooses (8)\n"
+    "  -E, --num-experts N     of all PEs (288 for low latency, 256 for throughput; rounded up to a multiple of the "
+    "PEs)\n";
 
 static const struct element elements[] = {
     {"float", RS_FLOAT, 4}, {"double", RS_DOUBLE, 8}, {"half", RS_HALF, 2},   {"bfloat16", RS_BFLOAT16, 2},
@@ -70,6 +76,11 @@ static size_t number(const char *text, size_t least) {
   return value << shift;
 }
 
+static size_t extent(const char *text) {
+  if (number(text, 1) >> 30) refuse(text, "is too large");
+  return number(text, 1);
+}
+
 struct options read_options(int argc, char **argv, bool speaks) {
   static const struct option names[] = {{"minbytes", 1, NULL, 'b'},   {"maxbytes", 1, NULL, 'e'},
                                         {"stepfactor", 1, NULL, 'f'}, {"stepbytes", 1, NULL, 'i'},
@@ -78,6 +89,8 @@ struct options read_options(int argc, char **argv, bool speaks) {
                                         {"root", 1, NULL, 'r'},       {"check", 1, NULL, 'c'},
                                         {"cudagraph", 1, NULL, 'G'},  {"local_register", 1, NULL, 'R'},
                                         {"ngpus", 1, NULL, 'g'},      {"compare", 1, NULL, 'x'},
+                                        {"num-tokens", 1, NULL, 'T'}, {"hidden", 1, NULL, 'H'},
+                                        {"num-topk", 1, NULL, 'K'},   {"num-experts", 1, NULL, 'E'},
                                         {"help", 0, NULL, 'h'},       {0}};
   struct options options = {.collective = "all_reduce",
                             .op_name = "sum",
@@ -87,10 +100,12 @@ struct options read_options(int argc, char **argv, bool speaks) {
                             .step_factor = 2,
                             .iterations = 20,
                             .warmups = 5,
+                            .hidden = 7168,
+                            .top_k = 8,
                             .checks = 1};
   is_speaker = speaks;
   opterr = 0;
-  for (int letter; (letter = getopt_long(argc, argv, "b:e:f:i:n:w:d:o:r:c:G:R:g:x:h", names, NULL)) >= 0;) {
+  for (int letter; (letter = getopt_long(argc, argv, "b:e:f:i:n:w:d:o:r:c:G:R:g:x:T:H:K:E:h", names, NULL)) >= 0;) {
     switch (letter) {
       case 'b': options.least_bytes = number(optarg, 1); break;
       case 'e': options.most_bytes = number(optarg, 1); break;
@@ -105,6 +120,10 @@ struct options read_options(int argc, char **argv, bool speaks) {
       case 'G': options.graph_launches = number(optarg, 0); break;
       case 'R': options.uses_heap = number(optarg, 0); break;
       case 'x': options.rival = optarg; break;
+      case 'T': options.tokens = extent(optarg); break;
+      case 'H': options.hidden = extent(optarg); break;
+      case 'K': options.top_k = extent(optarg); break;
+      case 'E': options.experts = extent(optarg); break;
       case 'g':
         if (number(optarg, 1) > 1) refuse(optarg, "GPUs need as many PEs");
         break;
@@ -116,6 +135,7 @@ struct options read_options(int argc, char **argv, bool speaks) {
   }
   if (optind < argc) options.collective = argv[optind++];
   if (optind < argc) refuse(argv[optind], "is a second collective");
+  if ((options.is_experts = !strcmp(options.collective, "experts"))) return options;
   options.kind =
       (enum rs_collective_kind)find_word(collectives, LENGTH(collectives), options.collective, "is not a collective");
   options.op = (enum rs_operator)find_word(operators, LENGTH(operators), options.op_name, "is not an operator");

@@ -8,12 +8,6 @@
 #include <string.h>
 #include <time.h>
 
-#define HIP(call)                                                             \
-  do {                                                                        \
-    const hipError_t error = call;                                            \
-    if (error != hipSuccess) fail("%s: %s", #call, hipGetErrorString(error)); \
-  } while (0)
-
 static const char program[] = "roc_shmem-perf";
 static struct options options;
 static int rank, size;
@@ -68,8 +62,14 @@ static double seconds(void) {
   return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static void repeat(const struct runner *runner, const struct rs_collective *call, size_t times) {
-  for (size_t i = 0; i < times; i++) runner->run(call, stream);
+struct run {
+  const struct runner *runner;
+  const struct rs_collective *call;
+};
+
+static void run_once(const void *subject, hipStream_t on) {
+  const struct run *run = subject;
+  run->runner->run(run->call, on);
 }
 
 static double wrong_elements(const struct runner *runner, const struct rs_collective *call) {
@@ -80,27 +80,31 @@ static double wrong_elements(const struct runner *runner, const struct rs_collec
   fill_source(call, buffers.mirror, sent, rank, size);
   HIP(hipMemcpy((void *)call->source, buffers.mirror, sent * call->size, hipMemcpyDefault));
   HIP(hipDeviceSynchronize());
-  repeat(runner, call, 1);
+  runner->run(call, stream);
   HIP(hipStreamSynchronize(stream));
   HIP(hipMemcpy(buffers.mirror, call->dest, received * call->size, hipMemcpyDefault));
   return (double)count_wrong(call, buffers.mirror, received, rank, size);
 }
 
-static double seconds_for_a_call(const struct runner *runner, const struct rs_collective *call) {
-  const size_t launches = runner->uses_host_memory ? 0 : options.graph_launches;
+static void repeat(enqueuer *call, const void *subject, size_t times) {
+  for (size_t i = 0; i < times; i++) call(subject, stream);
+}
+
+double seconds_for_a_call(enqueuer *call, const void *subject, bool may_be_captured) {
+  const size_t launches = may_be_captured ? options.graph_launches : 0;
   hipGraph_t graph = NULL;
   hipGraphExec_t executable = NULL;
-  repeat(runner, call, options.warmups);
+  repeat(call, subject, options.warmups);
   if (launches) {
     HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeThreadLocal));
-    repeat(runner, call, options.iterations);
+    repeat(call, subject, options.iterations);
     HIP(hipStreamEndCapture(stream, &graph));
     HIP(hipGraphInstantiate(&executable, graph, NULL, NULL, 0));
   }
   HIP(hipStreamSynchronize(stream));
   shmem_sync_all();
   const double start = seconds();
-  if (!launches) repeat(runner, call, options.iterations);
+  if (!launches) repeat(call, subject, options.iterations);
   for (size_t i = 0; i < launches; i++) HIP(hipGraphLaunch(executable, stream));
   HIP(hipStreamSynchronize(stream));
   const double elapsed = seconds() - start;
@@ -125,7 +129,7 @@ static void measure(const struct runner *runner, const struct rs_collective *cal
                     struct totals *totals) {
   double sums[2] = {0};
   if (options.checks) sums[0] = wrong_elements(runner, call);
-  sums[1] = seconds_for_a_call(runner, call);
+  sums[1] = seconds_for_a_call(run_once, &(struct run){runner, call}, !runner->uses_host_memory);
   shmem_double_sum_reduce(SHMEM_TEAM_WORLD, sums, sums, 2);
   const double time = sums[1] / size, bandwidth = (double)bytes / time * 1e-9;
   *totals =
@@ -205,10 +209,10 @@ int main(int argc, char **argv) {
   rank = shmem_my_pe(), size = shmem_n_pes();
   options = read_options(argc, argv, rank == 0);
   if (options.root >= (size_t)size) fail("the root, %zu, is not one of the %d PEs", options.root, size);
-  const struct runner *rival = open_rival(options.rival);
+  const struct runner *rival = options.is_experts ? NULL : open_rival(options.rival);
   HIP(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
   buffers.mirror = allocate(NULL);
-  bool is_right = sweep(&ours);
+  bool is_right = options.is_experts ? time_experts(&options) : sweep(&ours);
   if (rival) is_right &= sweep(rival);
   free(buffers.mirror);
   HIP(hipStreamDestroy(stream));

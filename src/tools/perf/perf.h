@@ -6,6 +6,12 @@
 #include <roc_shmem/host.h>
 #include <stdbool.h>
 
+#define HIP(call)                                                             \
+  do {                                                                        \
+    const hipError_t error = call;                                            \
+    if (error != hipSuccess) fail("%s: %s", #call, hipGetErrorString(error)); \
+  } while (0)
+
 struct element {
   const char *name;
   enum rs_type type;
@@ -18,6 +24,8 @@ struct options {
   const struct element *element;
   enum rs_operator op;
   size_t least_bytes, most_bytes, step_bytes, step_factor;
+  bool is_experts;
+  size_t tokens, hidden, top_k, experts; /* no tokens stands for each mode's default */
   size_t iterations, warmups, graph_launches, root, checks, uses_heap;
 };
 
@@ -42,6 +50,13 @@ struct runner {
 const struct runner *open_rival(const char *choice);
 /* Null unless MPI has the same job. */
 const struct runner *open_mpi(void);
+
+/* Times dispatch and combine in each mode. Returns whether the results are right. */
+bool time_experts(const struct options *options);
+
+/* Collective. Times the call as the options ask. */
+typedef void enqueuer(const void *subject, hipStream_t stream);
+double seconds_for_a_call(enqueuer *call, const void *subject, bool may_be_captured);
 
 __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
 

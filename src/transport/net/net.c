@@ -51,7 +51,10 @@ static void lose(void *owner, int pe, const char *reason) {
   /* If the peer is ending the job, the launcher should hear its status before ours. */
   if (!rs_failures_return(job)) rs_sleep(500 * RS_MILLISECOND);
   rs_fail(job, pe, "lost PE %d: %s; %s", pe, reason, rs_advice("it has died, or the link to it is down"));
-  circuits->is_failing = true;
+  if (rs_has_failed(job))
+    circuits->is_failing = true;
+  else
+    rs_circuit_lose(rs_circuit_of(circuits, pe));
 }
 
 enum rs_status rs_net_open(struct rs_net *net, const struct rs_driver *driver, const char *devices,

@@ -57,6 +57,7 @@ static void pause_once(struct rs_wait *wait) {
   if (!wait->began) wait->began = wait->idle_since = now;
   if (!rs_has_failed(job) && rs_stall_is_due(job, now - wait->began, &wait->is_reported))
     report(wait, now - wait->began);
+  if (rs_thread.call) rs_failure_heed_loss(job);
   if (rs_is_interrupted()) heed_interruption(wait);
   const uint64_t idle = now - wait->idle_since;
   if (wait->has_served) {

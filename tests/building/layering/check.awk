@@ -2,7 +2,7 @@
 
 BEGIN {
   # Highest first. A folder that is not named here belongs to its parent's layer.
-  count = split("host/api host/runtime host/diagnostics host/gpu host/collectives host/messages host/layout host/rma host/checker " \
+  count = split("host/api host/runtime host/diagnostics host/experts host/gpu host/collectives host/messages host/layout host/rma host/checker " \
                 "host/memory host/topology host/bootstrap host " \
                 "transport transport/proxy transport/net transport/net/drivers transport/local common", layers)
   for (i = 1; i <= count; i++) height[layers[i]] = count - i

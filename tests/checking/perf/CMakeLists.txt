@@ -24,3 +24,6 @@ rs_job(perf.rccl ${rccl} PRINTS "^# RCCL: all_reduce on 2 PEs")
 rs_job(perf.finds_wrong_data ${rccl} ENV TEST_SPOIL=1 STATUS 1 PRINTS "^# Out of bounds values : [1-9][0-9]* FAILED")
 rs_job(perf.bad_size ${job} PES 2 ARGS -e 12x STATUS 2 PRINTS "\"12x\" is not a number")
 rs_job(perf.no_such_library ${job} PES 2 ARGS -x ./absent.so STATUS 1 PRINTS "not every PE can load")
+set(timed " +5 +256 +3 +9 +[0-9.]+ +[0-9.]+ +[0-9.]+ +[0-9.]+ +0$")
+rs_job(perf.experts ${job} PES 3 ROUTE mixed ARGS experts -T 5 -H 256 -K 3 -E 8 -n 2 -w 0 -G 2
+       PRINTS "low_latency${timed}" "late_weights${timed}" "throughput${timed}")

@@ -2,7 +2,7 @@
 if(NOT ROC_SHMEM_PLATFORM STREQUAL "cpu")
   return()
 endif()
-rs_program(network_traffic main.hip collectives.hip costs.hip stopped_peer.hip work.hip)
+rs_program(network_traffic main.hip collectives.hip costs.hip experts.hip stopped_peer.hip work.hip)
 target_compile_options(network_traffic PRIVATE $<$<CONFIG:Release>:-O1>)
 
 set(job network_traffic KERNELS LABELS network TIMEOUT 120)
@@ -39,6 +39,8 @@ rs_job(network.collectives.node ${job} PES 8 ${machine}
 rs_job(network.work ${job} PES 8 ${machine} ROC_SHMEM_ON_FAILURE=return
        ARGS kernels_keep_their_budgets streams_keep_their_budgets large_calls_copy_nothing order_is_free_on_one_stream)
 rs_job(network.collectives.rdma ${job} PES 4 ROUTE mixed ${rdma} ARGS a_call_is_one_launch pieces_go_by_rdma)
+rs_job(network.experts.node ${job} PES 8 ${machine} ARGS experts_keep_their_budgets)
+rs_job(network.experts.nodes ${job} PES 4 ROUTE mixed ${machine} ARGS experts_keep_their_budgets)
 set(least ENV ROC_SHMEM_CPU_GPU=discrete ARGS bytes_between_nodes_are_the_least)
 foreach(nodes 3 8)
   rs_job(network.collectives.${nodes}_nodes ${job} PES ${nodes} ROUTE ucx ${least})

@@ -1,8 +1,4 @@
 // What collectives cost: launches, hops, and bytes on each link of a node and between nodes.
-#include <linux/tcp.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
-
 #include <algorithm>
 #include <atomic>
 #include <functional>
@@ -177,17 +173,6 @@ void a_small_reduction_is_one_hop() {
     CHECK_EQUAL(Links::total(), unprompted);
     CHECK_EQUAL(Links::bytes[1], 16 * ((floats + 1) / 2));
   }
-}
-
-// By the kernel's count, so headers and acknowledgements of ours and of the network library are in it.
-uint64_t bytes_received() {
-  uint64_t total = 0;
-  for (int descriptor = 0; descriptor < 1024; descriptor++) {
-    tcp_info info;
-    socklen_t size = sizeof info;
-    if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &size) == 0) total += info.tcpi_bytes_received;
-  }
-  return total;
 }
 
 void bytes_between_nodes_are_the_least() {

@@ -2,7 +2,10 @@
 #ifndef TESTS_NETWORK_JOB_HPP
 #define TESTS_NETWORK_JOB_HPP
 
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -41,6 +44,17 @@ struct Job {
   int me, victim;
   Arena *arena;
 };
+
+// By the kernel's count, so headers and acknowledgements of ours and of the network library are in it.
+inline uint64_t bytes_received() {
+  uint64_t total = 0;
+  for (int descriptor = 0; descriptor < 1024; descriptor++) {
+    tcp_info info;
+    socklen_t size = sizeof info;
+    if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &size) == 0) total += info.tcpi_bytes_received;
+  }
+  return total;
+}
 
 // Each file adds its own.
 void add_cases(std::initializer_list<test_case> cases);

@@ -49,6 +49,15 @@ inline hipError_t launch(Kernel *kernel, dim3 grid, dim3 block, void **arguments
              : hipLaunchKernel((const void *)kernel, grid, block, arguments, shared, stream);
 }
 
+// The ticks of `clock` in a second. Old headers cannot ask, and know only GPUs of the one rate.
+inline uint64_t clock_rate([[maybe_unused]] int device) {
+  int kilohertz = 25000;
+#if HIP_VERSION_MAJOR >= 6
+  (void)hipDeviceGetAttribute(&kilohertz, hipDeviceAttributeWallClockRate, device);
+#endif
+  return 1000 * (uint64_t)kilohertz;
+}
+
 #if RS_HAS_KERNELS
 
 // Atomics are relaxed, and on unsigned integers only: hardware float atomics may be dropped on fine-grained memory.
@@ -222,6 +231,9 @@ RS_DEVICE void wave_sync() {
 }
 RS_DEVICE uint32_t wave_share(uint32_t value) { return __builtin_amdgcn_readfirstlane(value); }
 RS_DEVICE bool wave_any(bool predicate) { return __any(predicate); }
+
+// The value of the lane whose number differs in that bit. Each eight lanes make the call together, or not at all.
+RS_LEAF float swap_among_eight(float value, unsigned bit) { return __shfl_xor(value, (int)bit, 8); }
 
 // The lanes that have come to a call which needs them all.
 RS_DEVICE uint64_t roll_call() { return __ballot(true); }

@@ -180,6 +180,8 @@ inline void wave_sync() { hip_cpu_wave_barrier(); }
 inline uint32_t wave_share(uint32_t value) { return (uint32_t)hip_cpu_wave_broadcast(value); }
 inline bool wave_any(bool predicate) { return wave_sync(), __any(predicate); }
 
+inline float swap_among_eight(float value, unsigned bit) { return __shfl_xor(value, (int)bit, 8); }
+
 inline uint64_t roll_call() { return hip_cpu_roll_call(); }
 // A sanitizer may move a variable off the stack.
 static inline bool may_be_private(uintptr_t address) { return HIP_CPU_IS_SANITIZED || hip_cpu_is_private(address); }
@@ -201,6 +203,11 @@ inline void give_way(bool has_progressed) {
 }
 
 inline uint64_t clock() { return (uint64_t)wall_clock64(); }
+inline uint64_t clock_rate(int device) {
+  int kilohertz = 0;
+  (void)hipDeviceGetAttribute(&kilohertz, hipDeviceAttributeWallClockRate, device);
+  return 1000 * (uint64_t)kilohertz;
+}
 inline void trap() { hip_cpu_trap(); }
 
 }  // namespace rocshmem::detail::arch

@@ -223,6 +223,11 @@ RS_DEVICE void resume() {}
 RS_DEVICE void note_long_wait() {}
 RS_DEVICE void give_way(bool) {}
 
+RS_DEVICE float swap_among_eight(float value, unsigned bit) {
+  return __shfl_xor_sync(0xffu << lane() / 8 * 8, value, (int)bit, 8);
+}
+
+inline uint64_t clock_rate(int) { return 1000000000 / 8; }
 RS_DEVICE uint64_t clock() {
   uint64_t nanoseconds;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));

@@ -1,0 +1,3 @@
+from roc_shmem.ep import EventHandle, EventOverlap
+
+__all__ = ["EventHandle", "EventOverlap"]
