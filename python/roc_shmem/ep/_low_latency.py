@@ -99,7 +99,9 @@ class LowLatency(Core):
         arrays.source_ranges = self._empty(torch.int64, experts, self.group_size)
         if use_fp8:
             words = _core.scale_words(shape.hidden, scaling)
-            arrays.output_scales = self._empty(torch.int32 if use_ue8m0 else torch.float32, experts, words, rows).mT
+            scales = self._empty(torch.int32 if use_ue8m0 else torch.float32, experts, words, rows)
+            # Transposed, a last axis of length one would keep a stride that `contiguous` does not mend.
+            arrays.output_scales = scales.mT if words > 1 else scales.view(experts, rows, 1)
         handle = LowLatencyHandle(arrays.source_tokens, arrays.source_ranges, arrays.routes, shape, len(x))
         ending = _run(partial(self._dispatch, self._fixed, shape, dtype, scaling, arrays), async_finish, return_recv_hook)
         return output if arrays.output_scales is None else (output, arrays.output_scales), counts, handle, *ending

@@ -106,9 +106,8 @@ struct Sender {
     const int vectors = (int)(plan.data_bytes / sizeof(Vector));
     if (quantizes)
       for_each_index(vectors, [&](int i) RS_INLINED {
-        const Quantized made =
-            quantize(input + 2 * sizeof(Vector) * i, {plan.terms.format == ROC_SHMEM_EXPERTS_FP8_FNUZ},
-                     plan.terms.scaling != ROC_SHMEM_EXPERTS_ANY_SCALES);
+        const Quantized made = quantize(input + 2 * sizeof(Vector) * i, {plan.terms.format},
+                                        plan.terms.scaling != ROC_SHMEM_EXPERTS_ANY_SCALES);
         spread(plan.record_bytes + sizeof(Vector) * i, made.codes);
         if (i % 8 == 0) spread(scales_at + i / 8 * sizeof(float), made.scale);
       });

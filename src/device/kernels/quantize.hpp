@@ -3,6 +3,7 @@
 #define RS_KERNELS_QUANTIZE_HPP
 
 #include <math.h>
+#include <roc_shmem/experts.h>
 
 #include "elements.hpp"
 
@@ -10,20 +11,21 @@ namespace rs_kernels {
 namespace {
 
 struct Fp8 {
-  bool is_fnuz;
+  int format;
 
-  RS_DEVICE float largest() const { return is_fnuz ? 240 : 448; }
+  RS_DEVICE bool is_fnuz() const { return format == ROC_SHMEM_EXPERTS_FP8_FNUZ; }
+  RS_DEVICE float largest() const { return is_fnuz() ? 240 : 448; }
 
   // Rounds to the nearest, and a tie to the even one.
   RS_DEVICE uint32_t encode(float value) const {
-    const uint32_t bias = is_fnuz ? 8 : 7, sign = bit_cast<uint32_t>(value) >> 24 & 0x80;
+    const uint32_t bias = is_fnuz() ? 8 : 7, sign = bit_cast<uint32_t>(value) >> 24 & 0x80;
     const float size = fminf(fabsf(value), largest());
     // Adding a power of two whose last place is worth the result's has the processor round.
     const uint32_t found = bit_cast<uint32_t>(size) >> 23, exponent = found > 128 - bias ? found : 128 - bias;
     const uint32_t carrier = (exponent + 20) << 23;
     const uint32_t code = bit_cast<uint32_t>(size + bit_cast<float>(carrier)) - carrier + (exponent + bias - 128) * 8;
-    if (value != value) return is_fnuz ? 0x80 : 0x7f;
-    return is_fnuz && !code ? 0 : code | sign;
+    if (value != value) return is_fnuz() ? 0x80 : 0x7f;
+    return is_fnuz() && !code ? 0 : code | sign;
   }
 };
 
