@@ -25,8 +25,8 @@ struct Sender {
   SharedArrays shared{};
   int32_t *const expert_counts = shared.take<int32_t>(plan.terms.experts + plan.members);
   int32_t *const answer_counts = expert_counts + plan.terms.experts;
-  int32_t *const row_counts = shared.take<int32_t>(plan.members), *const destinations =
-                                                                      shared.take<int32_t>(plan.members);
+  int32_t *const row_counts = shared.take<int32_t>(plan.members);
+  int32_t *const destinations = shared.take<int32_t>(plan.members);
   Box *const boxes = shared.take<Box>(plan.members);
   // These are of the current token, by choice.
   int32_t *const late_answers = shared.take<int32_t>(RS_MOST_CHOICES);
@@ -35,20 +35,25 @@ struct Sender {
 
   RS_DEVICE bool is_expert(int64_t choice) const { return (uint64_t)choice < (uint64_t)plan.terms.experts; }
 
+  // The earlier choices are loaded in batches, whatever their number, so that no load waits for another.
   RS_DEVICE Role role_of(int token, int choice) const {
+    constexpr int batch = 8;
     const int64_t *chosen = call.choices + (size_t)token * top_k, own = chosen[choice];
-    if (!is_expert(own) || destinations[exchange.member_of((int)own)] < 0) return {};
-    Role role = {(int)own, exchange.member_of((int)own), destinations[exchange.member_of((int)own)], choice, true, true,
-                 true};
-    RS_UNROLL(4)
-    for (int earlier = choice - 1; earlier >= 0; earlier--) {
-      const int64_t other = chosen[earlier];
-      const int member = is_expert(other) ? exchange.member_of((int)other) : -1;
-      if (other == own) role.first_alike = earlier, role.is_new_expert = false;
-      role.is_new_member &= member != role.member;
-      role.is_new_destination &= member < 0 || destinations[member] != role.destination;
+    const int member = is_expert(own) ? exchange.member_of((int)own) : 0, destination = destinations[member];
+    int first_alike = choice, same_members = 0, same_destinations = 0;
+    RS_UNROLL(1)
+    for (int first = 0; first < choice; first += batch) {
+      int64_t others[batch];
+      for (int i = 0; i < batch; i++) others[i] = chosen[lesser(first + i, choice - 1)];
+      for (int i = 0; i < batch; i++) {
+        const int other_member = is_expert(others[i]) ? exchange.member_of((int)others[i]) : 0;
+        if (others[i] == own) first_alike = lesser(first_alike, first + i);
+        same_members += is_expert(others[i]) && other_member == member;
+        same_destinations += is_expert(others[i]) & (destinations[other_member] == destination);
+      }
     }
-    return role;
+    if (!is_expert(own) || destination < 0) return {};
+    return {(int)own, member, destination, first_alike, first_alike == choice, !same_members, !same_destinations};
   }
 
   // Returns the choice's row in its member's answer, if it has one of its own.
