@@ -21,6 +21,13 @@ foreach(file rocshmem-config.cmake rocshmem-config-version.cmake)
   configure_file(${templates}/${file}.in ${prefix}/lib/cmake/rocshmem/${file} @ONLY)
 endforeach()
 
+# In a folder that no search of the prefix reaches, so that it never stands in for NVIDIA's unasked.
+configure_file(${templates}/NVSHMEMConfig.cmake ${folder}/nvshmem/NVSHMEMConfig.cmake COPYONLY)
+file(STRINGS ${PROJECT_SOURCE_DIR}/include/roc_shmem/nvshmem/nvshmem.h parts REGEX "^#define NVSHMEM_VENDOR_[A-Z]+_VERSION ")
+list(TRANSFORM parts REPLACE ".* " "")
+list(JOIN parts . nvidia_version)
+write_basic_package_version_file(${folder}/nvshmem/NVSHMEMConfigVersion.cmake VERSION ${nvidia_version} COMPATIBILITY AnyNewerVersion)
+
 configure_file(${templates}/roc_shmem.pc.in ${prefix}/lib/pkgconfig/roc_shmem.pc @ONLY)
 install(DIRECTORY ${prefix}/lib/cmake ${prefix}/lib/pkgconfig DESTINATION lib)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/roc-shmem RENAME copyright)

@@ -49,7 +49,8 @@ set(folder ${prefix}/include/roc_shmem/api)
 execute_process(COMMAND ${CMAKE_COMMAND} -DCC=${CMAKE_C_COMPILER} -DPLATFORM=${ROC_SHMEM_PLATFORM} -DFOLDER=${folder}
                         -DHAS_MPI=${has_mpi} -P ${PROJECT_SOURCE_DIR}/codegen/header.cmake COMMAND_ERROR_IS_FATAL ANY)
 install(FILES ${folder}/flat_roc_shmem.hpp ${folder}/flat_rocshmem.hpp ${folder}/located_roc_shmem.hpp
-              ${folder}/located_rocshmem.hpp DESTINATION include/roc_shmem/api)
+              ${folder}/located_rocshmem.hpp ${folder}/flat_tiles.hpp ${folder}/flat_nvshmem.hpp
+        DESTINATION include/roc_shmem/api)
 file(GLOB lists CONFIGURE_DEPENDS codegen/lists/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${lists} include/roc_shmem/api/sets.hpp
              include/roc_shmem/layouts.h include/roc_shmem/types.h src/device/arch/${ROC_SHMEM_PLATFORM}/arch.hpp)

@@ -12,7 +12,7 @@ BEGIN {
 }
 
 function without_prefix(name) {
-  sub(/^(roc_?shmemx?|shmemx?|ROC_?SHMEM|_?SHMEMX?)_|^rocshmem::/, "", name)
+  sub(/^(roc_?shmemx?|nvshmemx?|shmemx?|ROC_?SHMEM|_?SHMEMX?)_|^rocshmem::/, "", name)
   return name
 }
 
@@ -48,7 +48,7 @@ function scope_of(name, head) {
   return head ~ /RS_DEVICE/ || api == "bitcode" ? "thread" : "host"
 }
 
-function read_function(text,    head, name, stem, context, is_typed, count, parameters, i, kin) {
+function read_function(text,    head, name, ours, stem, context, is_typed, count, parameters, i, kin) {
   sub(/ *\{.*/, "", text)
   sub(/__attribute__\(\(noreturn\)\) /, "", text)
   head = substr(text, 1, index(text, "(") - 1)
@@ -59,14 +59,17 @@ function read_function(text,    head, name, stem, context, is_typed, count, para
   if (name ~ /^roc_shmem_host_/) return
   head = substr(head, 1, length(head) - length(name))
 
-  stem = without_prefix(name)
+  # NVSHMEM's names are filed under ours.
+  ours = name
+  if (name ~ /^nvshmem/) { sub(/_warp$/, "_wave", ours); sub(/_block$/, "_wg", ours); sub(/reducescatter/, "reduce_scatter", ours) }
+  stem = without_prefix(ours)
   sub(/_(wave|wg|grid|on_stream)$/, "", stem)
   context = sub(/^ctx_/, "", stem) ? "ctx_" : ""
   is_typed = sub(types, "", stem)
 
   names[++total] = name
   stems[total] = context stem
-  scopes[total] = (api == "bitcode" ? "bitcode, " : "") scope_of(name, head) (head ~ /^template/ ? " (template)" : "")
+  scopes[total] = (api == "bitcode" ? "bitcode, " : "") scope_of(ours, head) (head ~ /^template/ ? " (template)" : "")
   sub(/^template <[^>]*> /, "", head)
   gsub(/__extension__|static|inline|RS_BOTH|RS_DEVICE|RS_HOST/, "", head)
   lengths[total] = count = split(text, parameters, ",")

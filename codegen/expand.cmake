@@ -67,7 +67,7 @@ set(before_name "[^(]*(\\(\\([a-z]*\\)\\)[^(]*)?[ *]")
 function(mark_functions variable)
   string(REPLACE "|" "_|" any_type "${types}|")
   list(TRANSFORM ${variable} REPLACE
-       "^${before_name}(roc_?shmemx?_|shmemx?_|)(ctx_|)(${any_type})([a-z0-9_]*[a-z0-9]) ?\\(.*$" "\${comment.\\3\\5}\n\\0")
+       "^${before_name}(roc_?shmemx?_|nvshmemx?_|shmemx?_|)(ctx_|)(${any_type})([a-z0-9_]*[a-z0-9]) ?\\(.*$" "\${comment.\\3\\5}\n\\0")
   set(${variable} "${${variable}}" PARENT_SCOPE)
 endfunction()
 
@@ -99,6 +99,37 @@ function(find_comments declarations)
     message(FATAL_ERROR "codegen/descriptions.txt describes no call named ${left} (after the prefix and type); add a "
                         "family, or add the name to one")
   endif()
+endfunction()
+
+# Of the marked functions in the list named `variable`, keeps those that NVSHMEM has with the same signature.
+function(keep_nvshmem_calls variable)
+  set(typed "nvshmem_(${types})_")
+  set(kept "")
+  foreach(name "(${typed}|nvshmem_)i?[pg][ue]t(mem|[0-9]+)?(_signal)?(_nbi)?(_wave|_wg|_on_stream)?"
+               "${typed}(broadcast|fcollect|alltoall|(sum|prod|min|max|and|or|xor)_reduce(_scatter)?)(_wave|_wg|_on_stream)?"
+               "nvshmem_((broadcast|fcollect|alltoall)mem|barrier_all|sync_all)(_wave|_wg|_on_stream)?"
+               "${typed}([pg]|(wait_until|test)(_all|_any|_some)?(_vector)?)(_on_stream)?"
+               "${typed}atomic_(fetch_)?(fetch|set|swap|compare_swap|inc|add|and|or|xor)"
+               "nvshmem_(quiet|signal_fetch|signal_wait_until)(_on_stream)?"
+               "nvshmem_(my_pe|n_pes|malloc|calloc|align|free|finalize|global_exit|query_thread|info_get_[a-z]*)"
+               "nvshmem_team_(my_pe|n_pes|translate_pe|split_strided|split_2d|get_config|destroy)")
+    set(found "${${variable}}")
+    list(FILTER found INCLUDE REGEX "^[$]{comment[^\n]*\n[^{]*[ *]${name} ?\\(")
+    list(APPEND kept "${found}")
+  endforeach()
+  list(FILTER kept EXCLUDE REGEX "template <class T|^$")
+  set(${variable} "${kept}" PARENT_SCOPE)
+endfunction()
+
+function(rename_for_nvshmem variable)
+  set(text "${${variable}}")
+  list(TRANSFORM text REPLACE "(nvshmem_[a-z0-9_]*reduce)_scatter" "\\1scatter")
+  set(ours wave wg on_stream)
+  set(theirs warp block on_stream)
+  foreach(from to IN ZIP_LISTS ours theirs)
+    list(TRANSFORM text REPLACE "nvshmem_([a-z0-9_]*)_${from} ?\\(" "nvshmemx_\\1_${to}(")
+  endforeach()
+  set(${variable} "${text}" PARENT_SCOPE)
 endfunction()
 
 # An unchanged header keeps its date, or configuring would rebuild every program.

@@ -1,4 +1,4 @@
-# Expands lists/ into the HIP API's two headers, with a comment and a line for each function. Expanding them in every
+# Expands lists/ into the HIP API's headers, with a comment and a line for each function. Expanding them in every
 # user's file would slow its compilation, and would leave no name to search for and no comment for an editor to show.
 #   cmake -DCC=cc -DPLATFORM=amd -DHAS_MPI=1 -DFOLDER=DIR -P codegen/header.cmake
 cmake_minimum_required(VERSION 3.21)
@@ -61,8 +61,13 @@ function(write_located spelling text)
               "#include <roc_shmem/api/located.hpp>" "namespace rocshmem::roc_shmem_located {" ${functions} "}" ${macros})
 endfunction()
 
-function(write_header spelling is_amd_spelling)
-  expand(text ${type_lists} -DRS_IS_AMD_SPELLING=${is_amd_spelling} ${CMAKE_CURRENT_LIST_DIR}/lists/all.inc)
+# Sets `text` to the declarations of all the lists, or of the one that is named.
+function(read_lists spelling)
+  string(TOUPPER ${spelling} capitals)
+  string(COMPARE EQUAL ${spelling} rocshmem is_amd_spelling)
+  list(TRANSFORM ARGN REPLACE "^.+$" "-DRS_ONLY_LIST=\"\\0\"")
+  expand(text ${type_lists} -DRS_PREFIX=${spelling} -DRS_CAPITAL_PREFIX=${capitals} -DRS_IS_AMD_SPELLING=${is_amd_spelling}
+         ${ARGN} ${CMAKE_CURRENT_LIST_DIR}/lists/all.inc)
 
   # A list of declarations.
   foreach(first_word constexpr enum RS_HANDLE static template using)
@@ -70,6 +75,11 @@ function(write_header spelling is_amd_spelling)
     string(REPLACE "@ ${first_word} " "@;${first_word} " text "${text}")
   endforeach()
   mark_functions(text)
+  set(text "${text}" PARENT_SCOPE)
+endfunction()
+
+function(write_header spelling)
+  read_lists(${spelling})
   # `fence` is an object that programs call.
   string(REPLACE "RS_HANDLE detail::Fence<" "\${comment.fence}\nRS_HANDLE detail::Fence<" text "${text}")
   find_comments("${text}")
@@ -81,5 +91,31 @@ function(write_header spelling is_amd_spelling)
   write_located(${spelling} "${text}")
 endfunction()
 
-write_header(roc_shmem 0)
-write_header(rocshmem 1)
+function(write_tiles)
+  read_lists(rocshmem tiles.inc)
+  set(for_amd "${text}")
+  read_lists(roc_shmem tiles.inc)
+  find_comments("${text}")
+  arrange("${text};${for_amd}")
+  write_lines(flat_tiles.hpp "// Generated from codegen/lists. Include <roc_shmem/tiles.hpp>, not this file."
+              "namespace rocshmem {" ${functions} "}")
+endfunction()
+
+function(write_nvshmem)
+  read_lists(nvshmem)
+  keep_nvshmem_calls(text)
+  set(shared "${text}")
+  read_lists(nvshmem nvshmem.inc)
+  string(REPLACE RS_BROADCAST_TO_OTHERS RS_BROADCAST text "${shared};${text}")
+  list(TRANSFORM text REPLACE "detail::([a-z_]+)<detail::Wave" "detail::warp::\\1<detail::Wave")
+  find_comments("${text}")
+  rename_for_nvshmem(text)
+  arrange("${text}")
+  write_lines(flat_nvshmem.hpp "// Generated from codegen/lists. Include <nvshmem.h>, not this file."
+              "namespace rocshmem::nvidia {" ${functions} "}")
+endfunction()
+
+write_header(roc_shmem)
+write_header(rocshmem)
+write_tiles()
+write_nvshmem()

@@ -5,15 +5,11 @@
 
 #include "forms.inc"
 
-#if RS_IS_AMD_SPELLING
-#define RS_API(name) rocshmem_##name
-#define RS_APIX(name) rocshmemx_##name
-#define RS_CONSTANT(name) ROCSHMEM_##name
-#else
-#define RS_API(name) roc_shmem_##name
-#define RS_APIX(name) roc_shmemx_##name
-#define RS_CONSTANT(name) ROC_SHMEM_##name
-#endif
+#define RS_JOIN(prefix, name) RS_JOIN_EXPANDED(prefix, name)
+#define RS_JOIN_EXPANDED(prefix, name) prefix##name
+#define RS_API(name) RS_JOIN(RS_PREFIX, _##name)
+#define RS_APIX(name) RS_JOIN(RS_PREFIX, x_##name)
+#define RS_CONSTANT(name) RS_JOIN(RS_CAPITAL_PREFIX, _##name)
 
 // These stay as words in the header: C's meanings are wrong there, and the others read better.
 #undef NULL
@@ -27,6 +23,9 @@
 #undef RS_TEAM_WORLD
 
 RS_BEGIN
+#ifdef RS_ONLY_LIST
+#include RS_ONLY_LIST
+#else
 #include "constants.inc"
 
 #include "atomics.inc"
@@ -39,3 +38,4 @@ RS_BEGIN
 #include "runtime.inc"
 #include "streams.inc"
 #include "waits.inc"
+#endif

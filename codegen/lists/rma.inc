@@ -29,10 +29,10 @@
 #define RS_API_TYPED_STRIDED(HEAD, N, T, ...)                                                   \
   RS_SCOPES(RS_API_STRIDED, HEAD, N##iput, N##ibput, T, sizeof(RS_VALUE(HEAD, T)), put_strided) \
   RS_SCOPES(RS_API_STRIDED, HEAD, N##iget, N##ibget, T, sizeof(RS_VALUE(HEAD, T)), get_strided)
-#define RS_API_SIZED_RMA(bits, bytes, ...)                                                          \
-  RS_API_CONTIGUOUS(RS_PLAIN, put##bits, get##bits, void, bytes)                                    \
-  RS_API_STRIDED(, Thread, RS_BOTH, RS_TEMPLATE, iput##bits, ibput##bits, void, bytes, put_strided) \
-  RS_API_STRIDED(, Thread, RS_BOTH, RS_TEMPLATE, iget##bits, ibget##bits, void, bytes, get_strided)
+#define RS_API_SIZED_RMA(bits, bytes, ...)                                                  \
+  RS_API_CONTIGUOUS(RS_PLAIN, put##bits, get##bits, void, bytes)                            \
+  RS_SCOPES(RS_API_STRIDED, RS_TEMPLATE, iput##bits, ibput##bits, void, bytes, put_strided) \
+  RS_SCOPES(RS_API_STRIDED, RS_TEMPLATE, iget##bits, ibget##bits, void, bytes, get_strided)
 RS_FOR_HIP_TYPES(RS_API_TYPED_RMA, )
 RS_FOR_TYPES(RS_TEMPLATE, RS_HIP_TYPES, RS_API_TYPED_STRIDED, )
 RS_ELEMENT_SIZES(RS_API_SIZED_RMA, )

@@ -19,8 +19,26 @@
                                            const size_t *dest_displs, const T *source, const size_t *source_nelems, \
                                            const size_t *source_displs, void *stream);
 #define RS_DECLARE_STREAM_REDUCTION(N, T, op, code, suffix, kind) RS_DECLARE_STREAM_COLLECTIVE(N##op##suffix, T)
-#define RS_DECLARE_STREAM_WAIT(N, T, ...) \
-  void shmemx_##N##_wait_until_on_stream(T *ivar, int cmp, T cmp_value, void *stream);
+#define RS_DECLARE_STREAM_WAIT(N, T, ...)                                                                      \
+  void shmemx_##N##_wait_until_on_stream(T *ivar, int cmp, T cmp_value, void *stream);                         \
+  void shmemx_##N##_wait_until_all_on_stream(T *ivars, size_t nelems, const int *status, int cmp, T cmp_value, \
+                                             void *stream);                                                    \
+  void shmemx_##N##_wait_until_all_vector_on_stream(T *ivars, size_t nelems, const int *status, int cmp,       \
+                                                    const T *cmp_values, void *stream);
+#define RS_DECLARE_STREAM_STRIDED(N, M, T)                                                                            \
+  void shmemx_##N##iput##M##_on_stream(T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe, \
+                                       void *stream);                                                                 \
+  void shmemx_##N##iget##M##_on_stream(T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe, \
+                                       void *stream);
+#define RS_DECLARE_STREAM_ELEMENTS(N, T, ...)                            \
+  RS_DECLARE_STREAM_STRIDED(N##_, , T)                                   \
+  void shmemx_##N##_p_on_stream(T *dest, T value, int pe, void *stream); \
+  T shmemx_##N##_g_on_stream(const T *source, int pe, void *stream);
+#define RS_DECLARE_STREAM_SIZED(bits, ...)    \
+  RS_DECLARE_STREAM_TRANSFERS(, bits, void, ) \
+  RS_DECLARE_STREAM_TRANSFERS(, bits, void, _nbi) RS_DECLARE_STREAM_STRIDED(, bits, void)
+RS_STREAM_WAIT_TYPES(RS_DECLARE_STREAM_ELEMENTS)
+RS_ELEMENT_SIZES(RS_DECLARE_STREAM_SIZED, )
 RS_MOVED_TYPES(RS_DECLARE_STREAM_MOVES)
 RS_STREAM_REDUCTIONS(RS_DECLARE_STREAM_REDUCTION)
 RS_STREAM_WAIT_TYPES(RS_DECLARE_STREAM_WAIT)

@@ -36,7 +36,8 @@ enum rs_init_flag {
   /* For a program that would use a stream's results without asking whether the job has failed. If stream calls are
    * under way in a failed job, the process ends before they can; unless it has itself failed the job, or is destroying
    * it. */
-  RS_INIT_GUARDS_STREAMS = 64
+  RS_INIT_GUARDS_STREAMS = 64,
+  RS_INIT_GPU_BY_RANK = 128 /* a program that has chosen no GPU is going to choose by its rank in the node */
 };
 
 struct rs_init_options {
@@ -144,6 +145,15 @@ void roc_shmem_host_stream_put(const char *call, rs_job_handle job, void *dest, 
                                enum rs_completion completion, void *stream);
 void roc_shmem_host_stream_get(const char *call, rs_job_handle job, void *dest, const void *source, size_t count,
                                size_t size, int pe, enum rs_completion completion, void *stream);
+void roc_shmem_host_stream_strided(const char *call, rs_bool is_put, void *dest, const void *source,
+                                   const struct rs_strides *strides, int pe, void *stream);
+/* One value of 1, 2, 4 or 8 bytes, which the put reads before it returns. The get waits for the stream. */
+void roc_shmem_host_stream_put_value(const char *call, void *dest, const void *value, size_t size, int pe,
+                                     void *stream);
+void roc_shmem_host_stream_get_value(const char *call, void *value, const void *source, size_t size, int pe,
+                                     void *stream);
+/* Waits for all of a set. The GPU reads its `status`, and its `values` if they are a vector. */
+void roc_shmem_host_stream_wait_all(const char *call, const struct rs_wait_set *set, size_t size, void *stream);
 void roc_shmem_host_stream_wait(const char *call, const void *variable, enum rs_type type, size_t size, int comparison,
                                 const void *value, void *stream);
 void roc_shmem_host_stream_consume(const char *call, uint64_t *signal, uint64_t count, void *stream);

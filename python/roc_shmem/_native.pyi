@@ -120,8 +120,30 @@ class Job:
     def create_experts(self, room: int, timeout: float, guards: bool, /) -> int: ...
     def destroy_experts(self, buffer: int, /) -> None: ...
     def routes_size(self, buffer: int, shape: Sequence[int], /) -> int: ...
-    def dispatch(self, buffer: int, shape: Sequence[int], tokens: int, format: int, scaling: int, rows: int, arrays: Sequence[int], halves: int, stream: int | None, /) -> None: ...
-    def combine(self, buffer: int, shape: Sequence[int], tokens: int, rows: int, arrays: Sequence[int], halves: int, stream: int | None, /) -> None: ...
+    def dispatch(
+        self,
+        buffer: int,
+        shape: Sequence[int],
+        tokens: int,
+        format: int,
+        scaling: int,
+        rows: int,
+        arrays: Sequence[int],
+        halves: int,
+        stream: int | None,
+        /,
+    ) -> None: ...
+    def combine(
+        self,
+        buffer: int,
+        shape: Sequence[int],
+        tokens: int,
+        rows: int,
+        arrays: Sequence[int],
+        halves: int,
+        stream: int | None,
+        /,
+    ) -> None: ...
     def mask(self, buffer: int, member: int, is_masked: bool, stream: int | None, /) -> None: ...
     def read_masks(self, buffer: int, masks: int, stream: int | None, /) -> None: ...
 

@@ -22,6 +22,7 @@ static const struct alias {
 } aliases[] = {
     {"HEAP_SIZE", "SHMEM_SYMMETRIC_SIZE", true},
     {"HEAP_SIZE", "SMA_SYMMETRIC_SIZE", true},
+    {"HEAP_SIZE", "NVSHMEM_SYMMETRIC_SIZE", true},
     {"DEBUG", "SHMEM_DEBUG", true},
     {"DEBUG", "SMA_DEBUG", true},
     {"VERSION", "SHMEM_VERSION", true},

@@ -30,7 +30,11 @@ def draw(step, rank, experts):
     tokens, top_k = int(torch.randint(MOST + 1, (), generator=generator)), min(1 + step % 5, experts)
     scores = torch.rand(tokens, experts, generator=generator) - torch.arange(experts) * (step % 3 == 0)
     choices = scores.topk(top_k).indices.where(torch.rand(tokens, top_k, generator=generator) < 0.9, -1)
-    return torch.randn(tokens, HIDDEN, generator=generator).bfloat16(), choices, torch.rand(tokens, top_k, generator=generator)
+    return (
+        torch.randn(tokens, HIDDEN, generator=generator).bfloat16(),
+        choices,
+        torch.rand(tokens, top_k, generator=generator),
+    )
 
 
 def expert(number, x):
@@ -61,7 +65,13 @@ def decode_step(buffer, step, lost=None):
     buffer.fp8_dtype = torch.float8_e4m3fnuz if step % 4 == 1 else torch.float8_e4m3fn
     as_sent = (lambda rows: restored(*quantized(rows, buffer.fp8_dtype))) if use_fp8 else (lambda rows: rows)
     rows, counts, handle, _, hook = buffer.low_latency_dispatch(
-        x, choices, MOST, experts, use_fp8=use_fp8, return_recv_hook=has_hook, topk_weights=weights if step % 3 else None
+        x,
+        choices,
+        MOST,
+        experts,
+        use_fp8=use_fp8,
+        return_recv_hook=has_hook,
+        topk_weights=weights if step % 3 else None,
     )
     hook and hook()
     rows = restored(*rows) if use_fp8 else rows
@@ -101,7 +111,12 @@ def training_step(buffer, step):
 
 @pytest.mark.parametrize(
     ("size", "settings"),
-    [(1, {}), (2, {"ROC_SHMEM_CHAOS": "1"}), (3, OVER_OFI), (8, TWO_NODES | {"ROC_SHMEM_PES_PER_NODE": "4", "ROC_SHMEM_CHECK": "1"})],
+    [
+        (1, {}),
+        (2, {"ROC_SHMEM_CHAOS": "1"}),
+        (3, OVER_OFI),
+        (8, TWO_NODES | {"ROC_SHMEM_PES_PER_NODE": "4", "ROC_SHMEM_CHECK": "1"}),
+    ],
 )
 def test_steps_give_pytorchs_results(fork_ranks, size, settings):
     def body(rank):
@@ -144,7 +159,11 @@ def test_bad_input(fork_ranks):
             (ValueError, "topk_idx has the shape", lambda: buffer.low_latency_dispatch(x, choices[:1], MOST, 8)),
             (ValueError, "2 tokens, but max_tokens is 1", lambda: buffer.low_latency_dispatch(x, choices, 1, 8)),
             (ValueError, "need a room of", lambda: buffer.low_latency_dispatch(x, choices, 100 * MOST, 8)),
-            (ValueError, "disagree on the number of experts", lambda: buffer.dispatch(x, None, None, None, None, counts, choices)),
+            (
+                ValueError,
+                "disagree on the number of experts",
+                lambda: buffer.dispatch(x, None, None, None, None, counts, choices),
+            ),
         ]:
             with pytest.raises(error, match=words):
                 action()
@@ -161,7 +180,9 @@ def test_a_refusal_on_one_rank_reaches_the_other(fork_ranks):
     def body(rank):
         buffer = new_buffer(rank, 2)
         with pytest.raises(TypeError if rank else roc_shmem.JobFailed, match="float32" if rank else "PE 1 was refused"):
-            buffer.low_latency_dispatch(torch.ones(1, 128).to(torch.float32 if rank else torch.bfloat16), torch.tensor([[0]]), 1, 2)
+            buffer.low_latency_dispatch(
+                torch.ones(1, 128).to(torch.float32 if rank else torch.bfloat16), torch.tensor([[0]]), 1, 2
+            )
         dist.barrier()
 
     fork_ranks(body)

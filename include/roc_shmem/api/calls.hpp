@@ -267,6 +267,32 @@ RS_HOST void enqueue_wait(const char *call, const T *ivar, int cmp, T value, hip
   roc_shmem_host_stream_wait(call, ivar, type_of<T>, sizeof value, cmp, &value, stream);
 }
 
+template <class T>
+RS_HOST void enqueue_wait_all(const char *call, const T *ivars, size_t count, const int *status, int cmp,
+                              const T *values, bool is_vector, hipStream_t stream) {
+  static_assert(type_of<T> <= RS_DOUBLE, "waits take integers, float and double");
+  const rs_wait_set set = {ivars, count, nullptr, status, values, is_vector, true, cmp, type_of<T>, RS_WAIT_ALL};
+  roc_shmem_host_stream_wait_all(call, &set, sizeof(T), stream);
+}
+
+RS_HOST void enqueue_strided(const char *call, bool is_put, void *dest, const void *source, const rs_strides &strides,
+                             int pe, hipStream_t stream) {
+  roc_shmem_host_stream_strided(call, is_put, dest, source, &strides, pe, stream);
+}
+
+template <class T>
+RS_HOST void enqueue_value(const char *call, T *dest, const T &value, int pe, hipStream_t stream) {
+  static_assert(sizeof(T) <= 8 && sizeof(T) == alignof(T), "p_on_stream takes a word of up to 8 bytes");
+  roc_shmem_host_stream_put_value(call, dest, &value, sizeof value, pe, stream);
+}
+
+template <class T>
+RS_HOST T value_after(const char *call, const T *source, int pe, hipStream_t stream) {
+  T value{};
+  roc_shmem_host_stream_get_value(call, &value, source, sizeof value, pe, stream);
+  return value;
+}
+
 RS_HOST void init(const char *call, const void *mpi_comm) {
   const rs_init_options options = {RS_INIT_USES_HIP, mpi_comm, nullptr, 0, 0, nullptr};
   roc_shmem_host_init(call, &options);

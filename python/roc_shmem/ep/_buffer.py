@@ -58,7 +58,9 @@ class Buffer(LowLatency, Throughput):
             raise ValueError(f"mask_timeout is {mask_timeout}; it must be a positive number of seconds")
         self.group, self.low_latency_mode, self.enable_shrink = group, low_latency_mode, enable_shrink
         self.num_nvl_bytes, self.num_rdma_bytes = num_nvl_bytes, num_rdma_bytes
-        self.rank, self.group_size = (comm.Get_rank(), comm.Get_size()) if group is None else (group.rank(), group.size())
+        self.rank, self.group_size = (
+            (comm.Get_rank(), comm.Get_size()) if group is None else (group.rank(), group.size())
+        )
         has_gpu = roc_shmem.PLATFORM != "cpu"
         self.device = torch.device("cuda", torch.cuda.current_device()) if has_gpu else torch.device("cpu")
         self._own_stream = torch.cuda.Stream(priority=-1) if has_gpu else None

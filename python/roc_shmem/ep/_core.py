@@ -90,8 +90,12 @@ class Core:
             raise TypeError(f"{name} is of {found}; it must be a tensor of {' or '.join(map(str, dtypes))}")
         if tensor.device != self.device:
             raise ValueError(f"{name} is on {tensor.device}, but the buffer on {self.device}")
-        if tensor.dim() != len(shape) or any(want not in (None, got) for got, want in zip(tensor.shape, shape, strict=True)):
-            raise ValueError(f"{name} has the shape {tuple(tensor.shape)}; it must have {str(shape).replace('None', 'any')}")
+        if tensor.dim() != len(shape) or any(
+            want not in (None, got) for got, want in zip(tensor.shape, shape, strict=True)
+        ):
+            raise ValueError(
+                f"{name} has the shape {tuple(tensor.shape)}; it must have {str(shape).replace('None', 'any')}"
+            )
 
     def _input(self, name: str, tensor: Tensor, dtype: torch.dtype, *shape: int | None) -> Tensor:
         self._check(name, tensor, [dtype], *shape)
@@ -125,7 +129,9 @@ class Core:
     def _routes(self, buffer: int, shape: Shape) -> Tensor:
         return self._empty(torch.uint8, self._job._core.routes_size(buffer, shape))
 
-    def _dispatch(self, buffer: int, shape: Shape, dtype: torch.dtype, scaling: int, arrays: Dispatch, halves: int) -> None:
+    def _dispatch(
+        self, buffer: int, shape: Shape, dtype: torch.dtype, scaling: int, arrays: Dispatch, halves: int
+    ) -> None:
         rows = 0 if arrays.output is None else len(arrays.output)
         self._job._core.dispatch(
             buffer, shape, len(arrays.input), FORMATS[dtype], scaling, rows, _addresses(arrays), halves, self._stream()

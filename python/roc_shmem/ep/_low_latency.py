@@ -103,7 +103,9 @@ class LowLatency(Core):
             # Transposed, a last axis of length one would keep a stride that `contiguous` does not mend.
             arrays.output_scales = scales.mT if words > 1 else scales.view(experts, rows, 1)
         handle = LowLatencyHandle(arrays.source_tokens, arrays.source_ranges, arrays.routes, shape, len(x))
-        ending = _run(partial(self._dispatch, self._fixed, shape, dtype, scaling, arrays), async_finish, return_recv_hook)
+        ending = _run(
+            partial(self._dispatch, self._fixed, shape, dtype, scaling, arrays), async_finish, return_recv_hook
+        )
         return output if arrays.output_scales is None else (output, arrays.output_scales), counts, handle, *ending
 
     def get_next_low_latency_combine_buffer(self, handle: LowLatencyHandle) -> Tensor:

@@ -63,7 +63,9 @@ class Throughput(Core):
         return self._own_stream
 
     @contextmanager
-    def _on_own_stream(self, previous: EventOverlap | None, is_async: bool) -> Iterator[tuple[list[object], EventOverlap]]:
+    def _on_own_stream(
+        self, previous: EventOverlap | None, is_async: bool
+    ) -> Iterator[tuple[list[object], EventOverlap]]:
         """The block adds its inputs and outputs to the list, which keeps them from the allocator for both streams."""
         used: list[object] = []
         end = EventOverlap()
@@ -114,7 +116,9 @@ class Throughput(Core):
         """Counts this rank's tokens for each rank, for each node if there are several, and for each expert. It also
         returns which ranks need which token, and an event. An expert out of range is left for the dispatch to report."""
         if num_experts < 1 or num_experts % self.group_size:
-            raise ValueError(f"there are {num_experts} experts; there must be a multiple of the {self.group_size} ranks")
+            raise ValueError(
+                f"there are {num_experts} experts; there must be a multiple of the {self.group_size} ranks"
+            )
         with self._on_own_stream(previous_event, async_finish) as (used, end):
             choices = self._choices(topk_idx, None)
             # All that is no expert lands in a further column.
@@ -125,7 +129,9 @@ class Throughput(Core):
             in_rank = ones.new_zeros(len(ones), self.group_size + 1).scatter_(1, ranks, ones)[:, :-1].bool()
             by_rank, by_node = in_rank.sum(0, dtype=torch.int32), None
             if len(firsts := sorted(set(self._nodes))) > 1:
-                columns = [[in_rank[:, rank] for rank, node in enumerate(self._nodes) if node == first] for first in firsts]
+                columns = [
+                    [in_rank[:, rank] for rank, node in enumerate(self._nodes) if node == first] for first in firsts
+                ]
                 by_node = torch.stack([torch.stack(each).any(0).sum(dtype=torch.int32) for each in columns])
             used += topk_idx, by_rank, by_node, by_expert, in_rank
         return by_rank, by_node, by_expert, in_rank, end
@@ -139,7 +145,11 @@ class Throughput(Core):
         words = _core.scale_words(rows.shape[1], scaling)
         scales = self._input("the scales", scales, torch.int32 if scaling else torch.float32, len(rows), words)
         if scaling:
-            exponents = scales.flatten().view(torch.uint8).view(len(rows), 4 * words)[:, : rows.shape[1] // _core.SCALED_ELEMENTS]
+            exponents = (
+                scales.flatten()
+                .view(torch.uint8)
+                .view(len(rows), 4 * words)[:, : rows.shape[1] // _core.SCALED_ELEMENTS]
+            )
             scales = (exponents.int() << 23).contiguous()
         return rows.contiguous(), scales, scaling
 
@@ -178,7 +188,9 @@ class Throughput(Core):
                 tokens, hidden = rows.shape
                 if handle is not None:
                     if topk_idx is not None or topk_weights is not None or tokens != len(handle.choices):
-                        raise ValueError(f"with a handle, x must have {len(handle.choices)} tokens, and no top-k be given")
+                        raise ValueError(
+                            f"with a handle, x must have {len(handle.choices)} tokens, and no top-k be given"
+                        )
                     choices, experts = handle.choices, handle.shape.experts
                 elif num_tokens_per_expert is None or (topk_idx is None and is_token_in_rank is None):
                     raise ValueError("a dispatch needs a handle, or the results of get_dispatch_layout")
@@ -189,7 +201,11 @@ class Throughput(Core):
                 weights = self._optional("topk_weights", topk_weights, torch.float32, *choices.shape)
                 if expert_alignment < 1 or num_worst_tokens < 0:
                     raise ValueError("expert_alignment must be positive, and num_worst_tokens not negative")
-            shape = handle.shape._replace(hidden=hidden) if handle else self._agree(tokens, experts, hidden, choices.shape[1])
+            shape = (
+                handle.shape._replace(hidden=hidden)
+                if handle
+                else self._agree(tokens, experts, hidden, choices.shape[1])
+            )
             buffer = self._buffer_for(shape)
             arrays = Dispatch(rows, scales, choices, weights, self._routes(buffer, shape))
             arrays.expert_counts = self._empty(torch.int32, experts // self.group_size)
@@ -216,7 +232,9 @@ class Throughput(Core):
             self._dispatch(buffer, shape, rows.dtype, scaling, arrays, halves)
 
             # The program may go on to change its topk_idx.
-            made = None if handle else Handle(arrays.source_counts.cumsum(0), arrays.routes, choices.clone(), shape, count)
+            made = (
+                None if handle else Handle(arrays.source_counts.cumsum(0), arrays.routes, choices.clone(), shape, count)
+            )
             used += *vars(arrays).values(), *(x if isinstance(x, tuple) else [x]), topk_idx, topk_weights, *(made or ())
             used += is_token_in_rank, num_tokens_per_expert
         aligned = None if handle else [-(-each // expert_alignment) * expert_alignment for each in by_expert]

@@ -164,7 +164,8 @@ enum rs_cause {
   RS_CAUSE_BOTH_SIDES,
   RS_CAUSE_HIDDEN,
   RS_CAUSE_COARSE,
-  RS_CAUSE_MISALIGNED
+  RS_CAUSE_MISALIGNED,
+  RS_CAUSE_TILE
 };
 
 struct rs_verdict {

@@ -84,11 +84,17 @@ hipError_t rs_enqueue_transfer(const char *call, const struct rs_stream_transfer
                                struct rs_launch on);
 hipError_t rs_enqueue_layout_transfer(const char *call, const uint32_t *errand, const struct rs_stream_layout *transfer,
                                       unsigned groups, struct rs_launch on);
+/* The blocks of each side start so many bytes apart. */
+hipError_t rs_enqueue_strided(const char *call, const struct rs_stream_transfer *transfer, ptrdiff_t remote_stride,
+                              ptrdiff_t local_stride, unsigned groups, struct rs_launch on);
+/* Puts the ending's value. */
+hipError_t rs_enqueue_value(void *dest, size_t size, const struct rs_ways *ways, const struct rs_ending *ending,
+                            struct rs_launch on);
 /* Waits until the signal is at least `count`, and takes that from it. */
 hipError_t rs_enqueue_consume(const char *call, uint64_t *signal, uint64_t count, const struct rs_ways *ways,
                               struct rs_launch on);
-hipError_t rs_enqueue_wait(const char *call, const void *variable, enum rs_type type, int comparison, uint64_t bits,
-                           struct rs_launch on);
+/* Waits for all of the set. `bits` is what to compare with, unless its values are a vector. */
+hipError_t rs_enqueue_wait(const char *call, const struct rs_wait_set *set, uint64_t bits, struct rs_launch on);
 hipError_t rs_enqueue_quiet(struct rs_launch on);
 /* Sets a word of pinned memory to one, which shows that the stream has got so far. */
 hipError_t rs_enqueue_mark(uint32_t *mark, hipStream_t stream);

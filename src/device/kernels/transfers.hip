@@ -107,6 +107,46 @@ __global__ void __launch_bounds__(helper_threads)
   if (__syncthreads_and(is_whole)) conclude(call.ways, call.ending);
 }
 
+// Its blocks are single elements.
+__global__ void __launch_bounds__(helper_threads)
+    strided_kernel(const char *name, rs_stream_transfer call, ptrdiff_t far, ptrdiff_t near,
+                   rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+
+  const Way way = KnownPath{call.ways}.for_data();
+  const auto each = [&](auto move_one) RS_INLINED {
+    RS_UNROLL(1)
+    for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < call.count; i += gridDim.x * blockDim.x)
+      move_one(call.remote.base + (ptrdiff_t)i * far, call.local.base + (ptrdiff_t)i * near);
+  };
+  if (way.is_mapped()) {
+    if (rows_overlap({way.mapped(call.remote.base), (size_t)far, call.block_bytes, call.count},
+                     {call.local.base, (size_t)near, call.block_bytes, call.count}))
+      return fault({name, RS_REPORT_OVERLAP, call.is_put ? call.remote.base : call.local.base, 0});
+    if (!call.is_put) acquire_for<Workgroup>();
+    each([&](char *remote, char *local) RS_INLINED {
+      copy<Thread, 1>(arch::global(call.is_put ? way.mapped(remote) : local),
+                      arch::global(call.is_put ? local : way.mapped(remote)), call.block_bytes);
+    });
+  } else if (call.ways.proxy_reaches_local) {
+    delegate_blocks<Workgroup>(way, call.is_put ? outward : inward, call.remote.base, call.local.base,
+                               {call.block_bytes, call.count, far, near}, RS_NONBLOCKING);
+  } else {
+    each([&](char *remote, char *local) RS_INLINED {
+      if (call.is_put) return bounce<Thread, outward>(way, remote, local, call.block_bytes, 0);
+      bounce<Thread, inward>(way, remote, local, call.block_bytes, 0);
+    });
+  }
+  conclude(call.ways, call.ending);
+}
+
+template <class T>
+__global__ void value_kernel(void *dest, rs_ways ways, rs_ending ending, rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+  put_word(KnownPath{ways}.for_data(), (T *)dest, (T)ending.value);
+  conclude(ways, ending);
+}
+
 // The compare-and-swap lets several streams consume one signal.
 __global__ void consume_kernel(const char *name, uint64_t *signal, uint64_t count, rs_ways ways,
                                rs_device_state job_state) {
@@ -119,11 +159,12 @@ __global__ void consume_kernel(const char *name, uint64_t *signal, uint64_t coun
 }
 
 template <class T>
-__global__ void wait_kernel(const char *name, const void *variable, int comparison, uint64_t bits,
-                            rs_device_state job_state) {
+__global__ void wait_kernel(const char *name, rs_wait_set set, uint64_t bits, rs_device_state job_state) {
   arch::keep_last_argument(job_state);
 
-  wait<Thread>(name, (const T *)variable, comparison, bit_cast<T>((Word<sizeof(T)>)bits));
+  const T *values = set.is_vector ? (const T *)set.values : nullptr;
+  group_wait_set<Workgroup, RS_WAIT_ALL, true, T>(name, {(const T *)set.ivars, set.count, nullptr, set.status,
+                                                         set.comparison, values, bit_cast<T>((Word<sizeof(T)>)bits)});
 }
 
 __global__ void quiet_kernel(rs_device_state job_state) {
@@ -165,17 +206,27 @@ hipError_t rs_enqueue_transfer(const char *call, const rs_stream_transfer *trans
   return launch(blocks_kernel, groups, helper_threads, on, host_name(call), *transfer, pieces ? (unsigned)pieces : 1u);
 }
 
+hipError_t rs_enqueue_strided(const char *call, const rs_stream_transfer *transfer, ptrdiff_t remote_stride,
+                              ptrdiff_t local_stride, unsigned groups, rs_launch on) {
+  return launch(strided_kernel, groups, helper_threads, on, host_name(call), *transfer, remote_stride, local_stride);
+}
+
+hipError_t rs_enqueue_value(void *dest, size_t size, const rs_ways *ways, const rs_ending *ending, rs_launch on) {
+  const decltype(&value_kernel<uint8_t>) kernels[] = {value_kernel<uint8_t>, value_kernel<uint16_t>,
+                                                      value_kernel<uint32_t>, value_kernel<uint64_t>};
+  return launch(kernels[__builtin_ctzl(size)], 1, 1, on, dest, *ways, *ending);
+}
+
 hipError_t rs_enqueue_consume(const char *call, uint64_t *signal, uint64_t count, const rs_ways *ways, rs_launch on) {
   return launch(consume_kernel, 1, 1, on, host_name(call), signal, count, *ways);
 }
 
-hipError_t rs_enqueue_wait(const char *call, const void *variable, rs_type type, int comparison, uint64_t bits,
-                           rs_launch on) {
+hipError_t rs_enqueue_wait(const char *call, const rs_wait_set *set, uint64_t bits, rs_launch on) {
   // In the order of rs_type.
   const decltype(&wait_kernel<float>) kernels[] = {
       wait_kernel<int8_t>,   wait_kernel<uint8_t>, wait_kernel<int16_t>,  wait_kernel<uint16_t>, wait_kernel<int32_t>,
       wait_kernel<uint32_t>, wait_kernel<int64_t>, wait_kernel<uint64_t>, wait_kernel<float>,    wait_kernel<double>};
-  return launch(kernels[type], 1, 1, on, host_name(call), variable, comparison, bits);
+  return launch(kernels[set->type], 1, (unsigned)lesser<size_t>(set->count, 64), on, host_name(call), *set, bits);
 }
 
 hipError_t rs_enqueue_quiet(rs_launch on) { return launch(quiet_kernel, 1, 1, on); }

@@ -2,6 +2,7 @@
 #include "host/api/define.h"
 /* After the above, which keeps the generics out. */
 #include <shmemx.h>
+#include <stdbool.h>
 #include <string.h>
 
 /* The code and size of each type, by its name. */
@@ -23,25 +24,25 @@ enum {
     kind, (enum rs_type)E##_type, team, dest, source, count, E##_size, detail, 1, 1, { __VA_ARGS__ } \
   }
 
-#define DEFINE_TRANSFERS(N, M, T, E, nbi, completion)                                                              \
-  void shmemx_##N##put##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {        \
-    roc_shmem_host_stream_put(__func__, NULL, dest, source, nelems, E##_size, NULL, 0, 0, pe, completion, stream); \
-  }                                                                                                                \
-  void shmemx_##N##get##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {        \
-    roc_shmem_host_stream_get(__func__, NULL, dest, source, nelems, E##_size, pe, completion, stream);             \
-  }                                                                                                                \
-  void shmemx_##N##put##M##_signal##nbi##_on_stream(T *dest, const T *source, size_t nelems, uint64_t *sig_addr,   \
-                                                    uint64_t signal, int sig_op, int pe, void *stream) {           \
-    roc_shmem_host_stream_put(__func__, NULL, dest, source, nelems, E##_size, sig_addr, signal, sig_op, pe,        \
-                              completion, stream);                                                                 \
+#define DEFINE_TRANSFERS(N, M, T, size, nbi, completion)                                                            \
+  void shmemx_##N##put##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {         \
+    roc_shmem_host_stream_put(__func__, NULL, dest, source, nelems, size, NULL, 0, 0, pe, completion, stream);      \
+  }                                                                                                                 \
+  void shmemx_##N##get##M##nbi##_on_stream(T *dest, const T *source, size_t nelems, int pe, void *stream) {         \
+    roc_shmem_host_stream_get(__func__, NULL, dest, source, nelems, size, pe, completion, stream);                  \
+  }                                                                                                                 \
+  void shmemx_##N##put##M##_signal##nbi##_on_stream(T *dest, const T *source, size_t nelems, uint64_t *sig_addr,    \
+                                                    uint64_t signal, int sig_op, int pe, void *stream) {            \
+    roc_shmem_host_stream_put(__func__, NULL, dest, source, nelems, size, sig_addr, signal, sig_op, pe, completion, \
+                              stream);                                                                              \
   }
 #define DEFINE_COLLECTIVE(name, T, E, kind, detail)                                                         \
   int shmemx_##name##_on_stream(shmem_team_t team, T *dest, const T *source, size_t nelems, void *stream) { \
     return roc_shmem_host_stream_collective(__func__, COLLECTIVE(kind, E, nelems, detail, 0), stream);      \
   }
 #define DEFINE_MOVES(N, M, T, E)                                                                                      \
-  DEFINE_TRANSFERS(N, M, T, E, , RS_BLOCKING)                                                                         \
-  DEFINE_TRANSFERS(N, M, T, E, _nbi, RS_NONBLOCKING)                                                                  \
+  DEFINE_TRANSFERS(N, M, T, E##_size, , RS_BLOCKING)                                                                  \
+  DEFINE_TRANSFERS(N, M, T, E##_size, _nbi, RS_NONBLOCKING)                                                           \
   DEFINE_COLLECTIVE(N##collect##M, T, E, RS_COLLECT, 0)                                                               \
   DEFINE_COLLECTIVE(N##fcollect##M, T, E, RS_FCOLLECT, 0)                                                             \
   DEFINE_COLLECTIVE(N##alltoall##M, T, E, RS_ALLTOALL, 0)                                                             \
@@ -59,7 +60,38 @@ enum {
 #define DEFINE_WAIT(N, T, ...)                                                                  \
   void shmemx_##N##_wait_until_on_stream(T *ivar, int cmp, T cmp_value, void *stream) {         \
     roc_shmem_host_stream_wait(__func__, ivar, TYPE_OF(T), sizeof(T), cmp, &cmp_value, stream); \
+  }                                                                                             \
+  DEFINE_WAIT_ALL(N##_wait_until_all, T, T cmp_value, &cmp_value, false)                        \
+  DEFINE_WAIT_ALL(N##_wait_until_all_vector, T, const T *cmp_values, cmp_values, true)
+#define DEFINE_WAIT_ALL(name, T, operand, values, is_vector)                                                   \
+  void shmemx_##name##_on_stream(T *ivars, size_t nelems, const int *status, int cmp, operand, void *stream) { \
+    const struct rs_wait_set set = {                                                                           \
+        ivars, nelems, NULL, status, values, is_vector, true, cmp, TYPE_OF(T), RS_WAIT_ALL};                   \
+    roc_shmem_host_stream_wait_all(__func__, &set, sizeof(T), stream);                                         \
   }
+#define DEFINE_STRIDED(name, T, size, is_put)                                                                          \
+  void shmemx_##name##_on_stream(T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe,        \
+                                 void *stream) {                                                                       \
+    roc_shmem_host_stream_strided(__func__, is_put, dest, source, &(struct rs_strides){dst, sst, 1, nelems, size}, pe, \
+                                  stream);                                                                             \
+  }
+#define DEFINE_ELEMENTS(N, T, ...)                                                       \
+  DEFINE_STRIDED(N##_iput, T, sizeof(T), true)                                           \
+  DEFINE_STRIDED(N##_iget, T, sizeof(T), false)                                          \
+  void shmemx_##N##_p_on_stream(T *dest, T value, int pe, void *stream) {                \
+    roc_shmem_host_stream_put_value(__func__, dest, &value, sizeof value, pe, stream);   \
+  }                                                                                      \
+  T shmemx_##N##_g_on_stream(const T *source, int pe, void *stream) {                    \
+    T value = 0;                                                                         \
+    roc_shmem_host_stream_get_value(__func__, &value, source, sizeof value, pe, stream); \
+    return value;                                                                        \
+  }
+#define DEFINE_SIZED(bits, bytes, ...)                        \
+  DEFINE_TRANSFERS(, bits, void, bytes, , RS_BLOCKING)        \
+  DEFINE_TRANSFERS(, bits, void, bytes, _nbi, RS_NONBLOCKING) \
+  DEFINE_STRIDED(iput##bits, void, bytes, true) DEFINE_STRIDED(iget##bits, void, bytes, false)
+RS_STREAM_WAIT_TYPES(DEFINE_ELEMENTS)
+RS_ELEMENT_SIZES(DEFINE_SIZED, )
 RS_MOVED_TYPES(DEFINE_MOVES)
 RS_STREAM_REDUCTIONS(DEFINE_STREAM_REDUCTION)
 RS_STREAM_WAIT_TYPES(DEFINE_WAIT)

@@ -7,6 +7,7 @@
 #include "host/gpu/ways.h"
 #include "host/memory/attach.h"
 #include "host/rma/debts.h"
+#include "host/rma/rma.h"
 #include "transport/net/wait.h"
 
 static unsigned groups_for(struct rs_job *job, size_t bytes) {
@@ -140,6 +141,67 @@ void roc_shmem_host_stream_get(const char *call, rs_job_handle handle, void *des
   RS_ENTER(call, handle ? handle : rs_jobs_find_heap(source));
   if (handle || !check_one_job(job, source))
     enqueue_contiguous(job, false, source, dest, count, size, (struct rs_ending){.completion = completion}, pe, stream);
+}
+
+static enum rs_status check_row(struct rs_job *job, const struct rs_transfer *data, const char *remote) {
+  size_t far, near;
+  RS_TRY(rs_check_product(data->count - 1, (size_t)data->remote_stride, &far));
+  RS_TRY(rs_check_product(data->count - 1, (size_t)data->local_stride, &near));
+  RS_TRY(rs_check_in_segment(job, remote, rs_max(far, far + data->block)));
+  return rs_check_for_gpu(job, data->local, rs_max(near, near + data->block));
+}
+
+void roc_shmem_host_stream_strided(const char *call, bool is_put, void *dest, const void *source,
+                                   const struct rs_strides *strides, int pe, void *stream) {
+  char *remote = is_put ? dest : (char *)source;
+  RS_ENTER(call, rs_jobs_find_heap(remote));
+  struct rs_transfer data = {.pe = pe, .remote = address_of(job, remote), .local = is_put ? (char *)source : dest};
+  struct rs_launch on;
+  if (check_one_job(job, remote) || rs_describe_strided(is_put, strides, &data) ||
+      rs_require_stream(job, stream, &on) || rs_check_pe(pe, job->n_pes) || !data.block || !data.count ||
+      check_row(job, &data, remote))
+    return;
+  struct rs_stream_transfer transfer = {is_put,     {remote, NULL, 0}, {data.local, NULL, 0},
+                                        data.count, data.block,        .ending = {.completion = RS_BLOCKING}};
+  transfer.ways = rs_ways_for(job, is_put, &data, &transfer.ending);
+  const size_t bytes = data.block * data.count;
+  const struct rs_check_event event = {
+      .kind = is_put ? RS_CHECK_PUT : RS_CHECK_GET, .flags = RS_CHECK_SCATTERED, .remote = data.remote, .bytes = bytes};
+  /* Each element takes a line of the cache. */
+  const unsigned groups = transfer.ways.proxy_reaches_local ? 1 : groups_for(job, 64 * data.count);
+  if (!announce(job, &transfer.ways, &transfer.ending, event, bytes, on))
+    follow(job, rs_enqueue_strided(call, &transfer, data.remote_stride, data.local_stride, groups, on), on);
+}
+
+void roc_shmem_host_stream_put_value(const char *call, void *dest, const void *value, size_t size, int pe,
+                                     void *stream) {
+  RS_ENTER(call, rs_jobs_find_heap(dest));
+  struct rs_launch on;
+  if (check_one_job(job, dest) || check_word(job, dest, size) || rs_require_stream(job, stream, &on) ||
+      rs_check_pe(pe, job->n_pes))
+    return;
+  const struct rs_transfer data = {.pe = pe, .remote = address_of(job, dest), .block = size, .count = 1};
+  struct rs_ending ending = {.completion = RS_BLOCKING};
+  memcpy(&ending.value, value, size);
+  const struct rs_ways ways = {.pe = pe, .data = rs_device_way(job, pe, data.remote, false)};
+  const struct rs_check_event event = {.kind = RS_CHECK_PUT, .remote = data.remote, .bytes = size};
+  if (!announce(job, &ways, &ending, event, size, on))
+    follow(job, rs_enqueue_value(dest, size, &ways, &ending, on), on);
+}
+
+void roc_shmem_host_stream_get_value(const char *call, void *value, const void *source, size_t size, int pe,
+                                     void *stream) {
+  RS_ENTER(call, rs_jobs_find_heap(source));
+  struct rs_launch on;
+  hipStreamCaptureStatus capture;
+  if (check_one_job(job, source) || rs_require_stream(job, stream, &on) ||
+      RS_HIP_STATUS(hipStreamIsCapturing(stream, &capture)))
+    return;
+  if (capture != hipStreamCaptureStatusNone)
+    rs_set_error(RS_ERROR_STATE, "a call that returns a value cannot be captured; use get_on_stream");
+  else if (!RS_HIP_STATUS(hipStreamSynchronize(stream)))
+    roc_shmem_host_get(call, roc_shmem_host_job_context(call, rs_handle_of(job)), value, source, 1, size, pe,
+                       RS_BLOCKING);
 }
 
 static struct rs_stream_layout describe_layout(struct rs_job *job, const struct rs_layout_transfer *transfer,
@@ -339,15 +401,25 @@ static void tell_of_wait(struct rs_job *job, const void *variable, size_t size, 
       job, on, (struct rs_check_event){.kind = RS_CHECK_WAIT, .remote = address_of(job, variable), .bytes = size});
 }
 
+void roc_shmem_host_stream_wait_all(const char *call, const struct rs_wait_set *set, size_t size, void *stream) {
+  RS_ENTER(call, rs_jobs_find_heap(set->ivars));
+  struct rs_launch on;
+  size_t bytes;
+  if (rs_check_comparison(set->comparison) || rs_check_product(set->count, size, &bytes) || !bytes ||
+      prepare_wait(job, set->ivars, size, stream, &on) || rs_check_in_segment(job, set->ivars, bytes) ||
+      (set->status && rs_check_for_gpu(job, set->status, set->count * sizeof *set->status)) ||
+      (set->is_vector && rs_check_for_gpu(job, set->values, bytes)))
+    return;
+  uint64_t bits = 0;
+  if (!set->is_vector) memcpy(&bits, set->values, size);
+  follow(job, rs_enqueue_wait(call, set, bits, on), on);
+  tell_of_wait(job, set->ivars, bytes, on);
+}
+
 void roc_shmem_host_stream_wait(const char *call, const void *variable, enum rs_type type, size_t size, int comparison,
                                 const void *value, void *stream) {
-  RS_ENTER(call, rs_jobs_find_heap(variable));
-  struct rs_launch on;
-  if (prepare_wait(job, variable, size, stream, &on) || rs_check_comparison(comparison)) return;
-  uint64_t bits = 0;
-  memcpy(&bits, value, size);
-  follow(job, rs_enqueue_wait(call, variable, type, comparison, bits, on), on);
-  tell_of_wait(job, variable, size, on);
+  const struct rs_wait_set set = {variable, 1, .values = value, .comparison = comparison, .type = type};
+  roc_shmem_host_stream_wait_all(call, &set, size, stream);
 }
 
 void roc_shmem_host_stream_consume(const char *call, uint64_t *signal, uint64_t count, void *stream) {

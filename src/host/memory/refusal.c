@@ -28,6 +28,7 @@ int rs_refuse(struct rs_verdict verdict) {
     case RS_CAUSE_OUTSIDE: rs_warn("%llu bytes at offset %lld are outside the attached range", b, (long long)a); break;
     case RS_CAUSE_STALE: rs_warn("the handle is stale: PE %d has detached that memory", (int)a); break;
     case RS_CAUSE_OTHER_JOB: rs_warn("the attachment belongs to %s", a ? "a job that has ended" : "another job"); break;
+    case RS_CAUSE_TILE: rs_warn("a tile's strides must be positive, and its boundary not before its start"); break;
     case RS_CAUSE_BOTH_SIDES:
       rs_warn("dest and source overlap, which only a host call's layouts may; copy the source first");
       break;

@@ -115,13 +115,18 @@ static enum rs_status find_stride(ptrdiff_t stride, const struct rs_strides *str
   return rs_check_product((size_t)stride, strides->size, (size_t *)bytes);
 }
 
+enum rs_status rs_describe_strided(bool is_put, const struct rs_strides *strides, struct rs_transfer *transfer) {
+  transfer->count = strides->count;
+  RS_TRY(find_stride(strides->dest, strides, is_put ? &transfer->remote_stride : &transfer->local_stride));
+  RS_TRY(find_stride(strides->source, strides, is_put ? &transfer->local_stride : &transfer->remote_stride));
+  return rs_check_product(strides->block, strides->size, &transfer->block);
+}
+
 static void strided(const char *call, bool is_put, rs_context_handle context, void *dest, const void *source,
                     const struct rs_strides *strides, int pe) {
   RS_ENTER(call, context);
-  struct rs_transfer transfer = {.pe = pe, .local = is_put ? (char *)source : dest, .count = strides->count};
-  if (!find_stride(strides->dest, strides, is_put ? &transfer.remote_stride : &transfer.local_stride) &&
-      !find_stride(strides->source, strides, is_put ? &transfer.local_stride : &transfer.remote_stride) &&
-      !rs_check_product(strides->block, strides->size, &transfer.block))
+  struct rs_transfer transfer = {.pe = pe, .local = is_put ? (char *)source : dest};
+  if (!rs_describe_strided(is_put, strides, &transfer))
     transfer_blocks(job, is_put, context, is_put ? dest : source, &transfer, RS_BLOCKING);
 }
 

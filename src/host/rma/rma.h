@@ -59,6 +59,10 @@ RS_INLINE bool rs_try_atomic(rs_context_handle context, enum rs_atomic_op op, co
 /* As roc_shmem_host_pointer, but null unless this CPU can load and store there. */
 void *rs_pointer_for_cpu(const char *call, rs_team_handle team, const void *pointer, int pe);
 
+struct rs_transfer;
+/* Checks the strides, and sets the transfer's blocks from them. */
+enum rs_status rs_describe_strided(bool is_put, const struct rs_strides *strides, struct rs_transfer *transfer);
+
 struct rs_context;
 /* The signal alone, which has been checked. It comes after the context's earlier puts to that PE of the world. */
 void rs_signal_alone(struct rs_context *context, const uint64_t *signal, uint64_t value, int op, int pe);

@@ -138,7 +138,8 @@ static void leave_peers(struct rs_job *job) {
 static enum rs_status find_places(struct rs_job *job, const struct rs_init_options *options) {
   const bool has_use = rs_is_default(job) ? options->flags & RS_INIT_USES_HIP || rs_units_exist()
                                           : job->settings.gpu != RS_NO_GPU && rs_gpu_count();
-  return rs_topology_discover(job, has_use || job->settings.heap == RS_HEAP_DEVICE);
+  return rs_topology_discover(job, has_use || job->settings.heap == RS_HEAP_DEVICE,
+                              options->flags & RS_INIT_GPU_BY_RANK);
 }
 
 static enum rs_status open_memory(struct rs_job *job, const struct rs_init_options *options) {

@@ -113,7 +113,7 @@ static int bound_numa_node(struct rs_job *job) {
 }
 
 /* The default job may come before the program has chosen, and then chooses for it. */
-static enum rs_status choose_gpu(struct rs_job *job, int *chosen) {
+static enum rs_status choose_gpu(struct rs_job *job, bool by_rank, int *chosen) {
   struct candidate mine = {.numa_node = bound_numa_node(job)};
   int device = 0;
   if (rs_gpu_count()) {
@@ -128,7 +128,9 @@ static enum rs_status choose_gpu(struct rs_job *job, int *chosen) {
   if (job->settings.gpu >= rs_gpu_count())
     return RS_FAILURE("ROC_SHMEM_GPU is %d, but HIP finds %d GPUs", (int)job->settings.gpu, rs_gpu_count());
   /* Under torchrun a program may call torch.cuda.set_device(LOCAL_RANK) after init, and must find the library there. */
-  const int local_rank = is_unchosen ? rs_launcher_number("LOCAL_RANK") : -1;
+  int local_rank = !is_unchosen ? -1 : by_rank ? 0 : rs_launcher_number("LOCAL_RANK");
+  for (int pe = 0; is_unchosen && by_rank && pe < job->pe; pe++)
+    local_rank += job->peers[pe].node == job->peers[job->pe].node;
   if (job->settings.gpu >= 0)
     device = (int)job->settings.gpu;
   else if (local_rank >= 0)
@@ -173,7 +175,7 @@ static enum rs_status greet(struct rs_job *job, bool wants_gpu) {
   return RS_OK;
 }
 
-enum rs_status rs_topology_discover(struct rs_job *job, bool wants_gpu) {
+enum rs_status rs_topology_discover(struct rs_job *job, bool wants_gpu, bool by_rank) {
   struct rs_topology *topology = RS_JOB_NEW(job, job->topology);
   job->cores = rs_usable_cores();
   rs_segments_open(job);
@@ -181,7 +183,7 @@ enum rs_status rs_topology_discover(struct rs_job *job, bool wants_gpu) {
   assign_nodes(job);
   rs_count_nodes(job);
   int device = RS_NO_GPU;
-  if (topology->wants_gpus) RS_TRY(choose_gpu(job, &device));
+  if (topology->wants_gpus) RS_TRY(choose_gpu(job, by_rank, &device));
   if (device != RS_NO_GPU && job->settings.gpu != RS_NO_GPU) RS_TRY(rs_gpu_open(job, device));
   struct rs_place place = {.is_coherent = job->gpu->is_coherent,
                            .is_visible = job->gpu->is_visible,

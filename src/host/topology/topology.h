@@ -19,8 +19,8 @@ struct rs_topology {
 };
 
 /* Collective. Gives the job its key and its topology, and each peer its host and its intended node. It opens this PE's
- * GPU if the job wants them. */
-enum rs_status rs_topology_discover(struct rs_job *job, bool wants_gpu);
+ * GPU if the job wants them. `by_rank` is RS_INIT_GPU_BY_RANK. */
+enum rs_status rs_topology_discover(struct rs_job *job, bool wants_gpu, bool by_rank);
 
 /* Again, after a node has been split. */
 void rs_count_nodes(struct rs_job *job);

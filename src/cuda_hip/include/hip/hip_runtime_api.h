@@ -109,6 +109,7 @@ typedef struct cudaDeviceProp hipDeviceProp_t;
 #define hipEventSynchronize cudaEventSynchronize
 #define hipEventElapsedTime cudaEventElapsedTime
 #define hipLaunchKernel cudaLaunchKernel
+#define hipLaunchCooperativeKernel cudaLaunchCooperativeKernel
 #define hipLaunchHostFunc cudaLaunchHostFunc
 #define hipOccupancyMaxActiveBlocksPerMultiprocessor cudaOccupancyMaxActiveBlocksPerMultiprocessor
 #define hipHostFree cudaFreeHost

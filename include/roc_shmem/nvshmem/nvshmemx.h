@@ -1,0 +1,2 @@
+/* NVSHMEM's extensions, which <nvshmem.h> declares too. */
+#include <roc_shmem/nvshmem/nvshmem.h>
