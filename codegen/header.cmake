@@ -98,7 +98,7 @@ function(write_tiles)
   find_comments("${text}")
   arrange("${text};${for_amd}")
   write_lines(flat_tiles.hpp "// Generated from codegen/lists. Include <roc_shmem/tiles.hpp>, not this file."
-              "namespace rocshmem {" ${functions} "}")
+              "namespace rocshmem {" ${functions} "}  // namespace rocshmem")
 endfunction()
 
 function(write_nvshmem)
@@ -112,7 +112,7 @@ function(write_nvshmem)
   rename_for_nvshmem(text)
   arrange("${text}")
   write_lines(flat_nvshmem.hpp "// Generated from codegen/lists. Include <nvshmem.h>, not this file."
-              "namespace rocshmem::nvidia {" ${functions} "}")
+              "namespace rocshmem::nvidia {" ${functions} "}  // namespace rocshmem::nvidia")
 endfunction()
 
 write_header(roc_shmem)

@@ -114,7 +114,7 @@ class Throughput(Core):
         allocate_on_comm_stream: bool = False,
     ) -> tuple[Tensor, Tensor | None, Tensor, Tensor, EventOverlap]:
         """Counts this rank's tokens for each rank, for each node if there are several, and for each expert. It also
-        returns which ranks need which token, and an event. An expert out of range is left for the dispatch to report."""
+        returns which ranks need which token, and an event. The dispatch reports an expert out of range."""
         if num_experts < 1 or num_experts % self.group_size:
             raise ValueError(
                 f"there are {num_experts} experts; there must be a multiple of the {self.group_size} ranks"
