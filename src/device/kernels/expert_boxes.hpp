@@ -118,8 +118,9 @@ struct Exchange {
 
   RS_DEVICE void fault(rs_expert_fault detail, int type = 0, int64_t operand = 0, int64_t value = 0,
                        size_t term = 0) const {
-    device::fault({plan.name, RS_REPORT_EXPERT_FAULT, (void *)term, (uint64_t)operand, (uint32_t)type, detail},
-                  (uint64_t)value);
+    device::fault(
+        {plan.name, RS_REPORT_EXPERT_FAULT, (void *)term, (uint64_t)operand, (uint32_t)type, (uint32_t)detail},
+        (uint64_t)value);
   }
 
   RS_DEVICE void write_header(Box to, int rows) const {

@@ -34,7 +34,17 @@ function has_system_scope(i) {
 function takes_ring_ticket(i) { return op[i] == "global_atomic_ticket" }
 function is_drain(i) { return op[i] == "s_waitcnt" && text[i] ~ /vmcnt\(0\)/ }
 
-function jump_of(i) { return op[i] ~ /^s_c?branch/ && op[i] != "s_cbranch_execz" ? label[target[i]] : 0 }
+# Lanes whose peer is mapped all take a branch around a whole request to the ring.
+function skips_request(i,    j, has_ticket) {
+  for (j = i + 1; j < label[target[i]]; j++) {
+    if (takes_ring_ticket(j)) has_ticket = 1
+    else if (has_ticket && is_release(j)) return 1
+    else if (!has_ticket && (is_load(j) || is_write(j) || is_cache_operation(j) || is_mark[j])) return 0
+  }
+  return 0
+}
+
+function jump_of(i) { return op[i] ~ /^s_c?branch/ && (op[i] != "s_cbranch_execz" || skips_request(i)) ? label[target[i]] : 0 }
 function falls_through(i) { return op[i] != "s_branch" && op[i] != "s_endpgm" }
 function leaves_loop(i) { return op[i] == "s_cbranch_execz" && label[target[i]] }
 

@@ -50,23 +50,26 @@ using namespace rocshmem;
 
 extern "C" {
 
-// Settling the route beforehand leaves only that route's code in the call.
-__device__ inline bool is_direct(const void *to, size_t length, const uint64_t *signal, int pe) {
-  // Without their tests of the PE, which read the count in two ways, the call's look-ups are plainly the same as these.
-  const auto &state = detail::device::state;
-  if ((uint32_t)pe >= (uint32_t)state.n_pes || (uint32_t)pe >= detail::device::read_head().n_pes) return false;
-  const detail::device::Route route = detail::device::route_of("", ROC_SHMEM_CTX_DEFAULT, pe);
-  return length && detail::device::is_in_first_segment(to, length) && detail::device::is_in_first_segment(signal) &&
-         route.moves_directly() && route.updates_directly();
-}
-#define DIRECT_SIGNAL(name, call, op)                                                         \
-  __global__ void name(char *to, const char *from, size_t length, uint64_t *signal, int pe) { \
-    if (!is_direct(to, length, signal, pe)) return;                                           \
-    MARKED(call(to, from, length, signal, 1, op, pe));                                        \
+// A path that is known to be mapped leaves only that way's code in the transfer.
+struct MappedPath {
+  int pe = 1;
+  uint32_t context = RS_DEFAULT_CONTEXT;
+  __device__ detail::device::Way for_data(const volatile void *, uint64_t) const {
+    return {pe, context, 1 << 20, 0, 0};
   }
-DIRECT_SIGNAL(signal_set, roc_shmem_putmem_signal, ROC_SHMEM_SIGNAL_SET)
-DIRECT_SIGNAL(signal_add_wave, roc_shmem_putmem_signal_wave, ROC_SHMEM_SIGNAL_ADD)
-DIRECT_SIGNAL(signal_set_wg, roc_shmem_putmem_signal_wg, ROC_SHMEM_SIGNAL_SET)
+  __device__ detail::device::Way for_word(const volatile void *word, unsigned, bool) const { return for_data(word, 0); }
+  __device__ bool moves_directly() const { return true; }
+  __device__ bool proxy_reaches(const void *, uint64_t) const { return false; }
+};
+#define DIRECT_SIGNAL(name, Group, op)                                                                        \
+  __global__ void name(char *to, char *from, size_t length, uint64_t *signal) {                               \
+    __builtin_assume(signal);                                                                                 \
+    MARKED((detail::device::transfer<detail::Group, detail::device::outward>(MappedPath(), to, from, length,  \
+                                                                             RS_BLOCKING, {signal, 1, op}))); \
+  }
+DIRECT_SIGNAL(signal_set, Thread, ROC_SHMEM_SIGNAL_SET)
+DIRECT_SIGNAL(signal_add_wave, Wave, ROC_SHMEM_SIGNAL_ADD)
+DIRECT_SIGNAL(signal_set_wg, Workgroup, ROC_SHMEM_SIGNAL_SET)
 
 __global__ void post_to_ring(long *word) { MARKED(roc_shmem_long_p(word, 1, -1)); }
 __global__ void fence() { MARKED(roc_shmem_fence()); }
