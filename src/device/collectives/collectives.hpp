@@ -154,7 +154,8 @@ class Collective {
 
   // The first group counts the call, and does all that goes by the team's schedule.
   RS_DEVICE Order begin(Share share) const {
-    const bool is_done_here = is_small();
+    // Clang miscompiles a scalar comparison of 64 bits that both a branch and a selection use (LLVM issue 215745).
+    const bool is_done_here = arch::uniform(arch::fresh(is_small()));
     const unsigned exchanged = is_uneven(kind) ? sizeof(uint64_t) : is_done_here ? (unsigned)joint_bytes() : 0;
     const Exchange<Group> exchange(name_, team_, exchanged, terms().digest());
     char *work = team_.scratch()->work;
