@@ -121,9 +121,9 @@ __global__ void test_lock(long *lock) { MARKED(roc_shmem_test_lock(lock)); }
 __global__ void clear_lock(long *lock) { MARKED(roc_shmem_clear_lock(lock)); }
 
 // Mistakes, which the checker must find.
-__global__ void flag_without_release(long *words, int pe) {
-  if (!is_direct(words, 2 * sizeof(long), (uint64_t *)words, pe)) return;
-  MARKED(roc_shmem_long_p(words, 1, pe); roc_shmem_long_p(words + 1, 1, pe));
+__global__ void flag_without_release(long *words) {
+  const detail::device::Way way = MappedPath().for_data(words, 0);
+  MARKED(put_word(way, words, 1L); put_word(way, words + 1, 1L));
 }
 __global__ void spin_without_acquire(long *flag) { MARKED(while (!detail::arch::load(flag)){}); }
 }
