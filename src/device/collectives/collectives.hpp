@@ -193,15 +193,16 @@ class Collective {
     const bool is_converted = math_.widens() || math_.divides();
     const float scale = math_.divides() ? power_of_two_from(team_.size()) : 1;
     const float divisor = math_.divides() ? (float)team_.size() / scale : 1;
+    // Captured by reference, the pointers would pass through the stack, and clang 15 would forget that they are global.
+    const char *source = (const char *)call_.source;
     if (is_converted) {
-      math_.with_real_type(
-          [&](auto type) RS_INLINED { start_all<Group>(type, work, (const char *)call_.source, count, 1 / scale); });
+      math_.with_real_type([=](auto type) RS_INLINED { start_all<Group>(type, work, source, count, 1 / scale); });
       Group::sync();
     }
-    exchange.run(math_, is_converted ? work : (const char *)call_.source, is_wide());
+    exchange.run(math_, is_converted ? work : source, is_wide());
     if (!exchanged) return;
     if (is_converted)
-      math_.with_real_type([&](auto type) RS_INLINED { finish_all<Group>(type, dest, work, count, divisor); });
+      math_.with_real_type([=](auto type) RS_INLINED { finish_all<Group>(type, dest, work, count, divisor); });
     else
       copy<Group, 1>(dest, work, exchanged);
     Group::sync();
