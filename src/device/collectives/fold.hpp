@@ -124,7 +124,7 @@ RS_DEVICE void fold_prefixes(Combine, Output output, int inputs, Input input, un
   RS_UNROLL(1)
   for (unsigned offset = Group::rank() * width; offset < bytes; offset += row)
     sum_at<Combine>(offset, inputs, input, [&](int i, const typename Combine::Sum &sum) RS_INLINED {
-      if (char *dest = output(i)) arch::write(dest + offset, Combine::finish(sum, 1));
+      if (char *dest = output(i)) arch::write(arch::global(dest) + offset, Combine::finish(sum, 1));
     });
 }
 
