@@ -66,7 +66,7 @@ rs_job(tutorial.hang hang PES 2 KERNELS LABELS examples ENV ROC_SHMEM_TIMEOUT=1 
 rs_job(tutorial.missing_fence missing_fence PES 2 LABELS examples ENV ROC_SHMEM_CHAOS=1
        PRINTS "^[1-9][0-9]* of 100 rounds read stale data")
 
-foreach(source attach.c embedding.c jobs.c layouts.c launch.hip surviving.c)
+foreach(source attach.c embedding.c jobs.c layouts.c messages.c launch.hip surviving.c)
   cmake_path(GET source STEM name)
   rs_program(manual_${name} manual/${source})
 endforeach()
@@ -76,4 +76,5 @@ rs_job(manual.embedding manual_embedding PES 3 LABELS examples ENV ROC_SHMEM_BOO
 rs_job(manual.jobs manual_jobs PES 3 LABELS examples ENV ROC_SHMEM_BOOTSTRAP_SOCKET_IFNAME=lo
        PRINTS "^the first job has failed: PE 0 gave up: it has aborted the job$" "^the second job has the sum 6$")
 rs_job(manual.layouts manual_layouts PES 2 LABELS examples PRINTS "^PE 0 has the column 11 12 13$")
+rs_job(manual.messages manual_messages PES 3 LABELS examples)
 rs_job(manual.launch manual_launch PES 2 KERNELS LABELS examples PRINTS "^[1-9][0-9]* workgroups met$")

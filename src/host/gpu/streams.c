@@ -200,8 +200,7 @@ void roc_shmem_host_stream_get_value(const char *call, void *value, const void *
   if (capture != hipStreamCaptureStatusNone)
     rs_set_error(RS_ERROR_STATE, "a call that returns a value cannot be captured; use get_on_stream");
   else if (!RS_HIP_STATUS(hipStreamSynchronize(stream)))
-    roc_shmem_host_get(call, roc_shmem_host_job_context(call, rs_handle_of(job)), value, source, 1, size, pe,
-                       RS_BLOCKING);
+    roc_shmem_host_get(call, rs_default_context(job)->handle, value, source, 1, size, pe, RS_BLOCKING);
 }
 
 static struct rs_stream_layout describe_layout(struct rs_job *job, const struct rs_layout_transfer *transfer,
