@@ -64,3 +64,8 @@ build_targets() {
 summarize() {
   LC_ALL=C sort -t, -k1,1 -k2,2 -k3,3n -k4,4 -k5,5g "$1/samples.csv" | awk -f "$root/bench/summarize.awk" -v csv="$1/summary.csv"
 }
+
+# Tests that build the project again, or mostly wait. scripts/test leaves them to .ci/run.
+slow_tests='^(launchers\..*|install|fuzz\..*|python\.(torch|torch_backend|processes|examples|ep)|jobs\.recovery\.ofi'
+slow_tests+='|device\.(checked|cluster_host_heap\..*|programs\.(eight_pes|no_clique))|network\.round_trips\..*'
+slow_tests+='|survival\.(ofi_rdma|hooks\.late_rank)|lifetime\.stopped_pe)$'

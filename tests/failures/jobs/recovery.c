@@ -97,7 +97,7 @@ static long count_threads(const char *name) {
 }
 
 struct holdings {
-  long threads, descriptors, shared_bytes, allocated_kib, resident_kib;
+  long threads, descriptors, shared_bytes, allocated_kib, resident_kib, platform_threads;
 };
 
 /* The library frees a GPU's memory on a thread of its own, and an id's thread ends by itself. The cpu platform has a
@@ -105,9 +105,9 @@ struct holdings {
 static struct holdings count_holdings(void) {
   AWAIT(!count_threads("roc_shmem-free") && count_threads("roc_shmem-hub") == (self == 0));
   const struct mallinfo2 allocated = mallinfo2();
-  return (struct holdings){count_threads("") - count_threads("hip-cpu"), count_descriptors(),
-                           mappings_of("memfd:").bytes, (long)(allocated.uordblks + allocated.hblkhd) / 1024,
-                           resident_kib()};
+  return (struct holdings){
+      count_threads("") - count_threads("hip-cpu"),         count_descriptors(), mappings_of("memfd:").bytes,
+      (long)(allocated.uordblks + allocated.hblkhd) / 1024, resident_kib(),      count_threads("hip-cpu")};
 }
 
 static void survive_rounds(int rounds) {
@@ -128,9 +128,9 @@ static void survive_rounds(int rounds) {
   CHECK_EQUAL(after.threads, before.threads);
   CHECK_EQUAL(after.descriptors, before.descriptors);
   CHECK_EQUAL(after.shared_bytes, before.shared_bytes);
-  /* The stacks of the cpu platform's threads account for a few MiB. A sanitizer has an allocator and caches of its own,
-   * and looks for leaks itself. */
-  CHECK(after.allocated_kib - before.allocated_kib < 16);
+  /* Each thread of the cpu platform allocates under 256 KiB, and their stacks account for a few MiB. A sanitizer has an
+   * allocator and caches of its own, and looks for leaks itself. */
+  CHECK(after.allocated_kib - before.allocated_kib < 16 + 256 * (after.platform_threads - before.platform_threads));
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
   CHECK(after.resident_kib - before.resident_kib < 8192);
 #endif

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <roc_shmem/roc_shmem.hpp>
 #include <thread>
 #include <vector>
@@ -342,6 +343,9 @@ int main(int argc, char **argv) {
          failures, after.descriptors - before.descriptors, after.threads - before.threads,
          after.mappings - before.mappings, after.bytes - before.bytes);
   current_case = "growth";
+  if (after.descriptors > before.descriptors)
+    for (const auto &entry : std::filesystem::directory_iterator("/proc/self/fd"))
+      printf("rank %d has %s open\n", rank, std::filesystem::read_symlink(entry).c_str());
   CHECK(after.descriptors <= before.descriptors && after.threads <= before.threads &&
         after.mappings <= before.mappings);
   // The allocator counts what its threads have cached as in use.

@@ -13,7 +13,7 @@ namespace {
 struct Links {
   static inline const char *buffers[8];
   static inline size_t length;
-  static inline std::atomic<uint64_t> bytes[8], total, early[8];
+  static inline std::atomic<uint64_t> bytes[8], early[8], by_workgroup[1024];
   static inline std::atomic<unsigned> workgroups;
 
   static void watch(const void *address, size_t size) {
@@ -21,8 +21,8 @@ struct Links {
     for (int pe = 0; pe < 8; pe++)
       if (buffers[pe] && (size_t)((const char *)address - buffers[pe]) < length) {
         bytes[pe] += size;
-        // The first twentieth, or less, of any call.
-        if ((total += size) < 200 << 10) early[pe] += size;
+        // About a workgroup's first row. On a GPU all workgroups start together.
+        if ((by_workgroup[blockIdx.x] += size) < 16 << 10) early[pe] += size;
       }
   }
 };
@@ -71,7 +71,8 @@ void experts_keep_their_budgets() {
       roc_shmem_barrier_all();
       uint64_t received = -bytes_received();
       roc_shmem_barrier_all();
-      for (int pe = 0; pe < 8; pe++) Links::bytes[pe] = Links::early[pe] = Links::total = 0;
+      for (int pe = 0; pe < 8; pe++) Links::bytes[pe] = Links::early[pe] = 0;
+      for (auto &counted : Links::by_workgroup) counted = 0;
       for (const int half : {sends, receives}) {
         hip_cpu_bus_watch(Links::watch), hip_cpu_start_counting();
         is_combine ? step.run_combine(half) : step.run_dispatch(half);
