@@ -56,8 +56,18 @@ static void free_destroyed_teams(struct rs_job *job, bool waits) {
 
 /* It does not wait, since the team's queued calls may be waiting for what this thread does next. */
 static void destroy(struct rs_team *team) {
+  /* Once the team is marked, another thread may free it. */
+  struct rs_job *job = team->job;
   team->is_destroyed = true;
-  free_destroyed_teams(team->job, false);
+  free_destroyed_teams(job, false);
+}
+
+/* For a team that was never handed out. Another thread may be looking at it in the table. */
+static void discard(struct rs_team *team) {
+  pthread_mutex_t *freeing = rs_team_table_freeing(team->job);
+  pthread_mutex_lock(freeing);
+  rs_team_destroy(team);
+  pthread_mutex_unlock(freeing);
 }
 
 static int reserve_index(struct rs_job *job) {
@@ -101,7 +111,7 @@ int roc_shmem_host_team_create(const char *call, rs_job_handle handle, const int
     if (rs_team_equip(team))
       *result = team->handle;
     else
-      rs_team_destroy(team);
+      discard(team);
   } else {
     if (index >= 0) rs_team_index_release(job, index);
     free(members);
@@ -152,7 +162,7 @@ static int split(struct rs_team *parent, struct selection selection, int context
   uint64_t is_refused = first_without >= 0 || (team && !rs_team_equip(team));
   if (job->topology->wants_gpus) rs_team_maximum(parent, &is_refused, 1);
   if (is_refused || rs_has_failed(job)) {
-    if (team) rs_team_destroy(team);
+    if (team) discard(team);
     return rs_has_failed(job) ? RS_ERROR_FAILED : -1;
   }
   if (team) team->contexts = contexts, *handle = team->handle;
