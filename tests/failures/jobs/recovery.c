@@ -122,10 +122,11 @@ static void survive_rounds(int rounds) {
   for (int round = 0; round < WARMING_ROUNDS; round++) survive(round, stream);
   const struct holdings before = count_holdings();
   for (int round = WARMING_ROUNDS; round < rounds; round++) survive(round, stream);
-  const struct holdings after = count_holdings();
+  /* Either count may catch a thread that is just ending. */
+  struct holdings after;
+  AWAIT((after = count_holdings()).threads <= before.threads);
   printf("process %d after %d losses: %+ld KiB allocated, %+ld KiB resident\n", self, rounds,
          after.allocated_kib - before.allocated_kib, after.resident_kib - before.resident_kib);
-  CHECK_EQUAL(after.threads, before.threads);
   CHECK_EQUAL(after.descriptors, before.descriptors);
   CHECK_EQUAL(after.shared_bytes, before.shared_bytes);
   /* Each thread of the cpu platform allocates under 256 KiB, and their stacks account for a few MiB. A sanitizer has an
