@@ -81,7 +81,9 @@ static void start_once(void) {
   }
   cpu_settings.page_size = (size_t)sysconf(_SC_PAGESIZE);
   cpu_settings.memory_size = (size_t)sysconf(_SC_PHYS_PAGES) * cpu_settings.page_size;
-  hip_cpu_bus_is_strict = cpu_settings.gpu == CPU_GPU_MI300X || cpu_settings.gpu == CPU_GPU_MI300X_VF;
+  /* A job may meet its first GPU buffer while its proxy is running, and reading this. */
+  __atomic_store_n(&hip_cpu_bus_is_strict, cpu_settings.gpu == CPU_GPU_MI300X || cpu_settings.gpu == CPU_GPU_MI300X_VF,
+                   __ATOMIC_RELAXED);
   /* Linux starts every thread with access to key 0 alone, so the threads that already exist are shut out too. */
   if (cpu_settings.gpu == CPU_GPU_NO_LARGE_BAR || hip_cpu_bus_is_strict)
     cpu_settings.protection_key = pkey_alloc(0, PKEY_DISABLE_ACCESS);

@@ -24,7 +24,7 @@ static void check_send(const void *header, const void *buffer, size_t count, con
 
 static ucs_status_ptr_t checked_send(ucp_ep_h endpoint, unsigned id, const void *header, size_t header_bytes,
                                      const void *buffer, size_t count, const ucp_request_param_t *parameters) {
-  if (hip_cpu_bus_is_strict) check_send(header, buffer, count, parameters);
+  if (__atomic_load_n(&hip_cpu_bus_is_strict, __ATOMIC_RELAXED)) check_send(header, buffer, count, parameters);
   return real_send(endpoint, id, header, header_bytes, buffer, count, parameters);
 }
 

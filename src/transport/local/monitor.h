@@ -8,7 +8,7 @@
 #ifdef RS_HAS_MONITOR
 #include <hip/hip_cpu.h>
 
-#define RS_IS_MONITORED RS_UNLIKELY(hip_cpu_bus_is_strict)
+#define RS_IS_MONITORED RS_UNLIKELY(__atomic_load_n(&hip_cpu_bus_is_strict, __ATOMIC_RELAXED))
 /* `event` is READ, WRITE, LOCK, FENCE or SIGNAL. A signal's `address` is a text that names it. */
 #define RS_MONITOR(event, address, bytes) \
   (RS_IS_MONITORED ? hip_cpu_bus_event(HIP_CPU_##event, (const void *)(address), bytes) : (void)0)
