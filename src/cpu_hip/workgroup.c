@@ -6,8 +6,8 @@
 #include "workgroup.h"
 
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "fiber.h"
@@ -278,10 +278,11 @@ static void run_items(struct cpu_transfer transfer) {
   }
 }
 
+/* A group is mapped, as its stacks are, so that malloc's statistics do not depend on which threads have run a kernel.
+ */
 static struct group *create_group(void) {
-  struct group *group = aligned_alloc(_Alignof(struct group), sizeof *group);
-  if (!group) cpu_abort("no memory for a workgroup");
-  memset(group, 0, sizeof *group);
+  struct group *group = mmap(NULL, sizeof *group, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (group == MAP_FAILED) cpu_abort("no memory for a workgroup");
   cpu_fiber_adopt_thread(&group->thread);
   return group;
 }

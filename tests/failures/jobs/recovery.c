@@ -1,9 +1,11 @@
 /* Processes 0 and 1 work in one job throughout. They are also in a second job, which loses its third member again and
  * again, and is made anew. Process 2 starts those members. */
 #include <dirent.h>
+#include <limits.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -12,7 +14,8 @@
 
 /* The victim takes each rank in turn. So it makes the id in some rounds, and is alone on its node in others. */
 static const char *const orders[] = {"012", "201", "120"};
-enum { WARMING_ROUNDS = 3, COUNT = 20000 };
+/* A cycle of rounds has each order with each way of waiting for the stream. */
+enum { WARMING_ROUNDS = 3, CYCLE = 6, COUNT = 20000 };
 
 static struct member steady;
 static atomic_long steady_rounds;
@@ -97,7 +100,7 @@ static long count_threads(const char *name) {
 }
 
 struct holdings {
-  long threads, descriptors, shared_bytes, allocated_kib, resident_kib, platform_threads;
+  long threads, descriptors, shared_bytes, allocated_kib, platform_threads;
 };
 
 /* The library frees a GPU's memory on a thread of its own, and an id's thread ends by itself. The cpu platform has a
@@ -105,9 +108,9 @@ struct holdings {
 static struct holdings count_holdings(void) {
   AWAIT(!count_threads("roc_shmem-free") && count_threads("roc_shmem-hub") == (self == 0));
   const struct mallinfo2 allocated = mallinfo2();
-  return (struct holdings){
-      count_threads("") - count_threads("hip-cpu"),         count_descriptors(), mappings_of("memfd:").bytes,
-      (long)(allocated.uordblks + allocated.hblkhd) / 1024, resident_kib(),      count_threads("hip-cpu")};
+  return (struct holdings){count_threads("") - count_threads("hip-cpu"), count_descriptors(),
+                           mappings_of("memfd:").bytes, (long)(allocated.uordblks + allocated.hblkhd) / 1024,
+                           count_threads("hip-cpu")};
 }
 
 static void survive_rounds(int rounds) {
@@ -121,19 +124,26 @@ static void survive_rounds(int rounds) {
   CHECK(!pthread_create(&worker, NULL, work_steadily, steady_stream));
   for (int round = 0; round < WARMING_ROUNDS; round++) survive(round, stream);
   const struct holdings before = count_holdings();
-  for (int round = WARMING_ROUNDS; round < rounds; round++) survive(round, stream);
-  /* Either count may catch a thread that is just ending. */
+  /* The stacks of a cpu platform's thread take megabytes when it first runs a workgroup, which may be in any round. A
+   * leak differs from that in showing in every cycle. */
+  long least_growth_kib = LONG_MAX;
+  for (int round = WARMING_ROUNDS; round < rounds;) {
+    const long start_kib = resident_kib();
+    for (const int end = MIN(round + CYCLE, rounds); round < end; round++) survive(round, stream);
+    count_holdings();
+    least_growth_kib = MIN(least_growth_kib, resident_kib() - start_kib);
+  }
+  /* Either count may catch a thread or a connection that is just ending. */
   struct holdings after;
-  AWAIT((after = count_holdings()).threads <= before.threads);
-  printf("process %d after %d losses: %+ld KiB allocated, %+ld KiB resident\n", self, rounds,
-         after.allocated_kib - before.allocated_kib, after.resident_kib - before.resident_kib);
-  CHECK_EQUAL(after.descriptors, before.descriptors);
-  CHECK_EQUAL(after.shared_bytes, before.shared_bytes);
-  /* Each thread of the cpu platform allocates under 256 KiB, and their stacks account for a few MiB. A sanitizer has an
-   * allocator and caches of its own, and looks for leaks itself. */
-  CHECK(after.allocated_kib - before.allocated_kib < 16 + 256 * (after.platform_threads - before.platform_threads));
+  AWAIT((after = count_holdings()).threads <= before.threads && after.descriptors <= before.descriptors &&
+        after.shared_bytes <= before.shared_bytes);
+  printf("process %d after %d losses: %+ld KiB allocated, at least %+ld KiB resident in each cycle\n", self, rounds,
+         after.allocated_kib - before.allocated_kib, least_growth_kib);
+  /* The C library allocates a few KiB for each thread. A sanitizer has an allocator and caches of its own, and looks
+   * for leaks itself. */
+  CHECK(after.allocated_kib - before.allocated_kib < 16 + 4 * (after.platform_threads - before.platform_threads));
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-  CHECK(after.resident_kib - before.resident_kib < 8192);
+  CHECK(least_growth_kib < 64);
 #endif
   should_stop = true;
   CHECK(!pthread_join(worker, NULL));
@@ -143,7 +153,7 @@ static void survive_rounds(int rounds) {
 }
 
 static void a_lost_job_is_replaced(void) {
-  const int rounds = WARMING_ROUNDS + (getenv("TEST_SMALL") ? 3 : 50);
+  const int rounds = WARMING_ROUNDS + (getenv("TEST_SMALL") ? 3 : 9 * CYCLE);
   if (self != 2) survive_rounds(rounds);
   for (int round = 0, status; self == 2 && round < rounds; round++) {
     if (!fork()) be_victim(round);
