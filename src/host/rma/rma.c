@@ -25,18 +25,6 @@ static rs_counter *counter_for(enum rs_completion completion, rs_counter *counte
   return completion == RS_BLOCKING ? counter : NULL;
 }
 
-/* Where the lowest of the blocks starts, and how far they reach. */
-static inline enum rs_status find_span(const void *first, size_t block, size_t count, ptrdiff_t stride,
-                                       struct rs_span *span) {
-  ptrdiff_t low = 0;
-  span->bytes = block;
-  if (count > 1 && !rs_extent_of(block, count, stride, &low, &span->bytes))
-    return rs_set_error(RS_ERROR_OVERFLOW, "the size overflows: %zu blocks of %zu bytes, %td bytes apart", count, block,
-                        stride);
-  span->base = (char *)((uintptr_t)first + (uintptr_t)low);
-  return RS_OK;
-}
-
 static enum rs_domain domain_of(const struct rs_context *context) {
   return (uintptr_t)context->team->handle & RS_HANDLE_SHARED_DOMAIN ? RS_DOMAIN_NODE : RS_DOMAIN_PROGRAM;
 }
@@ -55,8 +43,8 @@ static inline enum rs_status prepare(bool is_put, const struct rs_context *conte
   if (!transfer->block) transfer->count = 0;
   if (!transfer->count) return RS_OK;
   struct rs_span local = {0}, remote = {0};
-  RS_TRY(find_span(transfer->local, transfer->block, transfer->count, transfer->local_stride, &local));
-  RS_TRY(find_span(symmetric, transfer->block, transfer->count, transfer->remote_stride, &remote));
+  RS_TRY(rs_find_span(transfer->local, transfer->block, transfer->count, transfer->local_stride, &local));
+  RS_TRY(rs_find_span(symmetric, transfer->block, transfer->count, transfer->remote_stride, &remote));
   RS_TRY(rs_check_buffer(job, local.base, local.bytes));
   if (!is_put && job->globals.bytes && rs_globals_are_constant(remote.base, remote.bytes)) {
     for (ptrdiff_t i = 0; i < (ptrdiff_t)transfer->count; i++)

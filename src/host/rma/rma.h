@@ -56,6 +56,18 @@ RS_INLINE bool rs_try_atomic(rs_context_handle context, enum rs_atomic_op op, co
   return true;
 }
 
+/* Where the lowest of the blocks starts, and how far they reach. */
+static inline enum rs_status rs_find_span(const void *first, size_t block, size_t count, ptrdiff_t stride,
+                                          struct rs_span *span) {
+  ptrdiff_t low = 0;
+  span->bytes = block;
+  if (count > 1 && !rs_extent_of(block, count, stride, &low, &span->bytes))
+    return rs_set_error(RS_ERROR_OVERFLOW, "the size overflows: %zu blocks of %zu bytes, %td bytes apart", count, block,
+                        stride);
+  span->base = (char *)((uintptr_t)first + (uintptr_t)low);
+  return RS_OK;
+}
+
 /* As roc_shmem_host_pointer, but null unless this CPU can load and store there. */
 void *rs_pointer_for_cpu(const char *call, rs_team_handle team, const void *pointer, int pe);
 
