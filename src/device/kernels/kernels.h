@@ -100,13 +100,14 @@ hipError_t rs_enqueue_quiet(struct rs_launch on);
 hipError_t rs_enqueue_mark(uint32_t *mark, hipStream_t stream);
 hipError_t rs_enqueue_event(const char *call, const struct rs_check_event *event, struct rs_launch on);
 
-enum { RS_MESSAGES_IN_LAUNCH = 64 };
+/* A call's messages with one peer and direction form a queue. A launch's arguments hold so many messages. */
+enum { RS_MESSAGES_IN_LAUNCH = 64, RS_MOST_MESSAGE_QUEUES = 6000 };
 struct rs_stream_message {
   void *buffer;
   uint64_t bytes;
   uint32_t pieces; /* at least one */
   int32_t rank;
-  int32_t earlier; /* the launch's last message before this one with the same peer and direction, or -1 */
+  int32_t next; /* in its queue, or -1 */
   bool is_send;
 };
 
@@ -114,12 +115,14 @@ struct rs_message_launch {
   rs_team_handle team;
   /* The team's scratch has a line and some slots for each member and channel. A third slot is the outbox. */
   uint32_t channels, slots, slot_bytes;
-  uint32_t count, used_channels;
+  uint32_t count, queues, used_channels;
   uint64_t lines, boxes;
+  struct rs_stream_message *list; /* device memory for all the messages, if they do not fit below */
   struct rs_stream_message messages[RS_MESSAGES_IN_LAUNCH];
 };
-hipError_t rs_enqueue_messages(const char *call, const struct rs_message_launch *messages, unsigned groups,
-                               struct rs_launch on);
+/* `messages` starts with the first of each queue. This copies them to `whole` or, by further launches, to its list. */
+hipError_t rs_enqueue_messages(const char *call, struct rs_message_launch *whole,
+                               const struct rs_stream_message *messages, unsigned groups, struct rs_launch on);
 
 /* How one collective may use the GPU. */
 struct rs_groups {

@@ -21,27 +21,53 @@ namespace {
 constexpr unsigned length_bits = 40;
 static_assert(RS_MOST_GPU_BYTES >> length_bits == 0);
 
-struct Progress {
-  uint32_t moved[RS_MESSAGE_CHANNELS][RS_MESSAGES_IN_LAUNCH];  // pieces
-  uint32_t ready_count, ready[RS_MESSAGES_IN_LAUNCH];          // the messages that move in this step
-  uint32_t sequences[RS_MESSAGES_IN_LAUNCH];                   // of their pieces, among all of their channel's
-  uint32_t unfinished;                                         // one of the messages
+// How far a queue has come on one channel.
+struct Cursor {
+  int32_t message;  // -1 at the queue's end
+  uint32_t piece;
 };
 
-// One message on one channel.
+// A step looks at so many queues, with a thread for each.
+constexpr unsigned step_queues = 64;
+
+// The cursors follow it, by channel and then by queue.
+struct Progress {
+  uint32_t ready_count, ready[step_queues];  // the queues that move in this step
+  uint32_t sequences[step_queues];           // of their pieces, among all of their channel's
+  uint32_t unfinished;                       // one of the messages
+
+  RS_DEVICE Cursor *cursors() { return reinterpret_cast<Cursor *>(this + 1); }
+};
+static_assert(sizeof(Progress) + RS_MOST_MESSAGE_QUEUES * sizeof(Cursor) <= 48 << 10, "every GPU has that much");
+
+// A kernel that chose between the two at run time would copy its arguments to scratch.
+template <bool has_list>
+RS_DEVICE const rs_stream_message &message_at(const rs_message_launch &call, uint32_t index) {
+  if constexpr (has_list)
+    return call.list[index];
+  else
+    return call.messages[index];
+}
+
+// One queue on one channel.
+template <bool has_list>
 struct Strand {
   const rs_message_launch &call;
+  Progress &progress;
   Team team;
-  unsigned channel, index;
+  unsigned channel, queue;
 
-  RS_DEVICE const rs_stream_message &message() const { return call.messages[index]; }
-  RS_DEVICE uint32_t next_piece(const Progress &progress) const {
-    return progress.moved[channel][index] * call.channels + channel;
-  }
-  RS_DEVICE bool is_finished(const Progress &progress) const { return next_piece(progress) >= message().pieces; }
-  RS_DEVICE uint64_t start(const Progress &progress) const { return (uint64_t)next_piece(progress) * call.slot_bytes; }
-  RS_DEVICE uint32_t length(const Progress &progress) const {
-    return (uint32_t)lesser<uint64_t>(message().bytes - start(progress), call.slot_bytes);
+  RS_DEVICE Cursor &cursor() const { return progress.cursors()[channel * call.queues + queue]; }
+  RS_DEVICE uint32_t &sequence() const { return progress.sequences[queue % step_queues]; }
+  RS_DEVICE const rs_stream_message &message() const { return message_at<has_list>(call, (uint32_t)cursor().message); }
+  RS_DEVICE uint64_t start() const { return (uint64_t)cursor().piece * call.slot_bytes; }
+  RS_DEVICE uint32_t length() const { return (uint32_t)lesser<uint64_t>(message().bytes - start(), call.slot_bytes); }
+
+  // Goes to that piece or, if the message is too short, to the next that this channel carries.
+  RS_DEVICE void seek(Cursor to) const {
+    while (to.message >= 0 && to.piece >= message_at<has_list>(call, (uint32_t)to.message).pieces)
+      to = {message_at<has_list>(call, (uint32_t)to.message).next, channel};
+    cursor() = to;
   }
 
   // What concerns that member, in this PE's scratch or, by a Way, in the peer's.
@@ -54,13 +80,8 @@ struct Strand {
   }
   RS_DEVICE char *outbox() const { return slot(message().rank, 2); }
 
-  RS_DEVICE bool is_next(const Progress &progress) const {
-    for (int earlier = message().earlier; earlier >= 0; earlier = call.messages[earlier].earlier)
-      if (!Strand{call, team, channel, (unsigned)earlier}.is_finished(progress)) return false;
-    return true;
-  }
-
-  RS_DEVICE bool can_move(const char *name, uint32_t &sequence) const {
+  RS_DEVICE bool can_move(const char *name) const {
+    uint32_t &sequence = this->sequence();
     const rs_message_line *own = line(message().rank);
     if (message().is_send) return (sequence = arch::load(&own->sent)) - (uint32_t)arch::load(&own->freed) < 2;
     sequence = arch::load(&own->received);
@@ -71,10 +92,10 @@ struct Strand {
     return length == message().bytes;
   }
 
-  RS_DEVICE void copy_piece(const Progress &progress, Share share) const {
+  RS_DEVICE void copy_piece(Share share) const {
     const Way way = team.way_to(message().rank);
-    const uint32_t number = progress.sequences[index] % 2, bytes = length(progress), offset = share.start(bytes);
-    char *const own = (char *)message().buffer + start(progress) + offset;
+    const uint32_t number = sequence() % 2, bytes = length(), offset = share.start(bytes);
+    char *const own = (char *)message().buffer + start() + offset;
     char *const box = offset + (!message().is_send ? slot(message().rank, number)
                                 : way.is_mapped()  ? way.mapped(slot(team.rank(), number))
                                                    : outbox());
@@ -82,30 +103,32 @@ struct Strand {
                share.length(bytes));
   }
 
-  RS_DEVICE void tell_peer(Progress &progress) const {
+  RS_DEVICE void tell_peer() const {
     const bool is_send = message().is_send;
-    const uint32_t sequence = progress.sequences[index];
+    const uint32_t sequence = this->sequence();
     rs_message_line *const own = line(message().rank), *const theirs = line(team.rank());
     arch::store(is_send ? &own->sent : &own->received, sequence + 1);
     send_piece(team.way_to(message().rank), slot(team.rank(), sequence % 2), team.way_to(team.rank()).address(outbox()),
-               is_send ? length(progress) : 0, is_send ? &theirs->full[sequence % 2] : &theirs->freed,
+               is_send ? length() : 0, is_send ? &theirs->full[sequence % 2] : &theirs->freed,
                is_send ? (uint64_t)(sequence + 1) << length_bits | message().bytes : sequence + 1);
-    progress.moved[channel][index]++;
+    seek({cursor().message, cursor().piece + call.channels});
   }
 };
 
 enum class Step { finished, stuck, moved };
 
-// Moves one piece of each message that can move on the channel, with one acquire and one release for all.
-RS_DEVICE Step take_step(const char *name, const rs_message_launch &call, unsigned channel, Progress &progress) {
+// Moves one piece of each queue that can move on the channel, with one acquire and one release for all.
+template <bool has_list>
+RS_DEVICE Step take_step(const char *name, const rs_message_launch &call, unsigned channel, unsigned first_queue,
+                         Progress &progress) {
   const Team team(call.team);
-  const Strand own = {call, team, channel, Workgroup::rank()};
-  const bool is_unfinished = own.index < call.count && !own.is_finished(progress);
-  if (own.index == 0) progress.ready_count = 0;
+  const Strand<has_list> own = {call, progress, team, channel, first_queue + Workgroup::rank()};
+  const bool is_unfinished = Workgroup::rank() < step_queues && own.queue < call.queues && own.cursor().message >= 0;
+  if (Workgroup::rank() == 0) progress.ready_count = 0;
   if (!__syncthreads_or(is_unfinished)) return Step::finished;
-  if (is_unfinished) progress.unfinished = own.index;
-  const bool is_ready = is_unfinished && own.is_next(progress) && own.can_move(name, progress.sequences[own.index]);
-  if (is_ready) progress.ready[atomicAdd(&progress.ready_count, 1u)] = own.index;
+  if (is_unfinished) progress.unfinished = (uint32_t)own.cursor().message;
+  const bool is_ready = is_unfinished && own.can_move(name);
+  if (is_ready) progress.ready[atomicAdd(&progress.ready_count, 1u)] = own.queue;
   // Pairs with the sender's release below.
   if (is_ready && !own.message().is_send) arch::acquire();
   if (!__syncthreads_or(is_ready)) return Step::stuck;
@@ -114,11 +137,11 @@ RS_DEVICE Step take_step(const char *name, const rs_message_launch &call, unsign
   const unsigned shares = Workgroup::subgroups() > count ? arch::uniform(Workgroup::subgroups() / count) : 1;
   RS_UNROLL(1)
   for (unsigned item = Workgroup::subgroup(); item < count * shares; item += Workgroup::subgroups())
-    Strand{call, team, channel, arch::uniform(progress.ready[item % count])}.copy_piece(
-        progress, {arch::uniform(item / count), shares});
+    Strand<has_list>{call, progress, team, channel, arch::uniform(progress.ready[item % count])}.copy_piece(
+        {arch::uniform(item / count), shares});
   Workgroup::meet();
   if (is_ready && own.message().is_send) arch::release();
-  if (is_ready) own.tell_peer(progress);
+  if (is_ready) own.tell_peer();
   Workgroup::meet();
   return Step::moved;
 }
@@ -141,6 +164,12 @@ RS_DEVICE void leave(const rs_message_launch &call) {
 
 }  // namespace
 
+__global__ void list_kernel(rs_message_launch part, rs_device_state job_state) {
+  arch::keep_last_argument(job_state);
+  if (threadIdx.x < part.count) part.list[threadIdx.x] = part.messages[threadIdx.x];
+}
+
+template <bool has_list>
 __global__ void __launch_bounds__(collective_threads)
     messages_kernel(const char *name, rs_message_launch call, rs_device_state job_state) {
   arch::keep_last_argument(job_state);
@@ -148,8 +177,10 @@ __global__ void __launch_bounds__(collective_threads)
   // On the cpu platform a static one would be thread-local, and too large for a library that is loaded late.
   extern __shared__ uint32_t shared_words[];
   Progress &progress = *reinterpret_cast<Progress *>(shared_words);
-  for (unsigned channel = 0; channel < call.used_channels && Workgroup::rank() < call.count; channel++)
-    progress.moved[channel][Workgroup::rank()] = 0;
+  RS_UNROLL(1)
+  for (unsigned channel = 0; channel < call.used_channels && Workgroup::rank() < step_queues; channel++)
+    for (unsigned queue = Workgroup::rank(); queue < call.queues; queue += step_queues)
+      Strand<has_list>{call, progress, Team(call.team), channel, queue}.seek({(int32_t)queue, channel});
   const bool has_several = call.used_channels > 1;
   uint32_t owned = blockIdx.x == 0 ? 1 : claim_channel(call), idle = 0;
   bool may_claim = has_several;
@@ -158,7 +189,10 @@ __global__ void __launch_bounds__(collective_threads)
     RS_UNROLL(1)
     for (uint32_t rest = owned; rest; rest &= rest - 1) {
       const unsigned channel = (unsigned)__ffs((int)rest) - 1;
-      const Step step = take_step(name, call, channel, progress);
+      Step step = Step::finished;
+      RS_UNROLL(1)
+      for (unsigned first = 0; first < call.queues; first += step_queues)
+        if (const Step taken = take_step<has_list>(name, call, channel, first, progress); taken > step) step = taken;
       if (step == Step::finished) owned &= ~(1u << channel);
       if (step != Step::stuck) idle = 0, long_wait = {};
     }
@@ -168,7 +202,7 @@ __global__ void __launch_bounds__(collective_threads)
     }
     if (idle++) arch::pause();
     if (idle % 128) continue;
-    const rs_stream_message &awaited = call.messages[progress.unfinished];
+    const rs_stream_message &awaited = message_at<has_list>(call, progress.unfinished);
     const Subject subject = {name,          RS_REPORT_MESSAGE_WAIT, nullptr,
                              awaited.bytes, awaited.is_send,        (uint32_t)awaited.rank};
     if (Workgroup::share(Workgroup::rank() == 0 && long_wait.attend(subject, 0, idle % 1024 == 0))) break;
@@ -180,12 +214,22 @@ __global__ void __launch_bounds__(collective_threads)
 }  // namespace rs_kernels
 using namespace rs_kernels;
 
-hipError_t rs_load_messages() { return load(messages_kernel); }
+hipError_t rs_load_messages() { return load(list_kernel); }
 
-hipError_t rs_enqueue_messages(const char *call, const rs_message_launch *messages, unsigned groups, rs_launch on) {
+hipError_t rs_enqueue_messages(const char *call, rs_message_launch *whole, const rs_stream_message *messages,
+                               unsigned groups, rs_launch on) {
+  rs_launch before = on;
+  before.end = nullptr;
   size_t bytes = 0;
-  for (unsigned i = 0; i < messages->count; i++) bytes += messages->messages[i].bytes;
-  static_assert(RS_MESSAGES_IN_LAUNCH <= 64, "a thread looks after each");
-  return launch_sharing(sizeof(Progress), messages_kernel, groups, bytes > 4096 ? collective_threads : 64, on,
-                        host_name(call), *messages);
+  for (uint32_t i = 0; i < whole->count; i++) {
+    const uint32_t place = i % RS_MESSAGES_IN_LAUNCH;
+    bytes += (whole->messages[place] = messages[i]).bytes;
+    if (!whole->list || (place + 1 < RS_MESSAGES_IN_LAUNCH && i + 1 < whole->count)) continue;
+    rs_message_launch part = *whole;
+    part.list += i - place, part.count = place + 1;
+    if (const hipError_t error = launch(list_kernel, 1, RS_MESSAGES_IN_LAUNCH, before, part)) return error;
+  }
+  return launch_sharing(sizeof(Progress) + sizeof(Cursor) * whole->used_channels * whole->queues,
+                        whole->list ? messages_kernel<true> : messages_kernel<false>, groups,
+                        bytes > 4096 ? collective_threads : step_queues, on, host_name(call), *whole);
 }

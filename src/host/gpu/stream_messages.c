@@ -4,51 +4,31 @@
 #include "host/gpu/teams.h"
 #include "host/messages/calls.h"
 
-/* A call that takes several launches goes through its messages in one order on every member: the first to and from
- * each peer, by rising distance, then the second, and so on. So the earliest that is unfinished has both its ends. */
-struct ranked {
-  size_t round;
-  int distance; /* from the sender up to the receiver */
-  const struct rs_team_message *message;
-};
-
-static int compare_ranked(const void *a, const void *b) {
-  const struct ranked *first = a, *second = b;
-  if (first->round != second->round) return first->round < second->round ? -1 : 1;
-  return first->distance != second->distance ? first->distance - second->distance
-                                             : !first->message->is_send - !second->message->is_send;
+/* The index of the first message from that one on which this PE sends to itself, or receives from itself. */
+static size_t find_own(const struct rs_team *team, const struct rs_team_message *messages, size_t count, size_t from,
+                       bool is_send) {
+  while (from < count && (messages[from].pe != team->shape.rank || !!messages[from].is_send != is_send)) from++;
+  return from;
 }
 
-static struct ranked *rank_messages(const struct rs_team *team, const struct rs_team_message *messages, size_t count) {
-  const int size = team->shape.size;
-  RS_AUTO_FREE size_t *rounds = rs_allocate(2 * (size_t)size, sizeof *rounds);
-  struct ranked *ranked = rs_allocate(count, sizeof *ranked);
-  for (size_t i = 0; i < count; i++) {
-    const bool is_send = messages[i].is_send;
-    const int distance = ((messages[i].pe - team->shape.rank) * (is_send ? 1 : -1) + size) % size;
-    ranked[i] = (struct ranked){rounds[2 * distance + is_send]++, distance, &messages[i]};
-  }
-  qsort(ranked, count, sizeof *ranked, compare_ranked);
-  return ranked;
-}
-
-/* Whether the one after it is the receive that goes with its send. */
-static bool starts_pair(const struct ranked *entry, const struct ranked *end) {
-  return entry + 1 < end && entry[1].round == entry->round && entry[1].distance == entry->distance;
-}
-
-static enum rs_status check_own_messages(const struct ranked *entry, const struct ranked *end) {
-  for (; entry < end; entry++) {
-    if (entry->distance) continue;
-    if (!starts_pair(entry, end))
+/* Pairs this PE's sends to itself with its receives. It only checks them unless it is given a place to copy on. */
+static enum rs_status pass_own(const struct rs_team *team, const struct rs_team_message *messages, size_t count,
+                               const struct rs_launch *on) {
+  for (size_t send = 0, receive = 0;; send++, receive++) {
+    send = find_own(team, messages, count, send, true), receive = find_own(team, messages, count, receive, false);
+    if (send == count && receive == count) return RS_OK;
+    if (send == count || receive == count)
       return rs_set_error(RS_ERROR_ARGUMENT, "on a stream, a PE's send to itself and its receive must be in one call");
-    if (entry[0].message->bytes != entry[1].message->bytes)
+    const size_t bytes = messages[send].bytes;
+    if (bytes != messages[receive].bytes)
       return rs_set_error(RS_ERROR_UNEQUAL,
-                          "this PE sends itself %zu bytes, but receives %zu; the lengths must be equal",
-                          entry[0].message->bytes, entry[1].message->bytes);
-    entry++;
+                          "this PE sends itself %zu bytes, but receives %zu; the lengths must be equal", bytes,
+                          messages[receive].bytes);
+    if (on && bytes &&
+        !rs_was_launched(
+            hipMemcpyAsync(messages[receive].buffer, messages[send].buffer, bytes, hipMemcpyDefault, on->stream)))
+      return RS_ERROR_STATE;
   }
-  return RS_OK;
 }
 
 static struct rs_message_launch empty_launch(const struct rs_team *team) {
@@ -63,43 +43,58 @@ static struct rs_message_launch empty_launch(const struct rs_team *team) {
                                     .boxes = team->job->control->stage + team->stage_bytes};
 }
 
-static void add_message(struct rs_message_launch *launch, const struct rs_team_message *message) {
-  int earlier = (int)launch->count - 1;
-  while (earlier >= 0 &&
-         (launch->messages[earlier].rank != message->pe || launch->messages[earlier].is_send != !!message->is_send))
-    earlier--;
-  const size_t pieces = rs_max((message->bytes + launch->slot_bytes - 1) / launch->slot_bytes, 1);
-  launch->messages[launch->count++] = (struct rs_stream_message){message->buffer, message->bytes, (uint32_t)pieces,
-                                                                 message->pe,     earlier,        message->is_send};
-  launch->used_channels = (uint32_t)rs_max(launch->used_channels, rs_min(pieces, launch->channels));
+/* Links the messages of other members into queues, and counts both in `launch`. */
+static struct rs_stream_message *form_queues(const struct rs_team *team, const struct rs_team_message *messages,
+                                             size_t count, struct rs_message_launch *launch) {
+  struct rs_stream_message *queued = rs_allocate(count, sizeof *queued);
+  RS_AUTO_FREE struct queue {
+    bool is_counted;
+    struct rs_stream_message *last;
+  } *queues = rs_allocate(2 * (size_t)team->shape.size, sizeof *queues);
+  for (const struct rs_team_message *message = messages; message < messages + count; message++) {
+    struct queue *queue = &queues[2 * message->pe + !!message->is_send];
+    launch->count += !queue->is_counted && message->pe != team->shape.rank;
+    queue->is_counted = true;
+  }
+  for (const struct rs_team_message *message = messages; message < messages + count; message++) {
+    if (message->pe == team->shape.rank) continue;
+    struct queue *queue = &queues[2 * message->pe + !!message->is_send];
+    const uint32_t index = queue->last ? launch->count++ : launch->queues++;
+    const size_t pieces = rs_max((message->bytes + launch->slot_bytes - 1) / launch->slot_bytes, 1);
+    queued[index] = (struct rs_stream_message){message->buffer, message->bytes, (uint32_t)pieces, message->pe, -1,
+                                               message->is_send};
+    if (queue->last) queue->last->next = (int32_t)index;
+    queue->last = &queued[index];
+    launch->used_channels = (uint32_t)rs_max(launch->used_channels, rs_min(pieces, launch->channels));
+  }
+  return queued;
 }
 
-static enum rs_status launch_and_empty(struct rs_team *team, struct rs_message_launch *launch, struct rs_launch on) {
+/* A graph may hold a list, so a longer one does not replace it. The team's calls take turns, and so can share them. */
+static enum rs_status find_list(struct rs_team *team, struct rs_message_launch *launch) {
+  if (launch->count <= RS_MESSAGES_IN_LAUNCH) return RS_OK;
+  const int power = 32 - __builtin_clz(launch->count - 1);
+  struct rs_stream_team *own = &team->job->device->teams[team->index];
+  RS_ON_GPU(team->job);
+  pthread_mutex_lock(&own->order.lock);
+  const hipError_t error =
+      own->message_lists[power] ? hipSuccess : hipMalloc(&own->message_lists[power], sizeof *launch->list << power);
+  launch->list = own->message_lists[power];
+  pthread_mutex_unlock(&own->order.lock);
+  return RS_HIP_STATUS(error);
+}
+
+/* One kernel has all of a call's messages, since any of them may have to move before any other. */
+static enum rs_status launch_all(struct rs_team *team, struct rs_message_launch *launch,
+                                 const struct rs_stream_message *queued, struct rs_launch on) {
   struct rs_job *job = team->job;
   struct rs_call_order *order = &job->device->teams[team->index].order;
   on.end = rs_order_enter(job, order, on.stream);
   job->device->teams[team->index].has_sent = true;
   const size_t groups = rs_min(launch->used_channels, rs_max((size_t)job->device->own_compute_units / 8, 1));
-  const bool is_launched = rs_was_launched(rs_enqueue_messages(rs_thread.call, launch, (unsigned)groups, on));
+  const bool is_launched = rs_was_launched(rs_enqueue_messages(rs_thread.call, launch, queued, (unsigned)groups, on));
   rs_order_leave(order, on.stream, is_launched);
-  launch->count = launch->used_channels = 0;
   return is_launched ? RS_OK : RS_ERROR_STATE;
-}
-
-static enum rs_status launch_all(struct rs_team *team, const struct ranked *entry, const struct ranked *end,
-                                 struct rs_launch on) {
-  struct rs_message_launch launch = empty_launch(team);
-  while (entry < end) {
-    const unsigned count = 1 + starts_pair(entry, end);
-    if (entry->distance && launch.count + count > RS_MESSAGES_IN_LAUNCH) RS_TRY(launch_and_empty(team, &launch, on));
-    for (unsigned i = 0; entry->distance && i < count; i++) add_message(&launch, entry[i].message);
-    if (!entry->distance && entry->message->bytes &&
-        !rs_was_launched(hipMemcpyAsync(entry[1].message->buffer, entry->message->buffer, entry->message->bytes,
-                                        hipMemcpyDefault, on.stream)))
-      return RS_ERROR_STATE;
-    entry += count;
-  }
-  return launch.count ? launch_and_empty(team, &launch, on) : RS_OK;
 }
 
 int roc_shmem_host_stream_send_recv(const char *call, rs_team_handle handle, const struct rs_team_message *messages,
@@ -110,10 +105,18 @@ int roc_shmem_host_stream_send_recv(const char *call, rs_team_handle handle, con
   struct rs_launch on;
   if (!team || rs_require_stream(job, stream, &on) || rs_check_messages(team, messages, count)) return rs_status();
   for (size_t i = 0; i < count; i++) RS_TRY(rs_check_for_gpu(job, messages[i].buffer, messages[i].bytes));
-  RS_AUTO_FREE struct ranked *ranked = rank_messages(team, messages, count);
-  RS_TRY(check_own_messages(ranked, ranked + count));
+  RS_TRY(pass_own(team, messages, count, NULL));
+  struct rs_message_launch launch = empty_launch(team);
+  RS_AUTO_FREE struct rs_stream_message *queued = form_queues(team, messages, count, &launch);
+  if (count > INT32_MAX || launch.queues > RS_MOST_MESSAGE_QUEUES)
+    return rs_set_error(RS_ERROR_OVERFLOW,
+                        "the call has %zu messages, and %u peers if senders and receivers count apart; on a stream the "
+                        "most are 2^31 - 1 and %d",
+                        count, launch.queues, RS_MOST_MESSAGE_QUEUES);
   RS_TRY(rs_job_status(job));
-  RS_TRY(launch_all(team, ranked, ranked + count, on));
+  RS_TRY(find_list(team, &launch));
+  RS_TRY(pass_own(team, messages, count, &on));
+  if (launch.count) RS_TRY(launch_all(team, &launch, queued, on));
   rs_tell_checker_on(job, on, (struct rs_check_event){.kind = RS_CHECK_WAIT});
   return RS_OK;
 }

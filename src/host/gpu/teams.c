@@ -7,6 +7,7 @@
 #include "host/gpu/plan.h"
 #include "host/memory/memory.h"
 #include "transport/copy.h"
+#include "transport/local/releases.h"
 #include "transport/net/wait.h"
 #include "transport/proxy/proxy.h"
 
@@ -102,7 +103,10 @@ bool rs_device_may_free_team(const struct rs_team *team, bool waits) {
 void rs_device_withdraw_team(const struct rs_team *team) {
   struct rs_job *job = team->job;
   if (!job->device) return;
-  rs_order_clear(&job->device->teams[team->index].order);
+  struct rs_stream_team *own = &job->device->teams[team->index];
+  rs_order_clear(&own->order);
+  for (size_t i = 0; i < RS_LENGTH(own->message_lists); i++)
+    rs_release_memory(job->gpu->device, own->message_lists[i]), own->message_lists[i] = NULL;
   if (job->phase != RS_RUNNING) return;
   rs_zero(job, entry_of(team) + offsetof(struct rs_device_team, handle), sizeof(uint64_t));
   /* A kernel ends with its last flags still in the ring, and the proxy needs the team's scratch to send them. */

@@ -8,7 +8,8 @@
 struct rs_stream_team {
   struct rs_team_plan plan;
   int packet_occupancy;
-  bool has_sent; /* a message on a stream */
+  bool has_sent;           /* a message on a stream */
+  void *message_lists[32]; /* device memory for the calls of up to 2^index messages, or null */
   struct rs_call_order order;
 };
 

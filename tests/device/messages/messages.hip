@@ -123,6 +123,39 @@ void a_graph_passes_a_token_round() {
   CHECK_HIP(hipGraphExecDestroy(lap));
 }
 
+// PE 1 answers only when it has had all of PE 0's many messages, and PE 0 sends those in the call that awaits the
+// answer.
+void a_long_call_waits_in_no_order() {
+  const int me = Ring().me;
+  if (me > 1) return;
+  constexpr size_t count = 200, bytes = 100;
+  const Memory memory(coarse, (count + 1) * bytes);
+  Messages messages;
+  for (size_t i = 0; i < count; i++) messages.push_back({memory.base + i * bytes, bytes, 1 - me, !me});
+  if (me == 0) messages.insert(messages.begin(), {memory.base + count * bytes, bytes, 1, 0});
+  const auto exchange = [&] {
+    make(world, messages, true);
+    if (me == 1) make(world, {{memory.base + (count - 1) * bytes, bytes, 0, 1}}, true);
+  };
+  hipGraphExec_t graph = captured(exchange);
+  for (uint64_t round = 0; round < 3; round++) {
+    const Bytes sent = noise(round, count * bytes);
+    if (me == 0) copy(memory.base, sent.data(), sent.size());
+    // The eager call has another list than the graph, in the same device memory.
+    if (round == 1 && me == 0) std::rotate(messages.begin(), messages.begin() + 1, messages.end());
+    if (round == 1)
+      exchange();
+    else
+      CHECK_HIP(hipGraphLaunch(graph, stream));
+    CHECK(read(memory.base, sent.size()) == sent);
+    CHECK(me == 1 || read(memory.base + sent.size(), bytes) == Bytes(sent.end() - bytes, sent.end()));
+  }
+  CHECK_HIP(hipGraphExecDestroy(graph));
+}
+
+// With over 33 PEs, a kernel needs several steps to look at all its peers.
+void everyone_writes_to_everyone() { run_plan(world, 7, 6 * size_t(Ring().size * Ring().size), 64, true, true); }
+
 void mistakes_are_refused() {
   const Ring ring;
   const Memory memory(coarse, 64);
@@ -163,6 +196,8 @@ int main(int argc, char **argv) {
                              TEST_CASE(teams_do_not_hold_each_other_up),
                              TEST_CASE(threads_share_the_pipes),
                              TEST_CASE(a_graph_passes_a_token_round),
+                             TEST_CASE(a_long_call_waits_in_no_order),
+                             TEST_CASE(everyone_writes_to_everyone),
                              TEST_CASE(mistakes_are_refused),
                              {"lengths_differ_on_the_host", lengths_differ<false>},
                              {"lengths_differ_on_a_stream", lengths_differ<true>}};
