@@ -21,6 +21,8 @@ int roc_shmem_host_init_by(const char *call, unsigned method, const struct rs_in
 
 /* Changes how long this PE's waits may last, to a positive time of under 10^9 seconds. */
 void roc_shmem_host_set_timeout(const char *call, rs_job_handle job, double seconds);
+/* Gives the calling thread's waits such a limit in place of their job's, or with zero takes it away. */
+void roc_shmem_host_set_thread_timeout(double seconds);
 
 /* Fine-grained memory on that HIP device, which belongs to no job; or null. Freeing it waits for no kernel. */
 void *roc_shmem_host_allocate_on_gpu(const char *call, int device, size_t bytes);

@@ -54,7 +54,7 @@ struct rs_job {
   bool is_quiet;              /* see RS_INIT_IS_QUIET */
   struct rs_failure failure;
   struct {
-    atomic_bool timed_out;        /* a wait of this PE has outlasted the timeout */
+    _Atomic int64_t outlasted;    /* the timeout that a wait of this PE has outlasted, or zero */
     atomic_bool report_all_waits; /* the job is about to end for a timeout somewhere */
     atomic_bool has_stalled;      /* a wait has been reported */
   } stall;

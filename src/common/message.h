@@ -46,6 +46,7 @@ extern RS_THREAD_LOCAL struct rs_thread {
   const struct rs_job *job; /* whose PE messages name; null for the default job */
   struct rs_outcome *outcome;
   struct rs_attempt *attempt;
+  int64_t timeout;         /* unless zero, it limits this thread's waits in place of their job's */
   uint64_t unflushed_bars; /* see transport/local/bar.h */
   struct rs_observed_call {
     uint64_t bytes, waited;

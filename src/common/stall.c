@@ -22,8 +22,10 @@ void rs_stall_end_if_failing(uint64_t waited) {
 
 bool rs_stall_is_due(struct rs_job *job, uint64_t waited, bool *reported) {
   rs_stall_end_if_failing(waited);
-  const bool timed_out = outlasts(waited, __atomic_load_n(&job->settings.timeout, __ATOMIC_RELAXED));
-  if (timed_out) job->stall.timed_out = true;
+  const int64_t timeout =
+      rs_thread.timeout ? rs_thread.timeout : __atomic_load_n(&job->settings.timeout, __ATOMIC_RELAXED);
+  const bool timed_out = outlasts(waited, timeout);
+  if (timed_out) job->stall.outlasted = timeout;
   /* PEs that are still running pass through many short waits, which explain nothing. */
   const bool asked = job->stall.report_all_waits && waited >= 100 * RS_MILLISECOND;
   if (*reported || !(timed_out || asked || outlasts(waited, job->settings.hang_report))) return false;

@@ -93,6 +93,30 @@ def test_a_timeout_fails_only_its_group(fork_ranks, wait):
     fork_ranks(body)
 
 
+def test_a_calls_own_timeout_spares_an_older_receive(fork_ranks):
+    def body(rank):
+        start(rank)
+        hasty, got = dist.AllreduceOptions(), torch.zeros(1)
+        hasty.timeout = timedelta(seconds=3)
+        future = None if rank else dist.irecv(got, 1).get_future()
+        time.sleep(3.1)
+        dist.barrier()
+        time.sleep(0.1 * rank)
+        dist.group.WORLD.allreduce([torch.ones(1)], hasty).wait()
+        dist.send(torch.ones(1), 0) if rank else future.wait()
+        assert rank or got == 1
+        if rank == 0:
+            hasty.timeout = timedelta(seconds=0.25)
+            with pytest.raises(GroupFailed, match="timeout of 0.25 s"):
+                dist.group.WORLD.allreduce([torch.ones(1)], hasty).wait()
+        else:
+            with pytest.raises(GroupFailed):
+                dist.recv(got, 0)
+        dist.destroy_process_group()
+
+    fork_ranks(body)
+
+
 @pytest.mark.parametrize(
     "disagree",
     [
@@ -187,9 +211,12 @@ def test_a_message_outlasts_its_senders_group(fork_ranks):
 
 
 def test_groups_leave_no_threads_or_descriptors(fork_ranks):
+    def count():
+        return [len(os.listdir(f"/proc/self/{part}")) for part in ("task", "fd")]
+
     def body(rank):
         start(rank)
-        counts = []
+        first = None
         for _ in range(4):
             group = dist.new_group()
             dist.all_reduce(torch.ones(1), group=group, async_op=True).wait()
@@ -198,9 +225,13 @@ def test_groups_leave_no_threads_or_descriptors(fork_ranks):
             with pytest.raises(GroupFailed, match="destroyed"):
                 message.wait()
             del group, message
-            gc.collect(0), time.sleep(0.2)
-            counts.append([len(os.listdir(f"/proc/self/{part}")) for part in ("task", "fd")])
-        assert counts[-1] <= counts[0]
+            gc.collect(0)
+            first = first or time.sleep(0.2) or count()
+        # Detached threads end a little after their group.
+        deadline = time.monotonic() + 30
+        while any(now > then for now, then in zip(count(), first, strict=True)):
+            assert time.monotonic() < deadline, (first, count())
+            time.sleep(0.01)
         dist.destroy_process_group()
 
     fork_ranks(body)
@@ -213,7 +244,7 @@ def test_a_lost_peer_gives_no_gpu_tensor_that_looks_right(fork_ranks, monkeypatc
         check_sum(device=DEVICE)
         dist.barrier()
         if rank:
-            signal.alarm(1), signal.pause()
+            signal.alarm(2), signal.pause()
         with pytest.raises(GroupFailed, match="PE 1 died"):
             check_sum(device=DEVICE)
         dist.destroy_process_group()

@@ -98,6 +98,27 @@ def test_a_source_outlives_its_last_reference():
     assert value_of(got) == 3 and memory() is None
 
 
+def test_a_factor_outlives_its_last_reference():
+    total, factor = filled(2), filled(0.5, 1)
+    memory = weakref.ref(factor.untyped_storage())
+    work = dist.all_reduce(total, dist._make_nccl_premul_sum(factor), async_op=True)
+    del factor
+    assert memory() is not None
+    work.wait()
+    assert value_of(total) == dist.get_world_size()
+
+
+def test_a_barrier_does_not_wait_for_a_pairs_message():
+    rank, got = dist.get_rank(), filled(0)
+    if rank < 2:
+        dist.send(filled(1), 0) if rank else dist.recv(got, 1)
+    work = dist.irecv(got, 1) if rank == 0 else None
+    dist.barrier()
+    if rank == 1:
+        dist.send(filled(2), 0)
+    assert not work or (work.wait() and value_of(got) == 2)
+
+
 def test_a_wait_gives_the_memory_back_at_once():
     tensor = filled(1)
     memory = weakref.ref(tensor.untyped_storage())

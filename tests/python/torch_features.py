@@ -26,7 +26,8 @@ def test_reductions_that_gloo_lacks(device):
     rank, size = dist.get_rank(), dist.get_world_size()
     assert reduced(torch.tensor([2 * rank, -rank - 1, 7]), OP.AVG, device).tolist() == [size - 1, -((size + 1) // 2), 7]
     for factor in 0.25, torch.tensor([0.25]).to(device):
-        assert reduced(torch.tensor([4.0 * rank]), dist._make_nccl_premul_sum(factor), device) == sum(range(size))
+        for term in torch.tensor([4.0 * rank]), torch.tensor(4.0 * rank), torch.tensor(4.0 * rank).half():
+            assert reduced(term, dist._make_nccl_premul_sum(factor), device) == sum(range(size))
     for dtype in torch.float8_e4m3fn, torch.float8_e4m3fnuz, torch.float8_e5m2, torch.float8_e5m2fnuz:
         terms = torch.tensor([[16, 0.5]] + [[1, -0.25]] * (size - 1))
         assert reduced(terms[rank].to(dtype), OP.SUM, device).tolist() == terms.sum(0).to(dtype).tolist()
@@ -133,4 +134,8 @@ def test_symmetric_memory(device):
         handle.barrier(-1)
     with pytest.raises(ValueError, match="but another's"):
         symmetric_memory.rendezvous(symmetric_memory.empty(rank + 1, device=device), name)
-    del extra
+    # A handle keeps its signal pad, though its tensor has gone.
+    del tensor, extra
+    other = symmetric_memory.rendezvous(symmetric_memory.empty(2, 8, device=device), name)
+    assert other.signal_pad_ptrs[rank] != handle.signal_pad_ptrs[rank]
+    handle.barrier()

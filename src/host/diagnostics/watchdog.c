@@ -35,7 +35,7 @@ static void end_for_timeout(struct rs_job *job, bool is_ours) {
     rs_reports_read(job);
     rs_postmortem_poll(job);
   }
-  const double limit = (double)job->settings.timeout / (double)RS_SECOND;
+  const double limit = (double)job->stall.outlasted / (double)RS_SECOND;
   if (!is_ours)
     rs_fail(job, RS_NO_PE, "%sa wait on another PE outlasted %s",
             rs_failures_return(job) ? "" : "ending the job: ", rs_timeout_name(job));
@@ -56,7 +56,7 @@ static void watch(void *argument) {
     rs_reports_read(job);
     rs_postmortem_poll(job);
     if (rs_has_failed(job)) continue;
-    if (job->stall.timed_out || notice & RS_NOTICE_TIMEOUT) end_for_timeout(job, job->stall.timed_out);
+    if (job->stall.outlasted || notice & RS_NOTICE_TIMEOUT) end_for_timeout(job, job->stall.outlasted != 0);
     rs_network_take_pulse(job);
   }
   pthread_mutex_unlock(&job->watchdog->lock);

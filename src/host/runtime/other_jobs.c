@@ -47,10 +47,10 @@ int roc_shmem_host_job_destroy(const char *call, rs_job_handle handle) {
                         (void *)handle);
   struct rs_job *job = rs_hold(&entry_, handle);
   if (job && (rs_is_forked_child(job) || rs_failing_status || job->phase == RS_EXITED)) return RS_OK;
+  const bool had_failed = job && rs_has_failed(job);
   if (!job || !atomic_compare_exchange_strong(&job->phase, &(enum rs_phase){RS_RUNNING}, RS_FINALIZED))
     return rs_set_error(RS_ERROR_STALE, "the job %p has ended", (void *)handle);
   job->guards_streams = false;
-  const bool had_failed = rs_has_failed(job);
   /* No call can enter the job any more. Those that other threads are in return, at the latest when it is aborted. */
   while (rs_jobs_holders(job) > 1) rs_sleep(100 * RS_MICROSECOND);
   const struct rs_span heap = job->heap;
@@ -75,3 +75,5 @@ void roc_shmem_host_set_timeout(const char *call, rs_job_handle handle, double s
   RS_ENTER_JOB(call, handle);
   __atomic_store_n(&job->settings.timeout, (int64_t)(seconds * (double)RS_SECOND) + 1, __ATOMIC_RELAXED);
 }
+
+void roc_shmem_host_set_thread_timeout(double seconds) { rs_thread.timeout = (int64_t)(seconds * (double)RS_SECOND); }

@@ -50,7 +50,6 @@ struct Block {
   const c10::Device device;
   int file = -1;
   std::shared_ptr<void> memory;
-  std::atomic<bool> is_freed = false;
 };
 
 }  // namespace roc_shmem_torch

@@ -71,8 +71,9 @@ class Group {
     return device.is_cpu() ? calls->run(std::move(request)) : on_gpu(device)->run(request);
   }
 
+  // A pair's message may be waiting for what its peer does after the barrier.
   void await_gpus() {
-    for (const auto &each : gpu_calls()) each->synchronize();
+    for (const auto &each : gpu_calls()) each->synchronize(each == find(everyone));
   }
 
   void set_timeout(Timeout timeout) {

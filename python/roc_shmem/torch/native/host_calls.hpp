@@ -142,11 +142,10 @@ class HostCalls : public std::enable_shared_from_this<HostCalls> {
   void perform(std::unique_lock<std::mutex> &held, const Request &request) {
     runner_ = std::this_thread::get_id(), is_caller_waiting_ = !request.is_async;
     held.unlock();
-    const Timeout usual = job_->timeout();
-    const bool has_own_timeout = request.timeout > kNoTimeout && usual > kNoTimeout;
-    if (has_own_timeout) job_->set_timeout(request.timeout);
+    const bool has_own_timeout = request.timeout > kNoTimeout && job_->timeout() > kNoTimeout;
+    if (has_own_timeout) roc_shmem_host_set_thread_timeout(Job::seconds(request.timeout));
     const auto leave = c10::make_scope_exit([&] {
-      if (has_own_timeout) job_->set_timeout(usual);
+      if (has_own_timeout) roc_shmem_host_set_thread_timeout(0);
       const std::lock_guard again(lock_);
       runner_ = {}, is_caller_waiting_ = false;
       if (!queue_.empty() || waiters_) changed_.notify_all();

@@ -123,9 +123,10 @@ class Impatience {
   std::thread timer_;
 };
 
-// Memory that the members have shared. It is released once every member has freed it, or with the job.
+// Memory that the members have shared. It is released once no member has a handle of it, or with the job.
 struct Lease {
-  std::shared_ptr<std::atomic<bool>> is_freed;  // which keeps the memory
+  std::shared_ptr<void> memory;
+  std::weak_ptr<void> user;  // this member's handle, which its tensor keeps too
   void *registered, *signals;
 };
 
@@ -163,6 +164,7 @@ class Job {
     ignoring_errors([&] { roc_shmem_host_fail("abort", handle, cause.c_str()); });
   }
 
+  static double seconds(Timeout timeout) { return std::min(std::chrono::duration<double>(timeout).count(), 9e8); }
   Timeout timeout() const { return timeout_; }
   void set_timeout(Timeout timeout) {
     timeout_ = timeout;
@@ -192,8 +194,6 @@ class Job {
   std::vector<Lease> leases;
 
  private:
-  static double seconds(Timeout timeout) { return std::min(std::chrono::duration<double>(timeout).count(), 9e8); }
-
   std::atomic<Timeout> timeout_;
   mutable std::mutex lock_;
   bool is_closed_ = false;

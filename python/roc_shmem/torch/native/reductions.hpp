@@ -53,8 +53,10 @@ inline Tensor premultiplied(const Tensor &source, const ReduceOp &op) {
   const auto *factor = dynamic_cast<const c10d::PreMulSumSupplement *>(op.supplement_.get());
   TORCH_CHECK_VALUE(factor, "PREMUL_SUM has no factor");
   TORCH_CHECK_TYPE(source.is_floating_point(), "PREMUL_SUM does not take ", source.scalar_type());
-  return source.mul(factor->tensor_factor.defined() ? factor->tensor_factor.view(at::IntArrayRef())
-                                                    : at::scalar_tensor(factor->double_factor, at::kDouble));
+  const Tensor scalar = factor->tensor_factor.defined() ? factor->tensor_factor.view(at::IntArrayRef())
+                                                        : at::scalar_tensor(factor->double_factor, at::kDouble);
+  // The product takes the factor's type if the source has no dimensions either.
+  return source.mul(scalar).to(source.scalar_type());
 }
 
 // The tensors are dense, and `kind` is RS_REDUCE or RS_REDUCE_SCATTER.

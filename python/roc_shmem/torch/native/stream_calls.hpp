@@ -22,6 +22,7 @@ class StreamWork : public Work {
       : Work(job->rank, request.kind, request.outputs, request.inputs),
         job_(std::move(job)),
         inputs_(request.inputs),
+        action_(request.action),
         caller_(caller),
         own_(own),
         end_(own.device_type()),
@@ -74,6 +75,7 @@ class StreamWork : public Work {
  private:
   const std::shared_ptr<Job> job_;
   const Tensors inputs_;
+  const std::function<void(Call &)> action_;  // only for the tensors that it holds, such as PREMUL_SUM's factor
   const c10::Stream caller_, own_;
   c10::Event end_;
   const bool is_captured_, blocks_;
@@ -122,9 +124,9 @@ class StreamCalls : public std::enable_shared_from_this<StreamCalls> {
     return nullptr;
   }
 
-  void synchronize() {
+  void synchronize(bool awaits_own_stream) {
     current_stream(device).synchronize();
-    own_.synchronize();
+    if (awaits_own_stream) own_.synchronize();
     drop_works(false);
     job->check();
   }

@@ -99,7 +99,7 @@ class Shared : public symm_mem::SymmetricMemory {
   static void release_freed(Call &call) {
     Job &job = call.job;
     std::vector<uint8_t> is_freed;
-    for (const Lease &lease : job.leases) is_freed.push_back(*lease.is_freed);
+    for (const Lease &lease : job.leases) is_freed.push_back(lease.user.expired());
     call.collective({.kind = RS_REDUCE,
                      .type = RS_UINT8,
                      .dest = is_freed.data(),
@@ -145,7 +145,7 @@ class Shared : public symm_mem::SymmetricMemory {
       pad = roc_shmem_host_allocate(call.name, job.handle, 3, pad_bytes_, 128, true);
     });
     TORCH_CHECK_WITH(OutOfMemoryError, pad, "rendezvous: there is no memory for the signal pad");
-    job.leases.push_back({{block_, &block_->is_freed}, is_on_host ? nullptr : memory, pad});
+    job.leases.push_back({block_, lifetime_, is_on_host ? nullptr : memory, pad});
     buffers_.resize(job.size), pads_.resize(job.size);
     call.library([&] {
       // Views of the pads may outlive the group.
@@ -177,6 +177,7 @@ class Shared : public symm_mem::SymmetricMemory {
   const std::shared_ptr<Group> group_;
   const std::shared_ptr<Block> block_;
   const size_t pad_bytes_;
+  const std::shared_ptr<void> lifetime_ = std::make_shared<char>();
   const Job *job_ = nullptr;  // the group's, for this device
   std::vector<void *> buffers_, pads_;
   std::vector<int> global_ranks_;
@@ -207,7 +208,6 @@ class Allocator : public symm_mem::SymmetricMemoryAllocator {
     std::unique_lock held(lock_);
     const auto entry = entries_.extract(memory);
     held.unlock();
-    if (entry) entry.mapped().block->is_freed = true;
   }
 
   bool has_allocation(void *memory) override {
