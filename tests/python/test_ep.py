@@ -150,6 +150,38 @@ def test_the_others_go_on_when_a_rank_dies(fork_ranks, lost, settings):
     fork_ranks(body, 3, [-signal.SIGKILL * (rank == lost) for rank in range(3)])
 
 
+def test_the_others_go_on_when_a_rank_raises(tmp_path):
+    program = """if True:
+        import sys, torch, torch.distributed as dist, test_ep
+        rank = int(sys.argv[1])
+        buffer = test_ep.new_buffer(rank, 2, enable_shrink=True, mask_timeout=2)
+        dist.barrier()
+        assert rank == 0, "this rank fails"
+        for step in range(2, 5):
+            test_ep.decode_step(buffer, step, 1)
+        buffer.destroy()
+    """
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    ranks = [subprocess.Popen([sys.executable, "-c", program, rank], cwd=tmp_path, env=environment) for rank in "01"]
+    assert [rank.wait(100) for rank in ranks] == [0, 1]
+
+
+def test_each_shape_keeps_its_tensor_for_zero_copy(fork_ranks):
+    def body(rank):
+        buffer, choices = new_buffer(rank, 1), torch.tensor([[0]])
+        handles = [
+            buffer.low_latency_dispatch(torch.ones(1, HIDDEN).bfloat16(), choices, most, 4)[2] for most in (1, 2)
+        ]
+        for value, handle in enumerate(handles, 5):
+            buffer.get_next_low_latency_combine_buffer(handle).fill_(value)
+        for value, handle in enumerate(handles, 5):
+            assert (
+                buffer.low_latency_combine(None, choices, torch.ones(1, 1), handle, zero_copy=True)[0] == value
+            ).all()
+
+    fork_ranks(body, 1)
+
+
 def test_bad_input(fork_ranks):
     def body(rank):
         buffer = new_buffer(rank, 2)

@@ -5,7 +5,6 @@ import weakref
 from contextlib import suppress
 from typing import Any
 
-import numpy
 import torch
 import torch.distributed as dist
 
@@ -16,9 +15,11 @@ from ._low_latency import BOXES, LowLatency
 from ._throughput import Throughput
 
 
-def _close(job: roc_shmem.Job) -> None:
+def _close(job: roc_shmem.Job, may_shrink: bool) -> None:
     # After an uncaught exception, the other ranks may be waiting for this one's next call.
     if hasattr(sys, "last_value"):
+        if may_shrink:
+            return  # They mask this rank once its process has ended.
         job.abort("it raised an exception")
     with suppress(roc_shmem.JobFailed):
         job.close()
@@ -73,17 +74,17 @@ class Buffer(LowLatency, Throughput):
         else:
             dist.broadcast_object_list(ids, group=group, group_src=0)
         self._job = roc_shmem.Job(ids[0], self.rank, self.group_size, timeout=timeout, gpu=self.device.index)
-        self._close = weakref.finalize(self, _close, self._job)
+        self._close = weakref.finalize(self, _close, self._job, enable_shrink)
+        self._combine_inputs = {}
         self._nodes = self._find_nodes()
         if low_latency_mode and num_rdma_bytes:
             room = num_rdma_bytes // (BOXES * self.group_size)
             self._low_latency_buffer = self._create(room, mask_timeout if enable_shrink else 0)
 
     def _find_nodes(self) -> list[int]:
-        probe, nodes = self._job.empty(1, "uint8"), numpy.empty(self.group_size, "int64")
+        probe = self._job.empty(1, "uint8")
         first = next(rank for rank in range(self.group_size) if self._job.peer(probe, rank) is not None)
-        self._job.fcollect(nodes, numpy.array([first], "int64"))
-        return [int(node) for node in nodes]
+        return [int(node) for node in self._gather(first)[:, 0]]
 
     def destroy(self) -> None:
         """Collective over the ranks that are alive. Otherwise it is done when the buffer is collected, or at exit."""

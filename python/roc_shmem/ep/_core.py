@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
+import numpy
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 import roc_shmem
@@ -80,6 +82,12 @@ class Core:
     def _stream(self) -> int | None:
         return None if self.device.type == "cpu" else int(torch.cuda.current_stream(self.device).cuda_stream)
 
+    def _gather(self, *numbers: int) -> NDArray[numpy.int64]:
+        """Collective. It has a row for each rank."""
+        rows = numpy.empty((self.group_size, len(numbers)), "int64")
+        self._job.fcollect(rows, numpy.array(numbers, "int64"))
+        return rows
+
     def _empty(self, dtype: torch.dtype, *shape: int) -> Tensor:
         return torch.empty(shape, dtype=dtype, device=self.device)
 
@@ -130,14 +138,21 @@ class Core:
         return self._empty(torch.uint8, self._job._core.routes_size(buffer, shape))
 
     def _dispatch(
-        self, buffer: int, shape: Shape, dtype: torch.dtype, scaling: int, arrays: Dispatch, halves: int
+        self,
+        buffer: int,
+        shape: Shape,
+        dtype: torch.dtype,
+        scaling: int,
+        arrays: Dispatch,
+        halves: int,
+        stream: int | None,
     ) -> None:
         rows = 0 if arrays.output is None else len(arrays.output)
         self._job._core.dispatch(
-            buffer, shape, len(arrays.input), FORMATS[dtype], scaling, rows, _addresses(arrays), halves, self._stream()
+            buffer, shape, len(arrays.input), FORMATS[dtype], scaling, rows, _addresses(arrays), halves, stream
         )
 
-    def _combine(self, buffer: int, shape: Shape, arrays: Combine, halves: int) -> None:
+    def _combine(self, buffer: int, shape: Shape, arrays: Combine, halves: int, stream: int | None) -> None:
         self._job._core.combine(
-            buffer, shape, len(arrays.output), len(arrays.input), _addresses(arrays), halves, self._stream()
+            buffer, shape, len(arrays.output), len(arrays.input), _addresses(arrays), halves, stream
         )

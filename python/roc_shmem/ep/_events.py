@@ -4,16 +4,20 @@ import torch
 
 
 class EventHandle:
-    """The point that the current stream has been given work up to."""
+    """The point that the current stream of a device, or of the current one, has been given work up to."""
 
-    def __init__(self) -> None:
-        self._event = torch.cuda.current_stream().record_event() if torch.cuda.is_initialized() else None
-        self._stream = self._event and torch.cuda.current_stream()
+    def __init__(self, device: torch.device | None = None) -> None:
+        has_gpu = torch.cuda.is_initialized() if device is None else device.type != "cpu"
+        self._stream = torch.cuda.current_stream(device) if has_gpu else None
+        self._event = None if self._stream is None else self._stream.record_event()
 
     def current_stream_wait(self) -> None:
+        if self._stream is None or self._event is None:
+            return
+        current = torch.cuda.current_stream(self._stream.device)
         # In a capture, a stream that waits for its own event crashes HIP.
-        if self._event and self._stream != torch.cuda.current_stream():
-            torch.cuda.current_stream().wait_event(self._event)
+        if current != self._stream:
+            current.wait_event(self._event)
 
 
 class EventOverlap:

@@ -30,18 +30,13 @@ def _refuse(name: str, value: object) -> None:
         raise ValueError(f"{name} is not supported; pass None")
 
 
-def _run(call: Callable[[int], None], async_finish: bool, has_hook: bool) -> tuple[EventOverlap, _Hook]:
-    call(_core.SEND if has_hook else _core.WHOLE)
-    return EventOverlap(EventHandle() if async_finish else None), partial(call, _core.RECEIVE) if has_hook else None
-
-
 class LowLatency(Core):
     """A part of Buffer."""
 
     #: What `use_fp8` gives: the GPU's own format, unless another is assigned.
     fp8_dtype: torch.dtype
     _low_latency_buffer: int | None = None
-    _combine_input: Tensor | None = None
+    _combine_inputs: dict[tuple[int, int, int], Tensor]
 
     @staticmethod
     def get_low_latency_rdma_size_hint(
@@ -56,6 +51,15 @@ class LowLatency(Core):
         if self._low_latency_buffer is None:
             raise RuntimeError("the buffer was made without low_latency_mode=True and num_rdma_bytes")
         return self._low_latency_buffer
+
+    def _run(
+        self, call: Callable[[int, int | None], None], async_finish: bool, has_hook: bool
+    ) -> tuple[EventOverlap, _Hook]:
+        """The hook keeps the call's stream, whichever is current when it runs."""
+        stream = self._stream()
+        call(_core.SEND if has_hook else _core.WHOLE, stream)
+        hook = partial(call, _core.RECEIVE, stream) if has_hook else None
+        return EventOverlap(EventHandle(self.device) if async_finish else None), hook
 
     def _rows_of(self, shape: Shape) -> tuple[int, int]:
         return shape.experts // self.group_size, self.group_size * shape.max_tokens
@@ -103,17 +107,17 @@ class LowLatency(Core):
             # Transposed, a last axis of length one would keep a stride that `contiguous` does not mend.
             arrays.output_scales = scales.mT if words > 1 else scales.view(experts, rows, 1)
         handle = LowLatencyHandle(arrays.source_tokens, arrays.source_ranges, arrays.routes, shape, len(x))
-        ending = _run(
+        ending = self._run(
             partial(self._dispatch, self._fixed, shape, dtype, scaling, arrays), async_finish, return_recv_hook
         )
         return output if arrays.output_scales is None else (output, arrays.output_scales), counts, handle, *ending
 
     def get_next_low_latency_combine_buffer(self, handle: LowLatencyHandle) -> Tensor:
-        """The tensor that a combine with `zero_copy` reads. Any other input is read in place too."""
+        """The tensor that a combine of that shape reads with `zero_copy`. Any other input is read in place too."""
         wanted = *self._rows_of(handle.shape), handle.shape.hidden
-        if self._combine_input is None or self._combine_input.shape != wanted:
-            self._combine_input = self._empty(torch.bfloat16, *wanted)
-        return self._combine_input
+        if wanted not in self._combine_inputs:
+            self._combine_inputs[wanted] = self._empty(torch.bfloat16, *wanted)
+        return self._combine_inputs[wanted]
 
     def low_latency_combine(
         self,
@@ -139,7 +143,7 @@ class LowLatency(Core):
             if shape.mode == _core.LATE_WEIGHTS:
                 arrays.choices = self._choices(topk_idx, tokens, shape.top_k)
                 arrays.weights = self._input("topk_weights", topk_weights, torch.float32, tokens, shape.top_k)
-        return out, *_run(partial(self._combine, self._fixed, shape, arrays), async_finish, return_recv_hook)
+        return out, *self._run(partial(self._combine, self._fixed, shape, arrays), async_finish, return_recv_hook)
 
     def _meet(self) -> None:
         """A dispatch of nothing."""

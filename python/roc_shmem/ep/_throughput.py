@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-import numpy
 import torch
 from torch import Tensor
 
@@ -73,11 +72,11 @@ class Throughput(Core):
             yield used, end
             return
         caller = torch.cuda.current_stream(self.device)
-        start = previous if previous and previous.event else EventHandle()
+        start = previous if previous and previous.event else EventHandle(self.device)
         with torch.cuda.stream(self._own_stream):
             start.current_stream_wait()
             yield used, end
-            end.event = EventHandle()
+            end.event = EventHandle(self.device)
         for tensor in used:
             if isinstance(tensor, Tensor):
                 tensor.record_stream(caller)
@@ -86,10 +85,10 @@ class Throughput(Core):
             end.current_stream_wait()
 
     def _buffer_for(self, shape: Shape) -> int:
-        """Collective, if it must grow. A buffer that a graph may hold is not given back."""
+        """Collective, if it must grow. A buffer that any rank's graph may hold is not given back."""
         room = _native.experts_room(shape, self.group_size)
         if self._growing_buffer is None or room > self._room:
-            if self._growing_buffer is not None and not self._is_in_graph:
+            if self._growing_buffer is not None and not self._gather(self._is_in_graph).any():
                 self._job._core.destroy_experts(self._growing_buffer)
             self._growing_buffer, self._is_in_graph = None, False
             self._growing_buffer, self._room = self._create(room + room // 4), room + room // 4
@@ -98,8 +97,7 @@ class Throughput(Core):
 
     def _agree(self, tokens: int, experts: int, hidden: int, top_k: int) -> Shape:
         """The hosts meet, and wait for no GPU."""
-        given = numpy.empty((self.group_size, 4), "int64")
-        self._job.fcollect(given, numpy.array([tokens, experts, hidden, top_k], "int64"))
+        given = self._gather(tokens, experts, hidden, top_k)
         for name, column in zip(("the number of experts", "the hidden size", "top_k"), given.T[1:], strict=True):
             if len(set(column)) > 1:
                 raise ValueError(f"the ranks disagree on {name}: they give {column.tolist()}")
@@ -213,7 +211,7 @@ class Throughput(Core):
 
             count, halves, by_expert = handle.rows if handle else num_worst_tokens, _core.WHOLE, []
             if not handle and not num_worst_tokens:
-                self._dispatch(buffer, shape, rows.dtype, scaling, arrays, _core.SEND | _core.COUNT)
+                self._dispatch(buffer, shape, rows.dtype, scaling, arrays, _core.SEND | _core.COUNT, self._stream())
                 counts = torch.cat([arrays.source_counts, arrays.expert_counts]).tolist()
                 count, halves, by_expert = sum(counts[: self.group_size]), _core.RECEIVE, counts[self.group_size :]
                 if topk_idx is None and num_tokens_per_expert is not None:
@@ -229,7 +227,7 @@ class Throughput(Core):
                 arrays.output_choices = self._empty(torch.int64, count, shape.top_k)
             if weights is not None:
                 arrays.output_weights = self._empty(torch.float32, count, shape.top_k)
-            self._dispatch(buffer, shape, rows.dtype, scaling, arrays, halves)
+            self._dispatch(buffer, shape, rows.dtype, scaling, arrays, halves, self._stream())
 
             # The program may go on to change its topk_idx.
             made = (
@@ -266,6 +264,6 @@ class Throughput(Core):
                 arrays.input_weights = self._optional("topk_weights", topk_weights, torch.float32, handle.rows, top_k)
             if topk_weights is not None:
                 arrays.output_weights = self._empty(torch.float32, tokens, top_k)
-            self._combine(self._buffer_for(shape), shape, arrays, _core.WHOLE)
+            self._combine(self._buffer_for(shape), shape, arrays, _core.WHOLE, self._stream())
             used += *vars(arrays).values(), x, topk_weights, *biases
         return arrays.output, arrays.output_weights, end

@@ -12,6 +12,7 @@ struct rs_expert_buffer {
   size_t room;
   struct rs_expert_plan plan;  /* but for what depends on the call */
   struct rs_expert_terms sent; /* of the call whose receive is still to come; all zeros for none */
+  uint64_t sent_in;            /* the identity of the capture that has that send */
   bool may_relay;
 };
 

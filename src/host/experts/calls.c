@@ -1,6 +1,7 @@
 /* Dispatch and combine: checking their arguments, and launching their halves. */
 #include "host/experts/buffer.h"
 #include "host/gpu/launches.h"
+#include "host/gpu/order.h"
 #include "host/memory/checks.h"
 #include "host/rma/debts.h"
 
@@ -119,6 +120,15 @@ static unsigned most_groups(struct rs_job *job) {
   return (unsigned)rs_max((size_t)job->device->own_compute_units / 2, 1);
 }
 
+/* A send that another capture has may never run, so it does not hold up a new one. */
+static enum rs_status open_call(struct rs_job *job, struct rs_expert_buffer *buffer, int halves, hipStream_t stream,
+                                struct rs_launch *on) {
+  RS_TRY(rs_require_stream(job, stream, on));
+  if (halves & SEND && buffer->sent.experts && buffer->sent_in && buffer->sent_in != rs_capture_identity(stream))
+    buffer->sent = (struct rs_expert_terms){0};
+  return RS_OK;
+}
+
 static enum rs_status refuse(struct rs_job *job, int halves) {
   if (halves & SEND) rs_owe_collective(rs_world(job), RS_ON_STREAM);
   return rs_status();
@@ -127,8 +137,9 @@ static enum rs_status refuse(struct rs_job *job, int halves) {
 static enum rs_status conclude(struct rs_job *job, struct rs_expert_buffer *buffer, const struct rs_expert_plan *plan,
                                int halves, hipError_t error, struct rs_launch on) {
   if (halves & SEND) rs_settle_collective(rs_world(job), RS_ON_STREAM);
-  buffer->sent = halves & RECEIVE ? (struct rs_expert_terms){0} : plan->terms;
   if (!rs_was_launched(error)) return RS_ERROR_STATE;
+  buffer->sent = halves & RECEIVE ? (struct rs_expert_terms){0} : plan->terms;
+  if (!(halves & RECEIVE)) buffer->sent_in = rs_capture_identity(on.stream);
   rs_trail_extend(&job->device->transfers, on.stream);
   return RS_OK;
 }
@@ -138,7 +149,7 @@ int roc_shmem_host_experts_dispatch(const char *name, roc_shmem_experts_t handle
   RS_ENTER_BUFFER(name, handle, rs_status());
   struct rs_launch on;
   struct rs_expert_plan plan;
-  if (rs_require_stream(job, stream, &on) || check_dispatch(job, buffer, call, halves, &plan))
+  if (open_call(job, buffer, halves, stream, &on) || check_dispatch(job, buffer, call, halves, &plan))
     return refuse(job, halves);
   RS_TRY(rs_job_status(job));
   hipError_t error = halves & SEND ? rs_enqueue_dispatch_send(&plan, call, most_groups(job), on) : hipSuccess;
@@ -152,7 +163,7 @@ int roc_shmem_host_experts_combine(const char *name, roc_shmem_experts_t handle,
   RS_ENTER_BUFFER(name, handle, rs_status());
   struct rs_launch on;
   struct rs_expert_plan plan;
-  if (rs_require_stream(job, stream, &on) || check_combine(job, buffer, call, halves, &plan))
+  if (open_call(job, buffer, halves, stream, &on) || check_combine(job, buffer, call, halves, &plan))
     return refuse(job, halves);
   RS_TRY(rs_job_status(job));
   hipError_t error = halves & SEND ? rs_enqueue_combine_send(&plan, call, most_groups(job), on) : hipSuccess;

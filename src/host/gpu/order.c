@@ -29,6 +29,11 @@ static struct capture capture_of(hipStream_t stream) {
   return capture;
 }
 
+uint64_t rs_capture_identity(hipStream_t stream) {
+  const struct capture capture = capture_of(stream);
+  return capture.status == hipStreamCaptureStatusActive ? capture.id + 1 : 0;
+}
+
 void rs_order_clear(struct rs_call_order *order) {
   if (order->end) RS_HIP(hipEventDestroy(order->end));
   *order = (struct rs_call_order){0};

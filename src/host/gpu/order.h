@@ -26,6 +26,9 @@ void rs_order_clear(struct rs_call_order *order);
 hipEvent_t rs_order_enter(struct rs_job *job, struct rs_call_order *order, hipStream_t stream);
 void rs_order_leave(struct rs_call_order *order, hipStream_t stream, bool is_launched);
 
+/* What tells the stream's capture from any other, or zero outside one. */
+uint64_t rs_capture_identity(hipStream_t stream);
+
 /* Whether every call that has been issued or launched has finished. */
 bool rs_order_is_idle(struct rs_call_order *order);
 

@@ -194,6 +194,9 @@ void mistakes_are_refused() {
   if (step.members > 1)
     expect_refusal("their shapes must be equal",
                    [&] { roc_shmem_experts_create(ROC_SHMEM_JOB_DEFAULT, 4096 + (size_t)step.ring.me, 0, &unmade); });
+  // A capture that is dropped between the halves has sent nothing.
+  CHECK_HIP(hipGraphExecDestroy(
+      captured([&] { roc_shmem_experts_dispatch(experts.handle, &step.dispatch, sends, stream); })));
   step.run_dispatch(sends);
   refuses("the buffer's last dispatch has been sent, but not received", [](auto &) {});
   step.run_dispatch(receives), step.run_combine(), step.check_sums();
