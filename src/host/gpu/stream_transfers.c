@@ -85,8 +85,8 @@ void roc_shmem_host_stream_put_value(const char *call, void *dest, const void *v
                                      void *stream) {
   RS_ENTER(call, rs_jobs_find_heap(dest));
   struct rs_launch on;
-  if (rs_check_one_job(job, dest) || rs_check_stream_word(job, dest, size) || rs_require_stream(job, stream, &on) ||
-      rs_check_pe(pe, job->n_pes))
+  if (rs_check_one_job(job, dest) || rs_check_in_segment(job, dest, size) || rs_check_alignment(dest, size) ||
+      rs_require_stream(job, stream, &on) || rs_check_pe(pe, job->n_pes))
     return;
   const struct rs_transfer data = {.pe = pe, .remote = rs_address_or_zero(job, dest), .block = size, .count = 1};
   struct rs_ending ending = {.completion = RS_BLOCKING};

@@ -11,7 +11,7 @@ unsigned rs_groups_for(struct rs_job *job, size_t bytes);
 /* The network's address of a pointer, if it is symmetric. */
 rs_address rs_address_or_zero(struct rs_job *job, const void *pointer);
 
-/* Checks a word that a kernel is to store, update or wait on. */
+/* Checks a word that a kernel is to use as a signal, or wait on. */
 enum rs_status rs_check_stream_word(struct rs_job *job, const void *word, size_t width);
 /* Checks that the address by which a call has found its job belongs to no other job. */
 enum rs_status rs_check_one_job(struct rs_job *job, const void *address);

@@ -91,8 +91,12 @@ enum rs_status rs_check_grain(struct rs_job *job, const void *pointer) {
 enum rs_status rs_check_word(struct rs_job *job, const void *pointer, size_t width, rs_address *address) {
   RS_TRY(rs_check_address(job, pointer, width, address));
   if (rs_segment_of(*address) >= RS_FIXED_SEGMENTS) RS_TRY(rs_check_grain(job, pointer));
-  return *address % width
-             ? rs_set_error(RS_ERROR_ARGUMENT, "%p is misaligned for an atomic of %zu bytes", pointer, width)
+  return rs_check_alignment(pointer, width);
+}
+
+enum rs_status rs_check_alignment(const void *pointer, size_t width) {
+  return (uintptr_t)pointer % width
+             ? rs_set_error(RS_ERROR_ARGUMENT, "%p is misaligned for a word of %zu bytes", pointer, width)
              : RS_OK;
 }
 

@@ -13,6 +13,7 @@ static inline enum rs_status rs_check_product(size_t count, size_t size, size_t 
 }
 enum rs_status rs_check_address(struct rs_job *job, const void *pointer, size_t bytes, rs_address *address);
 enum rs_status rs_check_word(struct rs_job *job, const void *pointer, size_t width, rs_address *address);
+enum rs_status rs_check_alignment(const void *pointer, size_t width);
 /* For memory that signals, waits or atomics are to use. */
 enum rs_status rs_check_grain(struct rs_job *job, const void *pointer);
 enum rs_status rs_check_buffer(struct rs_job *job, const void *pointer, size_t bytes);

@@ -1,4 +1,10 @@
 // The heap grows and shrinks, and buffers are registered beside it. The command line names the cases.
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
 #include "segments.hpp"
 
 hipStream_t stream;
@@ -18,6 +24,15 @@ size_t free_bytes() {
   return available;
 }
 
+// A free waits only a moment for the library's thread that gives memory back, and no segment goes while that is behind.
+void await_releases() {
+  const auto is_releasing = [](const std::filesystem::path &task) {
+    std::string name;
+    return std::ifstream(task / "comm") >> name && name == "roc_shmem-free";
+  };
+  while (std::any_of(std::filesystem::directory_iterator("/proc/self/task"), {}, is_releasing)) usleep(1000);
+}
+
 void check_passes_a_word(long *word) {
   const Ring ring;
   roc_shmem_long_p(word, 100 + ring.me, ring.next);
@@ -32,9 +47,11 @@ void starts_small_and_gives_back() {
   CHECK_THAT(free_before_init - at_start <= 128 * mebi, "init took %zu MiB", (free_before_init - at_start) / mebi);
   if (Ring().me == 0) printf("init took %zu MiB\n", (free_before_init - at_start) / mebi);
   {
-    const Memory blocks[] = {{heap, 600 * mebi}, {heap, 600 * mebi}, {heap, 600 * mebi}};
+    char *blocks[3];
+    for (char *&block : blocks) CHECK((block = (char *)roc_shmem_malloc(600 * mebi)));
     CHECK(at_start - free_bytes() >= 1800 * mebi);
-    for (const Memory &block : blocks) check_passes_a_word((long *)(block.base + 600 * mebi) - 1);
+    for (char *block : blocks) check_passes_a_word((long *)(block + 600 * mebi) - 1);
+    for (char *block : blocks) roc_shmem_free(block), await_releases();
   }
   CHECK_EQUAL(free_bytes(), at_start);
 }
@@ -51,6 +68,7 @@ void one_pe_has_no_room() {
     const Memory most(heap, 34 * mebi);
     check_passes_a_word((long *)most.base);
   }
+  await_releases();
   CHECK_EQUAL(free_bytes(), at_start);
 }
 
@@ -107,6 +125,11 @@ void words_need_fine_memory() {
   roc_shmem_putmem_signal(data.base, sent.data(), 64, (uint64_t *)words.base, 7, ROC_SHMEM_SIGNAL_ADD, ring.next);
   CHECK_EQUAL(roc_shmem_signal_wait_until((uint64_t *)words.base, ROC_SHMEM_CMP_NE, 0), 7);
   CHECK(read(data.base, 64) == noise((uint64_t)ring.previous, 64));
+  // A single value is data too.
+  roc_shmem_barrier_all();
+  roc_shmem_char_p_on_stream(data.base, char(ring.me + 1), ring.next, stream);
+  finish();
+  CHECK_EQUAL(read(data.base, 1)[0], ring.previous + 1);
 }
 
 void collectives_take_every_kind() {

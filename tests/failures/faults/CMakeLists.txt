@@ -103,7 +103,7 @@ fault(mistakes loads_kernels_late ROUTES ipc STATUS 0 KERNELS ENV TEST_PLUGIN=$<
 # Mistakes that are always caught.
 fault(mistakes frees_twice PRINTS "shmem_free: 0x[0-9a-f]+ is not allocated: a double free")
 fault(mistakes misaligns_an_atomic ROUTES ipc cluster
-      PRINTS "shmem_long_atomic_add: 0x[0-9a-f]+4 is misaligned for an atomic of 8 bytes")
+      PRINTS "shmem_long_atomic_add: 0x[0-9a-f]+4 is misaligned for a word of 8 bytes")
 fault(mistakes uses_a_stale_context PRINTS "shmem_ctx_long_p: the context handle 0x[0-9a-f]+ is stale")
 fault(mistakes uses_a_stale_team PRINTS "shmem_team_sync: the team handle 0x[0-9a-f]+ is stale")
 fault(mistakes meets_on_two_threads PRINTS "PE 0: shmem_barrier_all: another thread of this PE is in a collective")
