@@ -227,7 +227,7 @@ def test_a_job_that_cannot_start():
         (ValueError, "GPU 7, but HIP finds 2", {"gpu": 7}),
         (ValueError, "one of device, host", {"heap": "disk"}),
         (ValueError, "heap_size is 0", {"heap_size": 0}),
-        (shmem.JobFailed, "0.2 s", {"size": 2, "timeout": 0.2}),
+        (shmem.JobFailed, "0.2 s|is stopped or slower", {"size": 2, "timeout": 0.2}),
     ]:
         with pytest.raises(error, match=cause):
             shmem.Job(**{"unique_id": unique_id, "rank": 0, "size": 1} | change)

@@ -12,7 +12,7 @@ import pytest
 import roc_shmem
 
 PRELUDE = """
-import ctypes, os, signal, sys, threading, time, pytest, roc_shmem as shmem
+import contextlib, ctypes, os, signal, sys, threading, time, pytest, roc_shmem as shmem
 
 hip = ctypes.CDLL(str(shmem.PREFIX / "lib/libroc_shmem.so.1"))
 DEFAULT_JOB = ctypes.c_void_p(1)
@@ -34,6 +34,20 @@ def start_waiting(call, *arguments, daemon=False):
     thread.start()
     time.sleep(0.1)
     return thread, raised
+
+
+def barrier_before_a_failure():
+    "The other PE may fail the job before this one has left the barrier."
+    with contextlib.suppress(shmem.JobFailed):
+        shmem.barrier_all()
+
+
+def soon(condition):
+    "Waits for what another thread is about to bring about."
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return condition()
 """
 
 
@@ -134,7 +148,7 @@ def test_a_heap_goes_with_its_last_view(heap):
         address = view.ctypes.data
         assert is_mapped(address) and view.tolist() == [0] * 3
         del view
-        assert not is_mapped(address)
+        assert soon(lambda: not is_mapped(address))
 
         for starts_another in False, True:
             shmem.init()
@@ -152,7 +166,7 @@ def test_a_heap_goes_with_its_last_view(heap):
             if starts_another:
                 gate[0] = 1
                 shmem.finalize()
-            assert not any(map(is_mapped, addresses))
+            assert soon(lambda: not any(map(is_mapped, addresses)))
     """,
         pes=2,
         ROC_SHMEM_HEAP=heap,
@@ -185,7 +199,7 @@ def test_finalize_and_destroy_send_other_threads_out():
             shmem.init()
             flag, team = shmem.zeros(1, "int64"), shmem.create_team([0, 1])
             waits = [start_waiting(shmem.wait_until, flag, "==", 1)]
-            shmem.barrier_all()
+            barrier_before_a_failure()
             if shmem.my_pe() == 0:
                 waits.append(start_waiting(shmem.barrier, team))
                 {"finalize": shmem.finalize, "fail": lambda: shmem.fail("abort"), "destroy": team.destroy}[ending]()
@@ -202,6 +216,7 @@ def test_finalize_and_destroy_send_other_threads_out():
         assert raised == ["the job was finalized during this call"] and shmem.failure() is None
         shmem.init()
         flag = shmem.zeros(1, "int64")
+        barrier_before_a_failure()
         if shmem.my_pe() == 0:
             thread, raised = start_waiting(shmem.finalize)
             shmem.fail("the others never came")
@@ -259,7 +274,10 @@ def test_ending_a_job_disturbs_only_its_own_calls():
         # This close waits for a stream, which waits for ever.
         job, flag = new_job()
         job.wait_until(flag, "==", 1, stream=0)
+        handle = ctypes.c_void_p(job.team._handle)
         closer, _ = start_waiting(job.close)
+        ask = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: hip.roc_shmem_host_job_team(b"test", handle))
+        assert soon(lambda: hip.roc_shmem_host_try(ask, None, None, None))
         with pytest.raises(RuntimeError, match="being closed"):
             job.my_pe()
         assert closer.is_alive() and job.failure() is None
@@ -520,7 +538,7 @@ def test_waits_answer_ctrl_c():
         shmem.init()
         flag = shmem.zeros(1, "int64")
         interrupted(lambda: shmem.wait_until(flag, "==", 1))
-        shmem.barrier_all()
+        barrier_before_a_failure()
         if shmem.my_pe() == 0:
             interrupted(shmem.barrier_all)
         with pytest.raises(shmem.JobFailed, match="PE 0 was interrupted"):

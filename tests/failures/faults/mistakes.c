@@ -103,7 +103,8 @@ static void fills_a_block_that_is_being_sent_to(void) {
   long *fresh = shmem_malloc(8 * sizeof *fresh);
   memset(fresh, 0, 8 * sizeof *fresh);
   /* The checker looks a little after the put has begun, and a busy machine may hold the owner up for longer. */
-  if (me == 0) usleep(500000), shmem_long_put(fresh, block, 8, 1);
+  while (me == 0 && shmem_long_g(fresh + 7, 1)) usleep(1000);
+  if (me == 0) shmem_long_put(fresh, block, 8, 1);
   exit(0);
 }
 

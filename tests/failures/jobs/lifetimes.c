@@ -89,6 +89,12 @@ static void *abort_soon(void *job) {
   return NULL;
 }
 
+static void *abort_in_destroy(void *job) {
+  AWAIT(!shmemx_job_team(job));
+  shmemx_job_abort(job);
+  return NULL;
+}
+
 /* The other members make no call until process 1 is free again. */
 static void an_abort_frees_another_thread(void) {
   const struct member bystander = join("012");
@@ -97,7 +103,7 @@ static void an_abort_frees_another_thread(void) {
     struct member own = join("012");
     if (self == 1) {
       pthread_t thread;
-      CHECK(!pthread_create(&thread, NULL, abort_soon, own.job));
+      CHECK(!pthread_create(&thread, NULL, kind == 3 ? abort_in_destroy : abort_soon, own.job));
       if (kind == 0) shmem_long_wait_until(own.words, SHMEM_CMP_EQ, 1);
       if (kind == 1) CHECK_EQUAL(shmem_team_sync(own.team), SHMEMX_ERROR_FAILED);
       if (kind == 2) shmemx_signal_wait_until_on_stream(own.signal, SHMEM_CMP_EQ, 1, stream);
