@@ -49,6 +49,14 @@ RS_DEVICE const rs_stream_message &message_at(const rs_message_launch &call, uin
     return call.messages[index];
 }
 
+// That piece or, if its message is too short, the queue's next piece on the channel.
+template <bool has_list>
+RS_DEVICE Cursor seek(const rs_message_launch &call, unsigned channel, int32_t message, uint32_t piece) {
+  for (; message >= 0 && piece >= message_at<has_list>(call, (uint32_t)message).pieces; piece = channel)
+    message = message_at<has_list>(call, (uint32_t)message).next;
+  return {message, piece};
+}
+
 // One queue on one channel.
 template <bool has_list>
 struct Strand {
@@ -62,13 +70,6 @@ struct Strand {
   RS_DEVICE const rs_stream_message &message() const { return message_at<has_list>(call, (uint32_t)cursor().message); }
   RS_DEVICE uint64_t start() const { return (uint64_t)cursor().piece * call.slot_bytes; }
   RS_DEVICE uint32_t length() const { return (uint32_t)lesser<uint64_t>(message().bytes - start(), call.slot_bytes); }
-
-  // Goes to that piece or, if the message is too short, to the next that this channel carries.
-  RS_DEVICE void seek(Cursor to) const {
-    while (to.message >= 0 && to.piece >= message_at<has_list>(call, (uint32_t)to.message).pieces)
-      to = {message_at<has_list>(call, (uint32_t)to.message).next, channel};
-    cursor() = to;
-  }
 
   // What concerns that member, in this PE's scratch or, by a Way, in the peer's.
   RS_DEVICE uint32_t place(int rank) const { return (uint32_t)rank * call.channels + channel; }
@@ -111,7 +112,7 @@ struct Strand {
     send_piece(team.way_to(message().rank), slot(team.rank(), sequence % 2), team.way_to(team.rank()).address(outbox()),
                is_send ? length() : 0, is_send ? &theirs->full[sequence % 2] : &theirs->freed,
                is_send ? (uint64_t)(sequence + 1) << length_bits | message().bytes : sequence + 1);
-    seek({cursor().message, cursor().piece + call.channels});
+    cursor() = seek<has_list>(call, channel, cursor().message, cursor().piece + call.channels);
   }
 };
 
@@ -180,7 +181,7 @@ __global__ void __launch_bounds__(collective_threads)
   RS_UNROLL(1)
   for (unsigned channel = 0; channel < call.used_channels && Workgroup::rank() < step_queues; channel++)
     for (unsigned queue = Workgroup::rank(); queue < call.queues; queue += step_queues)
-      Strand<has_list>{call, progress, Team(call.team), channel, queue}.seek({(int32_t)queue, channel});
+      progress.cursors()[channel * call.queues + queue] = seek<has_list>(call, channel, (int32_t)queue, channel);
   const bool has_several = call.used_channels > 1;
   uint32_t owned = blockIdx.x == 0 ? 1 : claim_channel(call), idle = 0;
   bool may_claim = has_several;
