@@ -272,7 +272,7 @@ struct rs_turn {
   uint32_t dealt_channels;                   /* how many a stream call's workgroups have drawn */
   uint32_t finished_channels, dealt_rows;    /* see kernels/norm.hip */
   uint32_t message_channels, message_groups; /* that have been claimed, and have left; see kernels/messages.hip */
-  uint64_t order;                            /* from a call's first workgroup to the others; see parts.hpp */
+  uint64_t order;                            /* from one workgroup to the others; see parts.hpp and direct.hpp */
 };
 enum { RS_HELD_BY_STREAM = 2 };
 

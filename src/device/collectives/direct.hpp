@@ -10,7 +10,7 @@
 
 #include <roc_shmem/device/collectives/channel.hpp>
 #include <roc_shmem/device/collectives/fold.hpp>
-#include <roc_shmem/device/collectives/terms.hpp>
+#include <roc_shmem/device/collectives/turns.hpp>
 
 namespace rocshmem::detail::device {
 namespace {
@@ -23,9 +23,19 @@ RS_DEVICE bool can_offer(const void *buffer, size_t bytes, bool is_whole_vectors
   return segment.is_found() && (is_whole_kernel || !segment.is_coarse());
 }
 
-// What this member says in a call's first step. Only a workgroup has memory of its own for the peers' addresses.
+// The two protocols give a channel different bytes, so all of a call's channels must take the same. Its wavefronts may
+// find different lists of segments, which the host changes meanwhile. So the first workgroup to ask decides for all.
+RS_DEVICE bool decide(Team team, unsigned groups, bool can) {
+  if (groups > 1 && Workgroup::rank() == 0) {
+    const uint64_t earlier = arch::compare_swap<arch::device>(&turn_of(team)->order, uint64_t{0}, uint64_t{2} | can);
+    if (earlier) can = earlier & 1;
+  }
+  return arch::uniform(Workgroup::share(can));
+}
+
+// What this member says in each channel's first step. Only a workgroup has memory of its own for the peers' addresses.
 template <class Group, rs_collective_kind kind>
-RS_DEVICE Answers answer_to(const rs_collective &call) {
+RS_DEVICE Answers answer_to(const rs_collective &call, unsigned groups) {
   const Team team(call.team);
   if (!is_regular(kind) || !arch::constant(&team.plan()->packets.size)) return no_answers;
   const Footprint bytes = footprint_of(kind, call, team.size(), team.rank());
@@ -38,8 +48,7 @@ RS_DEVICE Answers answer_to(const rs_collective &call) {
       std::is_same<Group, Workgroup>::value && is_safe && !is_strided(kind, call) &&
       (kind == RS_ALLTOALL || can_offer(call.source, bytes.source, is_whole_vectors, RS_IS_LIBRARY_UNIT)) &&
       (kind == RS_REDUCE_SCATTER || can_offer(call.dest, bytes.dest, true, RS_IS_LIBRARY_UNIT && call.kind != RS_NORM));
-  // The wavefronts may have found different lists in their caches.
-  return std::is_same<Group, Workgroup>::value && arch::uniform(Group::share(can)) ? offers : declines;
+  return std::is_same<Group, Workgroup>::value && decide(team, groups, can) ? offers : declines;
 }
 
 // The sender of an offer may have given up on a failed job since, and put a later step's data in its place. That would

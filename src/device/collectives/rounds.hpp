@@ -251,10 +251,11 @@ RS_DEVICE unsigned run_rounds(const char *name, const rs_collective &call, const
   if (!channels) return 0;
   division.piece = (unsigned)Share{0, channels * pieces_of(channels * box)}.step(division.part);
 
+  const Answers first_answer = answer_to<Group, kind>(call, group.count);
   RS_UNROLL(1)
   for (unsigned number = group.first_channel(team); number < channels; number = group.channel_after(team, number)) {
     Channel<Group> channel(name, team, outer, number, digest);
-    Answers own = answer_to<Group, kind>(call);
+    Answers own = first_answer;
     RS_UNROLL(1)
     for (division.offset = (size_t)number * division.piece; division.offset < division.part; own = no_answers) {
       using Algorithm = std::conditional_t<is_scan(kind), ScanRound<Group, kind, Math>, Round<Group, kind, Math>>;

@@ -38,6 +38,8 @@ rs_job(segments.ofi ${strict} ROC_SHMEM_RDMA=on PES 2 ROUTE ofi ${cases})
 rs_job(segments.messages ${job} ROC_SHMEM_CPU_GPU=discrete ROC_SHMEM_RDMA=off PES 2 ROUTE ucx ${cases})
 rs_job(segments.no_large_bar ${job} ROC_SHMEM_CPU_GPU=no-large-bar PES 2 ${cases})
 rs_job(segments.chaos ${job} ROC_SHMEM_CHAOS=1 ROC_SHMEM_CHECK=1 TEST_SMALL=1 PES 2 ${cases})
+rs_job(segments.registering ${strict} ROC_SHMEM_CHANNELS=64 ROC_SHMEM_CPU_RESIDENT_GROUPS=1 PES 2
+       ARGS a_buffer_is_registered_during_its_sum)
 
 set(ends ${strict} PES 2 STATUS 1 ARGS)
 rs_job(segments.global ${ends} kernel_puts_to_a_global PRINTS "put of 8 bytes .* not in the symmetric heap")

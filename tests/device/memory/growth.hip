@@ -147,6 +147,26 @@ void collectives_take_every_kind() {
   }
 }
 
+// Only the channels that start after the registration could take the direct protocol.
+void a_buffer_is_registered_during_its_sum() {
+  const Ring ring;
+  constexpr size_t count = 2 * mebi, bytes = count * sizeof(int);
+  const Memory memory(coarse, bytes);
+  int *const data = (int *)memory.base;
+  std::vector<int> values(count);
+  for (unsigned round = 0; round < 8; round++) {
+    for (size_t i = 0; i < count; i++) values[i] = (int)i + ring.me;
+    copy(data, values.data(), bytes);
+    roc_shmem_barrier_all();
+    roc_shmem_int_sum_reduce_on_stream(ROC_SHMEM_TEAM_WORLD, data, data, count, stream);
+    usleep(500 * round);
+    CHECK(roc_shmem_buffer_register_symmetric(data, bytes));
+    copy(values.data(), data, bytes);
+    for (size_t i = 0; i < count; i++) CHECK_EQUAL(values[i], (int)i * ring.size + ring.size * (ring.size - 1) / 2);
+    CHECK_EQUAL(roc_shmem_buffer_unregister_symmetric(data), 0);
+  }
+}
+
 __device__ long stray_word;
 
 __global__ void put_kernel(long *dest, int pe) { roc_shmem_long_p(dest ? dest : &stray_word, 1, pe); }
@@ -182,9 +202,9 @@ void one_base_for_two_segments() {
 
 CASES(TEST_CASE(starts_small_and_gives_back), TEST_CASE(one_pe_has_no_room), TEST_CASE(realloc_moves_to_a_new_segment),
       TEST_CASE(registrations_are_refused_on_all), TEST_CASE(words_need_fine_memory),
-      TEST_CASE(collectives_take_every_kind), TEST_CASE(kernel_puts_to_a_global),
-      TEST_CASE(kernel_puts_to_an_old_buffer), TEST_CASE(kernel_adds_to_coarse_memory),
-      TEST_CASE(one_base_for_two_segments));
+      TEST_CASE(collectives_take_every_kind), TEST_CASE(a_buffer_is_registered_during_its_sum),
+      TEST_CASE(kernel_puts_to_a_global), TEST_CASE(kernel_puts_to_an_old_buffer),
+      TEST_CASE(kernel_adds_to_coarse_memory), TEST_CASE(one_base_for_two_segments));
 
 }  // namespace
 
