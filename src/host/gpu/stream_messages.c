@@ -84,15 +84,18 @@ static enum rs_status find_list(struct rs_team *team, struct rs_message_launch *
   return RS_HIP_STATUS(error);
 }
 
-/* One kernel has all of a call's messages, since any of them may have to move before any other. */
-static enum rs_status launch_all(struct rs_team *team, struct rs_message_launch *launch,
-                                 const struct rs_stream_message *queued, struct rs_launch on) {
+/* One kernel has all of a call's messages, since any of them may have to move before any other. It also marks the
+ * call's end, so a call that has only copies launches it too. */
+static enum rs_status launch_all(struct rs_team *team, const struct rs_team_message *messages, size_t count,
+                                 struct rs_message_launch *launch, const struct rs_stream_message *queued,
+                                 struct rs_launch on) {
   struct rs_job *job = team->job;
   struct rs_call_order *order = &job->device->teams[team->index].order;
   on.end = rs_order_enter(job, order, on.stream);
-  job->device->teams[team->index].has_sent = true;
-  const size_t groups = rs_min(launch->used_channels, rs_max((size_t)job->device->own_compute_units / 8, 1));
-  const bool is_launched = rs_was_launched(rs_enqueue_messages(rs_thread.call, launch, queued, (unsigned)groups, on));
+  if (launch->count) job->device->teams[team->index].has_sent = true;
+  const size_t groups = rs_max(rs_min(launch->used_channels, (size_t)job->device->own_compute_units / 8), 1);
+  const bool is_launched = !pass_own(team, messages, count, &on) &&
+                           rs_was_launched(rs_enqueue_messages(rs_thread.call, launch, queued, (unsigned)groups, on));
   rs_order_leave(order, on.stream, is_launched);
   return is_launched ? RS_OK : RS_ERROR_STATE;
 }
@@ -115,8 +118,7 @@ int roc_shmem_host_stream_send_recv(const char *call, rs_team_handle handle, con
                         count, launch.queues, RS_MOST_MESSAGE_QUEUES);
   RS_TRY(rs_job_status(job));
   RS_TRY(find_list(team, &launch));
-  RS_TRY(pass_own(team, messages, count, &on));
-  if (launch.count) RS_TRY(launch_all(team, &launch, queued, on));
+  if (count) RS_TRY(launch_all(team, messages, count, &launch, queued, on));
   rs_tell_checker_on(job, on, (struct rs_check_event){.kind = RS_CHECK_WAIT});
   return RS_OK;
 }

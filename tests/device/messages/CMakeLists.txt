@@ -3,7 +3,7 @@ target_compile_options(messages PRIVATE $<$<CONFIG:Release>:-O1>)
 set(job messages KERNELS LABELS messages TIMEOUT 60)
 set(strict ${job} ENV ROC_SHMEM_CPU_GPU=mi300x)
 set(cases ARGS random_plans teams_do_not_hold_each_other_up threads_share_the_pipes a_graph_passes_a_token_round
-          a_long_call_waits_in_no_order mistakes_are_refused)
+          a_long_call_waits_in_no_order a_message_to_itself_follows_the_teams_earlier_call mistakes_are_refused)
 rs_job(messages.alone ${strict} PES 1 ARGS random_plans threads_share_the_pipes)
 rs_job(messages.ipc ${strict} ROC_SHMEM_CPU_RESIDENT_GROUPS=64 PES 3 ${cases})
 rs_job(messages.ucx ${strict} ROC_SHMEM_RDMA=on ROC_SHMEM_CHECK=1 PES 3 ROUTE mixed ${cases})

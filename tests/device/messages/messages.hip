@@ -153,6 +153,21 @@ void a_long_call_waits_in_no_order() {
   CHECK_HIP(hipGraphExecDestroy(graph));
 }
 
+void a_message_to_itself_follows_the_teams_earlier_call() {
+  const int me = Ring().me;
+  const Memory memory(coarse, 16);
+  const Bytes sent = noise(3, 8);
+  copy(memory.base, (me ? sent : Bytes(8)).data(), 8);
+  hipStream_t other;
+  CHECK_HIP(hipStreamCreateWithFlags(&other, hipStreamNonBlocking));
+  if (me == 0) CHECK_EQUAL(roc_shmem_recv_on_stream(world, memory.base, 8, 1, other), 0);
+  if (me == 0) make(world, {{memory.base, 8, 0, 1}, {memory.base + 8, 8, 0, 0}}, true);
+  roc_shmem_sync_all();
+  if (me == 1) make(world, {{memory.base, 8, 0, 1}}, true);
+  CHECK(read(memory.base + (me ? 0 : 8), 8) == sent);
+  CHECK_HIP(hipStreamDestroy(other));
+}
+
 // With over 33 PEs, a kernel needs several steps to look at all its peers.
 void everyone_writes_to_everyone() { run_plan(world, 7, 6 * size_t(Ring().size * Ring().size), 64, true, true); }
 
@@ -197,6 +212,7 @@ int main(int argc, char **argv) {
                              TEST_CASE(threads_share_the_pipes),
                              TEST_CASE(a_graph_passes_a_token_round),
                              TEST_CASE(a_long_call_waits_in_no_order),
+                             TEST_CASE(a_message_to_itself_follows_the_teams_earlier_call),
                              TEST_CASE(everyone_writes_to_everyone),
                              TEST_CASE(mistakes_are_refused),
                              {"lengths_differ_on_the_host", lengths_differ<false>},
