@@ -88,6 +88,17 @@ def test_the_operators(device):
         torch.testing.assert_close([each.cpu() for each in got], expected)
 
 
+def test_a_compiled_call_is_made_though_only_one_rank_uses_it():
+    def step(x):
+        total = OPERATORS.all_reduce(x, "sum", name)
+        return total if is_first else x
+
+    is_first, name = dist.get_rank() == 0, dist.group.WORLD.group_name
+    got = torch.compile(step, fullgraph=True, backend="aot_eager")(torch.ones(1))
+    after = reduced(torch.full((1,), 10.0), OP.SUM, "cpu")
+    assert (got, after) == (dist.get_world_size() if is_first else 1, 10 * dist.get_world_size())
+
+
 def test_a_communicator_over_gloo(device, groups):
     communicator = roc_shmem.torch.Communicator(groups[0][2], device, max_size=4096)
     torch.default_generator.manual_seed(0)
@@ -100,6 +111,8 @@ def test_a_communicator_over_gloo(device, groups):
     torch.testing.assert_close(tuple(each.cpu() for each in got), normalized(total, residual, weights[0], 1e-6))
     assert torch.equal(own.cpu(), inputs[dist.get_rank()])
     assert communicator.custom_all_reduce(torch.empty(1025, device=device)) is None
+    assert communicator.custom_fused_ar_rms(own, own, weights[0].float().to(device), 1e-6) is None
+    assert communicator.custom_fused_ar_rms(own[:, :7], own[:, :7], own[0, :7], 1e-6) is None
     assert not communicator.should_custom_ar(torch.empty(1, dtype=torch.int32, device=device))
     communicator.close()
     assert communicator.custom_all_reduce(own) is None

@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import sys
 import sysconfig
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -52,7 +53,9 @@ def _build(place: Path) -> None:
     """One process compiles, and the others wait for it. The module appears whole, or not at all."""
     place.parent.mkdir(parents=True, exist_ok=True)
     with place.with_suffix(".lock").open("w") as lock:
-        fcntl.lockf(lock, fcntl.LOCK_EX)
+        # On a file system without locks, each process compiles.
+        with suppress(OSError):
+            fcntl.lockf(lock, fcntl.LOCK_EX)
         if place.exists():
             return
         print(f"roc_shmem: compiling the backend for PyTorch {torch.__version__}, once, as {place}", file=sys.stderr)

@@ -75,7 +75,8 @@ class Communicator:
         self, input: Tensor, residual: Tensor, weight: Tensor, eps: float, use_1stage: bool = False
     ) -> tuple[Tensor, Tensor] | None:
         """The RMSNorm of the ranks' sum plus `residual`, and that sum. The library chooses the stages by the size."""
-        if not self.should_custom_ar(input):
+        is_of_one_type = input.dtype == residual.dtype == weight.dtype
+        if not self.should_custom_ar(input) or not is_of_one_type or weight.numel() * weight.element_size() % 16:
             return None
         normed, total = torch.ops.roc_shmem.all_reduce_rmsnorm.default(input, residual, weight, eps, self.group_name)
         return normed, total

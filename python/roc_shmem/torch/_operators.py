@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 import torch.distributed._symmetric_memory as symmetric_memory
 from torch import Tensor
+from torch._library.effects import EffectType
 from torch.distributed.distributed_c10d import GroupName, _get_group_size_by_name
 
 from . import _backend
@@ -32,6 +33,8 @@ _SHAPES: dict[str, Callable[..., object]] = {
 }
 for _name, _shape in _SHAPES.items():
     torch.library.register_fake(f"roc_shmem::{_name}", _shape)
+    # The compiler must neither drop a call whose result only other ranks use, nor reorder two.
+    torch.library._register_effectful_op(f"roc_shmem::{_name}", EffectType.ORDERED)
 
 # The library chooses between one shot and two by the size.
 _all_reduce = torch.ops.roc_shmem.all_reduce

@@ -1,6 +1,7 @@
 // The calls on GPU tensors. Streams and events are PyTorch's generic ones, so nothing here names HIP.
 #pragma once
 
+#include <c10/core/DeviceGuard.h>
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
 
@@ -95,6 +96,8 @@ class StreamCalls : public std::enable_shared_from_this<StreamCalls> {
   // A call that is not asynchronous runs on the caller's stream, with no event and no Work. The library orders a team's
   // calls among streams.
   WorkPointer run(const Request &request) {
+    // HIP takes a default stream for that of the current device.
+    const c10::DeviceGuard on_device(device);
     const c10::Stream caller = current_stream(device);
     if (!request.is_async && !blocks_) {
       const Profiled profiled(job->rank, request);
