@@ -113,11 +113,11 @@ static inline void RS_API(signal_add_on_stream)(uint64_t *sig_addr, uint64_t sig
 }
 static inline void RS_API(signal_wait_until_on_stream)(uint64_t *sig_addr, int cmp, uint64_t value,
                                                        hipStream_t stream) {
-  roc_shmem_host_stream_wait(__func__, sig_addr, RS_UINT64, sizeof value, cmp, &value, stream);
+  roc_shmem_host_stream_wait(__func__, nullptr, sig_addr, RS_UINT64, sizeof value, cmp, &value, stream);
 }
 
 static inline void RS_API(signal_consume_on_stream)(uint64_t *sig_addr, uint64_t count, hipStream_t stream) {
-  roc_shmem_host_stream_consume(__func__, sig_addr, count, stream);
+  roc_shmem_host_stream_consume(__func__, nullptr, sig_addr, count, stream);
 }
 
 // The largest grid of `kernel` whose workgroups can all be resident, so that they may wait for each other.

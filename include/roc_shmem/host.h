@@ -154,9 +154,9 @@ void roc_shmem_host_stream_get_value(const char *call, void *value, const void *
                                      void *stream);
 /* Waits for all of a set. The GPU reads its `status`, and its `values` if they are a vector. */
 void roc_shmem_host_stream_wait_all(const char *call, const struct rs_wait_set *set, size_t size, void *stream);
-void roc_shmem_host_stream_wait(const char *call, const void *variable, enum rs_type type, size_t size, int comparison,
-                                const void *value, void *stream);
-void roc_shmem_host_stream_consume(const char *call, uint64_t *signal, uint64_t count, void *stream);
+void roc_shmem_host_stream_wait(const char *call, rs_job_handle job, const void *variable, enum rs_type type,
+                                size_t size, int comparison, const void *value, void *stream);
+void roc_shmem_host_stream_consume(const char *call, rs_job_handle job, uint64_t *signal, uint64_t count, void *stream);
 void roc_shmem_host_stream_quiet(const char *call, void *stream);
 int roc_shmem_host_stream_collective(const char *call, const struct rs_collective *collective, void *stream);
 int roc_shmem_host_stream_norm(const char *call, const struct rs_norm *norm, void *stream);

@@ -9,9 +9,12 @@
 
 namespace {
 
+// Two jobs give out the same addresses.
+auto key_of(const rs_attachment &handle) { return std::make_pair(handle.job, handle.address); }
+
 struct Kept {
   std::map<const char *, View> registered;  // by their first byte
-  std::map<uint64_t, View> attached;        // by their address on the network
+  std::map<std::pair<uint32_t, uint64_t>, View> attached;
 };
 
 // It is never destroyed, since that would take the interpreter.
@@ -57,15 +60,15 @@ void attach(Attachment *self, Job &job, nb::handle object) {
   call([&] { return roc_shmem_host_job_attach("attach", job.handle, span.start, span.bytes(), &handle); });
   new (self) Attachment{{(char *)(view.data - span.start), view.dtype, view.shape, view.strides}, handle};
   self->is_read_only = view.is_read_only;
-  kept[&job].attached.emplace(handle.address, std::move(view));
+  kept[&job].attached.emplace(key_of(handle), std::move(view));
 }
 
 void detach(Job &job, const Attachment &attachment) {
   const Visit visit(&job, false);
-  if (attachment.handle.pe == job.my_pe() && !kept[&job].attached.count(attachment.handle.address))
+  if (attachment.handle.pe == job.my_pe() && !kept[&job].attached.count(key_of(attachment.handle)))
     fail(PyExc_ValueError, "that array is not attached to this job");
   call([&] { return shmemx_detach(&attachment.handle); }, false);
-  const auto released = kept[&job].attached.extract(attachment.handle.address);
+  const auto released = kept[&job].attached.extract(key_of(attachment.handle));
 }
 
 using Shape = std::vector<size_t>;

@@ -123,7 +123,8 @@ struct Transfer {
 void transfer(Job &job, bool is_put, nb::handle dest_object, nb::handle source_object, int pe, bool blocks,
               Stream stream, nb::handle signal, uint64_t value, int op) {
   const Visit visit(&job);
-  Transfer how = {job, is_put, blocks ? RS_BLOCKING : RS_NONBLOCKING, pe, stream, value, op};
+  // The buffers are let go once the stream has run the call, so nothing may use them after that.
+  Transfer how = {job, is_put, blocks || stream ? RS_BLOCKING : RS_NONBLOCKING, pe, stream, value, op};
   how.add_arrays(dest_object, source_object, signal);
   const View &dest = how.views[0], &source = how.views[1];
   if (dest.shape != source.shape && (dest.size() != 1 || source.size() != 1))
@@ -171,7 +172,10 @@ void consume_signal(Job &job, nb::handle signal, uint64_t count, uintptr_t strea
   const Visit visit(&job);
   std::vector<View> views = {signal_in(signal, stream)};
   call_and_hold(
-      job, [&] { roc_shmem_host_stream_consume("signal_consume", (uint64_t *)views[0].data, count, (void *)stream); },
+      job,
+      [&] {
+        roc_shmem_host_stream_consume("signal_consume", job.handle, (uint64_t *)views[0].data, count, (void *)stream);
+      },
       views, stream);
 }
 
@@ -225,7 +229,7 @@ std::vector<size_t> watch(Job &job, nb::handle object, int comparison, nb::handl
   const rs_wait_set set = {variables.data, variables.size(), found.data(), nullptr,          &bits,
                            false,          blocks,           comparison,   variables.type(), (rs_wait_mode)mode};
   const auto enqueue = [&] {
-    roc_shmem_host_stream_wait("wait_until", variables.data, set.type, variables.item(), comparison, &bits,
+    roc_shmem_host_stream_wait("wait_until", job.handle, variables.data, set.type, variables.item(), comparison, &bits,
                                (void *)*stream);
   };
   // This is the answer for no variables, whose address may lead to no job.

@@ -34,7 +34,10 @@ class Buffers(Collectives):
 
     @collective
     def unregister(self, array: Buffer) -> None:
-        """Collective. It first waits for this PE's stream calls on the array, and raises if a graph still has one."""
+        """Collective. It first waits for this PE's stream calls on the array, and raises if a graph still has one.
+
+        Before ROCm 6.3 it cannot tell when a graph is gone, so it does not check for those.
+        """
         self._core.unregister(array)
 
     def attach(self, array: Buffer) -> Attachment:

@@ -196,6 +196,28 @@ def test_an_exception_that_leaves_the_block_frees_the_other_members():
     assert job.closed
 
 
+def test_an_attachment_is_detached_only_by_its_job():
+    with alone() as first, alone() as second:
+        handles = [job.attach(np.zeros(4)) for job in (first, second)]
+        with pytest.raises(ValueError, match="not attached to this job"):
+            first.detach(handles[1])
+        first.detach(handles[0]), second.detach(handles[1])
+
+
+def test_a_stream_waits_in_the_job_that_is_named():
+    memory = ctypes.c_void_p()
+    assert hip.hipExtMallocWithFlags(ctypes.byref(memory), ctypes.c_size_t(8), 1) == 0
+    signal = np.frombuffer((ctypes.c_char * 8).from_address(memory.value), "uint64")
+    with alone() as first, alone() as second:
+        first.register(signal), second.register(signal)
+        for job in second, first:
+            # Only the failure of its own job ends this wait.
+            job.signal_consume(signal, 1 << 60, stream=(stream := new_stream()))
+            job.abort()
+            finish(stream)
+    assert hip.hipFree(memory) == 0
+
+
 def test_options():
     def device_of(job):
         return hip.roc_shmem_host_heap_device(b"test", ctypes.c_void_p(job.team._handle))

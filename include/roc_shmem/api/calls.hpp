@@ -264,7 +264,7 @@ RS_HOST int enqueue_norm(const char *call, rs_team_handle team, T *dest, T *resi
 template <class T>
 RS_HOST void enqueue_wait(const char *call, const T *ivar, int cmp, T value, hipStream_t stream) {
   static_assert(type_of<T> <= RS_DOUBLE, "waits take integers, float and double");
-  roc_shmem_host_stream_wait(call, ivar, type_of<T>, sizeof value, cmp, &value, stream);
+  roc_shmem_host_stream_wait(call, nullptr, ivar, type_of<T>, sizeof value, cmp, &value, stream);
 }
 
 template <class T>

@@ -57,11 +57,11 @@ enum {
         __func__, COLLECTIVE(RS_ALLTOALLV, E, 0, 0, dest_nelems, dest_displs, source_nelems, source_displs), stream); \
   }
 #define DEFINE_STREAM_REDUCTION(N, T, op, code, suffix, kind) DEFINE_COLLECTIVE(N##op##suffix, T, N, kind, code)
-#define DEFINE_WAIT(N, T, ...)                                                                  \
-  void shmemx_##N##_wait_until_on_stream(T *ivar, int cmp, T cmp_value, void *stream) {         \
-    roc_shmem_host_stream_wait(__func__, ivar, TYPE_OF(T), sizeof(T), cmp, &cmp_value, stream); \
-  }                                                                                             \
-  DEFINE_WAIT_ALL(N##_wait_until_all, T, T cmp_value, &cmp_value, false)                        \
+#define DEFINE_WAIT(N, T, ...)                                                                        \
+  void shmemx_##N##_wait_until_on_stream(T *ivar, int cmp, T cmp_value, void *stream) {               \
+    roc_shmem_host_stream_wait(__func__, NULL, ivar, TYPE_OF(T), sizeof(T), cmp, &cmp_value, stream); \
+  }                                                                                                   \
+  DEFINE_WAIT_ALL(N##_wait_until_all, T, T cmp_value, &cmp_value, false)                              \
   DEFINE_WAIT_ALL(N##_wait_until_all_vector, T, const T *cmp_values, cmp_values, true)
 #define DEFINE_WAIT_ALL(name, T, operand, values, is_vector)                                                   \
   void shmemx_##name##_on_stream(T *ivars, size_t nelems, const int *status, int cmp, operand, void *stream) { \
@@ -128,11 +128,11 @@ void shmemx_signal_add_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, vo
 }
 
 void shmemx_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp, uint64_t cmp_value, void *stream) {
-  roc_shmem_host_stream_wait(__func__, sig_addr, RS_UINT64, sizeof cmp_value, cmp, &cmp_value, stream);
+  roc_shmem_host_stream_wait(__func__, NULL, sig_addr, RS_UINT64, sizeof cmp_value, cmp, &cmp_value, stream);
 }
 
 void shmemx_signal_consume_on_stream(uint64_t *sig_addr, uint64_t count, void *stream) {
-  roc_shmem_host_stream_consume(__func__, sig_addr, count, stream);
+  roc_shmem_host_stream_consume(__func__, NULL, sig_addr, count, stream);
 }
 
 #define DEFINE_HOST_REDUCTION(N, T, op, code, suffix, kind)                                \

@@ -108,14 +108,17 @@ static enum rs_status enqueue_layout(struct rs_job *job, const struct rs_layout_
 /* The bytes from a local buffer to the end of its memory, as far as that is known. */
 static size_t room_after(struct rs_job *job, const char *buffer) {
   const struct rs_segment *segment = rs_symmetric_holding(job, buffer);
-  if (segment && !segment->is_registered) return (size_t)(segment->base + segment->bytes - buffer);
+  const size_t in_segment = segment ? (size_t)(segment->base + segment->bytes - buffer) : SIZE_MAX;
+  if (segment && !segment->is_registered) return in_segment;
   RS_ON_GPU(job);
   hipDeviceptr_t base;
   size_t size;
-  if (rs_memory_kind_of(buffer) != RS_DEVICE_MEMORY ||
+  if (rs_memory_kind_of(buffer) == RS_PAGEABLE_MEMORY ||
       rs_hip_tried(hipMemGetAddressRange(&base, &size, (hipDeviceptr_t)buffer)) != hipSuccess)
-    return SIZE_MAX;
-  return (size_t)((char *)base + size - buffer);
+    return in_segment;
+  /* HIP answers with the GPU's addresses, which for memory from hipHostRegister may not be the CPU's. */
+  const struct rs_span allocation = {(char *)base, size};
+  return rs_span_holds(allocation, buffer, 1) ? (size_t)(allocation.base + size - buffer) : in_segment;
 }
 
 static enum rs_status check_side(struct rs_job *job, const struct rs_block_side *side, size_t count, const char *role) {

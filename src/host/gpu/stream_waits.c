@@ -3,8 +3,9 @@
 #include "host/gpu/streams.h"
 #include "host/memory/checks.h"
 
-static enum rs_status prepare_wait(struct rs_job *job, const void *variable, size_t size, hipStream_t stream,
-                                   struct rs_launch *on) {
+static enum rs_status prepare_wait(struct rs_job *job, rs_job_handle handle, const void *variable, size_t size,
+                                   hipStream_t stream, struct rs_launch *on) {
+  if (!handle) RS_TRY(rs_check_one_job(job, variable));
   RS_TRY(rs_require_stream(job, stream, on));
   RS_TRY(rs_check_stream_word(job, variable, size));
   return rs_check_for_gpu(job, variable, size);
@@ -16,12 +17,13 @@ static void tell_of_wait(struct rs_job *job, const void *variable, size_t size, 
       (struct rs_check_event){.kind = RS_CHECK_WAIT, .remote = rs_address_or_zero(job, variable), .bytes = size});
 }
 
-void roc_shmem_host_stream_wait_all(const char *call, const struct rs_wait_set *set, size_t size, void *stream) {
-  RS_ENTER(call, rs_jobs_find_heap(set->ivars));
+static void wait_for_all(const char *call, rs_job_handle handle, const struct rs_wait_set *set, size_t size,
+                         void *stream) {
+  RS_ENTER(call, handle ? handle : rs_jobs_find_heap(set->ivars));
   struct rs_launch on;
   size_t bytes;
   if (rs_check_comparison(set->comparison) || rs_check_product(set->count, size, &bytes) || !bytes ||
-      prepare_wait(job, set->ivars, size, stream, &on) || rs_check_in_segment(job, set->ivars, bytes) ||
+      prepare_wait(job, handle, set->ivars, size, stream, &on) || rs_check_in_segment(job, set->ivars, bytes) ||
       (set->status && rs_check_for_gpu(job, set->status, set->count * sizeof *set->status)) ||
       (set->is_vector && rs_check_for_gpu(job, set->values, bytes)))
     return;
@@ -31,16 +33,21 @@ void roc_shmem_host_stream_wait_all(const char *call, const struct rs_wait_set *
   tell_of_wait(job, set->ivars, bytes, on);
 }
 
-void roc_shmem_host_stream_wait(const char *call, const void *variable, enum rs_type type, size_t size, int comparison,
-                                const void *value, void *stream) {
-  const struct rs_wait_set set = {variable, 1, .values = value, .comparison = comparison, .type = type};
-  roc_shmem_host_stream_wait_all(call, &set, size, stream);
+void roc_shmem_host_stream_wait_all(const char *call, const struct rs_wait_set *set, size_t size, void *stream) {
+  wait_for_all(call, NULL, set, size, stream);
 }
 
-void roc_shmem_host_stream_consume(const char *call, uint64_t *signal, uint64_t count, void *stream) {
-  RS_ENTER(call, rs_jobs_find_heap(signal));
+void roc_shmem_host_stream_wait(const char *call, rs_job_handle handle, const void *variable, enum rs_type type,
+                                size_t size, int comparison, const void *value, void *stream) {
+  const struct rs_wait_set set = {variable, 1, .values = value, .comparison = comparison, .type = type};
+  wait_for_all(call, handle, &set, size, stream);
+}
+
+void roc_shmem_host_stream_consume(const char *call, rs_job_handle handle, uint64_t *signal, uint64_t count,
+                                   void *stream) {
+  RS_ENTER(call, handle ? handle : rs_jobs_find_heap(signal));
   struct rs_launch on;
-  if (prepare_wait(job, signal, sizeof *signal, stream, &on)) return;
+  if (prepare_wait(job, handle, signal, sizeof *signal, stream, &on)) return;
   const struct rs_ways ways = rs_ways_for(job, true, &(struct rs_transfer){.pe = job->pe},
                                           &(struct rs_ending){.op = RS_SIGNAL_ADD, .signal = signal});
   if (ways.word.offset & RS_UNMAPPED && rs_device_open_rings(job)) return;

@@ -53,8 +53,8 @@ enum rs_status rs_check_one_job(struct rs_job *job, const void *address) {
   if (!segment || !segment->is_registered ||
       rs_jobs_find(shares_address, &(struct other_job){job, address}) == RS_JOB_DEFAULT)
     return RS_OK;
-  return rs_set_error(RS_ERROR_ARGUMENT, "%p is registered with several jobs; use a put whose signal is in one of them",
-                      address);
+  return rs_set_error(RS_ERROR_ARGUMENT,
+                      "%p is registered with several jobs; a stream call needs a signal that is in only one", address);
 }
 
 enum rs_status rs_announce_transfer(struct rs_job *job, const struct rs_ways *ways, struct rs_ending *ending,

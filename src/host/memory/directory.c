@@ -55,7 +55,9 @@ enum rs_status rs_describe_buffer(struct rs_job *job, char *buffer, size_t bytes
   hipPointerAttribute_t attributes;
   RS_HIP(hipPointerGetAttributes(&attributes, buffer));
   /* The words of a registered buffer have the heap's agent, which its owner's proxy may not be. */
-  if (is_like_heap || !(attributes.allocationFlags & hipDeviceMallocFinegrained)) *flags |= RS_ATTACHED_COARSE;
+  if (rs_ranges_find(&job->segments->symmetric, buffer, bytes) ||
+      !(attributes.allocationFlags & hipDeviceMallocFinegrained))
+    *flags |= RS_ATTACHED_COARSE;
   if (attributes.device != job->gpu->device) *flags |= RS_ATTACHED_ELSEWHERE;
   hipDeviceptr_t base;
   size_t size;

@@ -54,11 +54,14 @@ char *rs_resolve_own(struct rs_job *job, rs_address address, size_t bytes, const
   return NULL;
 }
 
-/* Regions take their numbers in rotation, so that a stale handle stays stale for three million openings. A shared
- * segment takes the lowest free one, since every PE's table has a row for each number that is used. */
+/* Regions take their numbers in rotation, so that a stale handle stays stale for 1.8 million openings. Their
+ * generations lie between zero, which is that of all other segments, and the bit of RS_STRAY. A shared segment takes
+ * the lowest free number, since every PE's table has a row for each number that is used. */
 static rs_address choose_address(const struct rs_job *job, bool is_region) {
   for (size_t tries = 0; tries < RS_MAX_SEGMENTS; tries++) {
-    const rs_address address = (is_region ? ++job->segments->openings : tries) << RS_OFFSET_BITS;
+    const uint64_t cycle = (RS_STRAY >> RS_OFFSET_BITS) - RS_MAX_SEGMENTS;
+    const rs_address address = (is_region ? RS_MAX_SEGMENTS + ++job->segments->openings % cycle : tries)
+                               << RS_OFFSET_BITS;
     const struct rs_segment *segment = *cell_of(job, job->pe, rs_segment_of(address));
     if (rs_segment_of(address) >= RS_SYMMETRIC_SEGMENTS && (!segment || segment->address == RS_CLOSED)) return address;
   }

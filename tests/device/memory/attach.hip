@@ -296,6 +296,9 @@ static void stale_on_another_node() {
   Handle own;
   CHECK_EQUAL(roc_shmem_attach(&byte, 1, &own), 0);
   CHECK_EQUAL(roc_shmem_detach(&own), 0);
+  // The scratch of this team takes the region's number.
+  roc_shmem_team_t team;
+  CHECK_EQUAL(roc_shmem_team_split_strided(ROC_SHMEM_TEAM_WORLD, 0, 1, roc_shmem_n_pes(), nullptr, 0, &team), 0);
   pass(own);
   if (me == 0) run(host, {put, 0, 1, nullptr});
   roc_shmem_barrier_all();

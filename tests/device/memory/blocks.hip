@@ -172,6 +172,9 @@ void bad_tables_are_refused() {
   expect_refusal("misaligned", put(local.base + 1, 1, 256));
   expect_refusal("overflows", put(nullptr, (size_t)1 << 40, 256));
   expect_refusal("not all symmetric", put(nullptr, 1, 2048));
+  const Memory cache(pinned, 512);
+  expect_refusal("dest has no table, and its memory ends after 2 of the 3 blocks",
+                 [&] { roc_shmem_get_blocks_on_stream(cache.base, nullptr, far.base, nullptr, 3, 256, 0, stream); });
 }
 
 // It ends the job.

@@ -69,7 +69,7 @@ class Shared : public symm_mem::SymmetricMemory {
       call.check_rank(rank);
       uint64_t *signal = signal_of(channel, rank);
       call.library([&] {
-        if (call.stream) return roc_shmem_host_stream_consume(call.name, signal, 1, *call.stream);
+        if (call.stream) return roc_shmem_host_stream_consume(call.name, call.job.handle, signal, 1, *call.stream);
         roc_shmem_host_signal_wait(call.name, signal, RS_CMP_GE, ++consumed_[signal]);
       });
     });
