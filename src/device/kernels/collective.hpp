@@ -47,7 +47,8 @@ __global__ void __launch_bounds__(collective_threads)
   if (!is_scan(kind)) call.kind = kind;
   call.dest_stride = call.source_stride = 1;
   call.dest = arch::global(call.dest), call.source = arch::global(call.source);
-  Collective<Workgroup, kind, Math>(name, call, math).run(LaunchedGroup{{blockIdx.x, gridDim.x}, most_extra});
+  Collective<Workgroup, kind, Math>(name, call, math)
+      .run(LaunchedGroup{{Workgroup::number(), Workgroup::count()}, most_extra});
 }
 
 template <rs_collective_kind kind, class Math>

@@ -101,9 +101,10 @@ __global__ void __launch_bounds__(collective_threads)
   sum.kind = RS_NORM, sum.dest = arch::global(sum.dest), sum.source = arch::global(sum.source);
   if (Team(sum.team).size() > 1)
     return Collective<Workgroup, RS_REDUCE, Summing<T>>(name, sum, math)
-        .run(NormGroup<T>{{{blockIdx.x, gridDim.x}, most_extra}, name, norm});
+        .run(NormGroup<T>{{{Workgroup::number(), Workgroup::count()}, most_extra}, name, norm});
   RS_UNROLL(1)
-  for (size_t row = blockIdx.x; row < norm.rows; row += gridDim.x) normalize<T>(norm, norm.source, row);
+  for (size_t row = Workgroup::number(); row < norm.rows; row += Workgroup::count())
+    normalize<T>(norm, norm.source, row);
 }
 
 // Each piece is a row, so a workgroup needs nothing of the others.
