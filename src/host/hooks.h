@@ -13,6 +13,7 @@ struct rs_hooks {
   /* See gpu/units.h, gpu/device.h, gpu/teams.h and gpu/streams.h. */
   void (*attach_units)(void);
   enum rs_status (*publish_segment)(struct rs_job *job, unsigned number);
+  void (*confirm_segment)(struct rs_job *job);
   void (*withdraw_segment)(struct rs_job *job, unsigned number);
   enum rs_status (*publish_team)(struct rs_team *team);
   bool (*may_free_team)(const struct rs_team *team, bool waits);

@@ -55,6 +55,10 @@ enum rs_status rs_device_publish_segment(struct rs_job *job, unsigned number) {
   return RS_OK;
 }
 
+void rs_device_confirm_segment(struct rs_job *job) {
+  if (job->device) rs_segment_list_write_keys(job);
+}
+
 void rs_device_withdraw_segment(struct rs_job *job, unsigned number) {
   if (job->device) rs_segment_list_remove(job, number);
 }

@@ -27,6 +27,7 @@ enum rs_status rs_device_start(struct rs_job *job);
 void rs_device_stop(struct rs_job *job);
 /* Show kernels a symmetric segment that the job has just got, and take one away from them. */
 enum rs_status rs_device_publish_segment(struct rs_job *job, unsigned number);
+void rs_device_confirm_segment(struct rs_job *job);
 void rs_device_withdraw_segment(struct rs_job *job, unsigned number);
 
 /* How the library's kernels reach a PE's copy of a symmetric address, to update it atomically or otherwise. */

@@ -29,14 +29,14 @@ static void write_rows(struct rs_job *job, unsigned number, const struct rs_segm
   write_words(job, sizeof(struct rs_segment_list) + number * bytes, rows, bytes);
 }
 
-static void write_keys(struct rs_job *job) {
+void rs_segment_list_write_keys(struct rs_job *job) {
   const struct rs_ranges *ranges = &job->segments->symmetric;
   struct rs_segment_list list = {0};
   size_t count = 0;
   for (const struct rs_range *range = ranges->sorted; range < ranges->sorted + ranges->count; range++) {
     if (!rs_is_like_heap(job, range->segment->address)) continue;
     const unsigned number = rs_segment_of(range->segment->address);
-    list.keys[count++] = range->start << RS_TAG_BITS | number;
+    if (!number || number != job->memory->unconfirmed) list.keys[count++] = range->start << RS_TAG_BITS | number;
     list.end = (uint32_t)rs_max(list.end, number + 1);
   }
   size_t length = 1;
@@ -59,12 +59,12 @@ enum rs_status rs_segment_list_add(struct rs_job *job, unsigned number) {
       rows[column++] = (struct rs_segment_row){start << RS_TAG_BITS | tag, (start + own->bytes) << RS_TAG_BITS | tag,
                                                (uintptr_t)rs_copy_on(job, pe, number)->for_gpu << RS_TAG_BITS | tag, 0};
   write_rows(job, number, rows);
-  write_keys(job);
+  rs_segment_list_write_keys(job);
   return RS_OK;
 }
 
 void rs_segment_list_remove(struct rs_job *job, unsigned number) {
   RS_AUTO_FREE struct rs_segment_row *zeros = rs_allocate(job->control->device.column_count, sizeof *zeros);
   write_rows(job, number, zeros);
-  write_keys(job);
+  rs_segment_list_write_keys(job);
 }

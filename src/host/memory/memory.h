@@ -9,6 +9,9 @@ struct rs_memory {
   struct rs_text problem;                             /* why this PE became a node of its own, if it did */
   pthread_mutex_t listing; /* for changes to the lists of symmetric segments, and for readying the GPU */
   uint64_t rows_written;
+  /* A new segment that peers may have no row for yet, or zero. It has no key, so collectives do not offer it to them.
+   */
+  unsigned unconfirmed;
   atomic_size_t heap_bytes;                       /* in all its segments */
   atomic_bool has_given_base, has_warned_of_base; /* see rs_memory_note_pointer */
 };

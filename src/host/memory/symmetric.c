@@ -59,12 +59,17 @@ bool rs_symmetric_publish(const struct rs_group *group, unsigned number) {
   {
     RS_CATCH(outcome);
     pthread_mutex_lock(&job->memory->listing);
+    job->memory->unconfirmed = number;
     rs_symmetric_list(job, number);
     if (!(is_shown = !job->hooks->publish_segment(job, number))) rs_warn("%s", outcome.text);
     pthread_mutex_unlock(&job->memory->listing);
   }
   meet_with(group, is_shown, &are_all);
   if (!are_all) rs_symmetric_withdraw(job, number);
+  pthread_mutex_lock(&job->memory->listing);
+  job->memory->unconfirmed = 0;
+  if (are_all && number) job->hooks->confirm_segment(job);
+  pthread_mutex_unlock(&job->memory->listing);
   return are_all;
 }
 

@@ -49,6 +49,7 @@ static void attach_units(void) { rs_units_attach(RS_ANY_ERROR); }
 
 static const struct rs_hooks hooks = {.attach_units = attach_units,
                                       .publish_segment = rs_device_publish_segment,
+                                      .confirm_segment = rs_device_confirm_segment,
                                       .withdraw_segment = rs_device_withdraw_segment,
                                       .publish_team = rs_device_publish_team,
                                       .may_free_team = rs_device_may_free_team,
