@@ -160,7 +160,11 @@ void rs_circuit_append_tail(struct rs_circuit *circuit, struct rs_wire_record re
   rs_circuit_append(circuit, record, 0);
   struct message *batch = wrapper_of(circuit->batch);
   const bool is_on_gpu = segment && segment->is_on_gpu;
-  if (is_on_gpu && !circuit->circuits->worker->reads_gpu) {
+  const struct rs_worker *worker = circuit->circuits->worker;
+  /* Sending from a buffer of the program's that the network could not register would try that again. */
+  const bool is_refused = is_on_gpu && worker->has_rdma && (segment->is_region || segment->is_registered) &&
+                          !(segment->keys && rs_key_of(worker, segment)->registration);
+  if (is_refused || (is_on_gpu && !worker->reads_gpu)) {
     batch->tail_copy = rs_allocate(1, record.bytes);
     rs_move(batch->tail_copy, data, record.bytes);
   }
