@@ -19,6 +19,9 @@ int roc_shmem_host_check_id_arguments(const char *call, int rank, int size, cons
  * nest in a job of other PEs. */
 int roc_shmem_host_init_by(const char *call, unsigned method, const struct rs_init_options *options);
 
+/* roc_shmem_host_wait in that job, or with null in the job that has the variables. */
+size_t roc_shmem_host_job_wait(const char *call, rs_job_handle job, const struct rs_wait_set *set);
+
 /* Changes how long this PE's waits may last, to a positive time of under 10^9 seconds. */
 void roc_shmem_host_set_timeout(const char *call, rs_job_handle job, double seconds);
 /* Gives the calling thread's waits such a limit in place of their job's, or with zero takes it away. */

@@ -237,7 +237,7 @@ std::vector<size_t> watch(Job &job, nb::handle object, int comparison, nb::handl
   if (stream)
     call_and_hold(job, enqueue, views, stream);
   else if (variables.size())
-    call([&] { result = roc_shmem_host_wait(blocks ? "wait_until" : "test", &set); });
+    call([&] { result = roc_shmem_host_job_wait(blocks ? "wait_until" : "test", job.handle, &set); });
   if (mode == RS_WAIT_ANY) found[0] = result;
   found.resize(mode == RS_WAIT_ANY ? result != SIZE_MAX : result);
   return found;

@@ -99,6 +99,33 @@ const void *rs_jobs_find_heap(const void *address) {
   return ended ? ended : handle;
 }
 
+struct other_job {
+  const struct rs_job *job;
+  const void *address;
+  bool is_attached;
+};
+
+static bool shares_address(struct rs_job *job, const void *subject) {
+  const struct other_job *search = subject;
+  return job != search->job && job->phase == RS_RUNNING &&
+         (search->is_attached ? rs_regions_hold(job, search->address, 1) : rs_is_symmetric_in(job, search->address));
+}
+
+enum rs_status rs_check_one_job(struct rs_job *job, const void *address) {
+  if (!jobs.count) return RS_OK;
+  const struct rs_segment *segment = rs_symmetric_holding(job, address);
+  if (segment ? !segment->is_registered : rs_span_holds(job->globals, address, 1) || !rs_regions_hold(job, address, 1))
+    return RS_OK;
+  const struct other_job search = {job, address, !segment};
+  if (!shares_address(&rs_default_job, &search) && rs_jobs_find(shares_address, &search) == RS_JOB_DEFAULT)
+    return RS_OK;
+  return rs_set_error(
+      RS_ERROR_ARGUMENT,
+      "%p is %s several jobs, and this call finds its job by that address; use memory, or a signal, that "
+      "is in only one",
+      address, segment ? "registered with" : "attached to");
+}
+
 enum rs_status rs_refuse_foreign_address(const void *address, const char *advice) {
   if (rs_is_symmetric_in(&rs_default_job, address) || rs_jobs_find(rs_is_symmetric_in, address) != RS_JOB_DEFAULT)
     return rs_set_error(RS_ERROR_ARGUMENT, "%p is in the heap of another job; %s", address, advice);

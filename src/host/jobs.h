@@ -29,6 +29,8 @@ bool rs_is_symmetric_in(struct rs_job *job, const void *address);
 /* That of the job whose heap or registered buffer holds the address, or else that of the default job. If that one is
  * not running, a job that has ended may be found too. */
 const void *rs_jobs_find_heap(const void *address);
+/* Checks that the registered or attached memory by which a call has found its job is not that of another job too. */
+enum rs_status rs_check_one_job(struct rs_job *job, const void *address);
 /* For an address outside the heap of the call's job. Fails if it is in another job's, or was in an ended job's. */
 enum rs_status rs_refuse_foreign_address(const void *address, const char *advice);
 

@@ -138,7 +138,10 @@ void *roc_shmem_host_allocate(const char *call, rs_job_handle handle, size_t cou
 }
 
 static enum rs_status find_allocation(struct rs_job *job, const void *pointer, struct rs_block *block) {
-  if (rs_heap_find_allocation(job, pointer, block)) rs_owe_collective(rs_world(job), RS_ON_HOST);
+  if (rs_heap_find_allocation(job, pointer, block))
+    rs_owe_collective(rs_world(job), RS_ON_HOST);
+  else
+    rs_forget_signals(job, block->offset, block->bytes);
   return rs_status();
 }
 
@@ -199,6 +202,7 @@ int roc_shmem_host_unregister(const char *call, rs_job_handle handle, void *buff
     if (job->pe == 0 || rs_thread.attempt) rs_warn("the PEs name different buffers, so none is unregistered");
     return RS_ERROR_ARGUMENT;
   }
+  rs_forget_signals(job, rs_address_in(number, 0), rs_copy_on(job, job->pe, number)->bytes);
   rs_unregister(job, number);
   /* Every PE has taken the buffer out of its directory after this, and so no mapping of it is kept. */
   rs_team_sync(rs_world(job));

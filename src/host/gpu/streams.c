@@ -38,25 +38,6 @@ enum rs_status rs_check_stream_word(struct rs_job *job, const void *word, size_t
   return rs_check_word(job, word, width, &(rs_address){0});
 }
 
-struct other_job {
-  const struct rs_job *job;
-  const void *address;
-};
-
-static bool shares_address(struct rs_job *job, const void *subject) {
-  const struct other_job *search = subject;
-  return job != search->job && rs_is_symmetric_in(job, search->address);
-}
-
-enum rs_status rs_check_one_job(struct rs_job *job, const void *address) {
-  const struct rs_segment *segment = rs_symmetric_holding(job, address);
-  if (!segment || !segment->is_registered ||
-      rs_jobs_find(shares_address, &(struct other_job){job, address}) == RS_JOB_DEFAULT)
-    return RS_OK;
-  return rs_set_error(RS_ERROR_ARGUMENT,
-                      "%p is registered with several jobs; a stream call needs a signal that is in only one", address);
-}
-
 enum rs_status rs_announce_transfer(struct rs_job *job, const struct rs_ways *ways, struct rs_ending *ending,
                                     struct rs_check_event data, size_t bytes, struct rs_launch on) {
   const bool uses_proxy = (ways->data.offset | ways->word.offset) & RS_UNMAPPED;

@@ -13,8 +13,6 @@ rs_address rs_address_or_zero(struct rs_job *job, const void *pointer);
 
 /* Checks a word that a kernel is to use as a signal, or wait on. */
 enum rs_status rs_check_stream_word(struct rs_job *job, const void *word, size_t width);
-/* Checks that the address by which a call has found its job belongs to no other job. */
-enum rs_status rs_check_one_job(struct rs_job *job, const void *address);
 
 /* Does all that precedes the launch of a transfer that has been checked. `data` is what the checker is told of. */
 enum rs_status rs_announce_transfer(struct rs_job *job, const struct rs_ways *ways, struct rs_ending *ending,

@@ -107,6 +107,12 @@ void rs_settle_signal(struct rs_job *job, const uint64_t *signal, int pe) {
     if (other == pe || sent & TO_ALL) take_back(job, other, RS_OWES_SIGNAL, sent);
 }
 
+void rs_forget_signals(struct rs_job *job, uint64_t address, size_t bytes) {
+  for (int pe = 0; pe < job->n_pes; pe++)
+    if ((load(&box_of(job, pe)->sent_keys[RS_OWES_SIGNAL]) & ~TO_ALL) - (address + 1) < bytes)
+      send_notice(job, pe, RS_OWES_SIGNAL, 0, 0);
+}
+
 void rs_heed_owed_signal(struct rs_job *job, const void *variables, size_t bytes, uint64_t waited) {
   const uint64_t first = waited >= LONG_WAIT ? key_of_signal(job, variables) : 0;
   for (int pe = 0; first && pe < job->n_pes; pe++) {

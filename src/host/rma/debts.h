@@ -17,6 +17,8 @@ void rs_settle_collective(struct rs_team *team, enum rs_side side);
 void rs_settle_signal(struct rs_job *job, const uint64_t *signal, int pe);
 /* Takes back the notices about earlier teams that the members had under the indices of this new one. */
 void rs_forget_debts(const struct rs_team *team);
+/* Takes back the notices about signals in symmetric memory that is being given up. */
+void rs_forget_signals(struct rs_job *job, uint64_t address, size_t bytes);
 
 /* For a wait that has lasted `waited`, in a collective or for some variables. They may end the PE or fail the job. */
 void rs_heed_owed_collective(const struct rs_team *team, enum rs_side side, uint64_t waited);

@@ -18,10 +18,11 @@ struct lock {
 };
 
 /* Declares `lock`, in the job that it belongs to. */
-#define ENTER_LOCK(call, word, ...)                                                      \
-  RS_ENTER(call, rs_jobs_find_heap((const void *)(word)), __VA_ARGS__);                  \
-  struct lock lock = {.job = job, .pointer = (const void *)(word)};                      \
-  if (rs_check_word(job, lock.pointer, sizeof(long), &lock.address)) return __VA_ARGS__; \
+#define ENTER_LOCK(call, word, ...)                                                                         \
+  RS_ENTER(call, rs_jobs_find_heap((const void *)(word)), __VA_ARGS__);                                     \
+  struct lock lock = {.job = job, .pointer = (const void *)(word)};                                         \
+  if (rs_check_one_job(job, lock.pointer) || rs_check_word(job, lock.pointer, sizeof(long), &lock.address)) \
+    return __VA_ARGS__;                                                                                     \
   lock.home = RS_LOCK_HOME(rs_offset_of(lock.address), job->n_pes)
 
 static uint32_t update(const struct lock *lock, size_t word, enum rs_atomic_op op, uint32_t operand,

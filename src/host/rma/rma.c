@@ -261,6 +261,8 @@ static void *peer_pointer(const char *call, rs_team_handle handle, const void *p
   RS_ENTER(call, owner, NULL);
   const struct rs_team *team = rs_team_of(job, (rs_team_handle)owner);
   rs_address address;
+  /* With no team, memory that the default job has is taken for that job's. */
+  if (owner != handle && rs_check_one_job(job, pointer)) return NULL;
   if (!team || rank < 0 || rank >= team->shape.size || !rs_find_address(job, pointer, 1, &address)) return NULL;
   if (rs_program_router(job)->holds_back) rs_program_router(job)->expect_stores(job);
   const int pe = team->members[rank].pe;

@@ -1,4 +1,6 @@
 /* Waits and tests on the host. */
+#include <roc_shmem/embedding.h>
+
 #include "host/call.h"
 #include "host/checker/checker.h"
 #include "host/memory/checks.h"
@@ -143,12 +145,18 @@ static inline const void *job_of(const void *variable) {
 }
 
 size_t roc_shmem_host_wait(const char *call, const struct rs_wait_set *set) {
-  RS_ENTER(call, job_of(set->ivars), nothing(set));
+  return roc_shmem_host_job_wait(call, NULL, set);
+}
+
+size_t roc_shmem_host_job_wait(const char *call, rs_job_handle handle, const struct rs_wait_set *set) {
+  RS_ENTER(call, handle ? handle : job_of(set->ivars), nothing(set));
+  if (!handle && set->blocks && rs_check_one_job(job, set->ivars)) return nothing(set);
   return run(&(struct watch){.job = job, .set = set, .width = rs_width_of(set->type)});
 }
 
 uint64_t roc_shmem_host_signal_wait(const char *call, const uint64_t *signal, int comparison, uint64_t value) {
   RS_ENTER(call, job_of(signal), 0);
+  if (rs_check_one_job(job, signal)) return 0;
   const struct rs_wait_set set = {
       .ivars = signal, .count = 1, .values = &value, .blocks = true, .comparison = comparison, .type = RS_UINT64};
   struct watch watch = {.job = job, .set = &set, .width = sizeof *signal};

@@ -14,7 +14,8 @@
 #include "transport/copy.h"
 #include "transport/local/gpu.h"
 
-#define REFUSE(...) (rs_warn(__VA_ARGS__), 1)
+/* These calls log their errors and return them, in any job. */
+#define REFUSE(...) (entry_.returns_errors = true, (int)rs_set_error(RS_ERROR_ARGUMENT, __VA_ARGS__))
 
 int roc_shmem_host_get_unique_id(const char *call, void *id) {
   RS_BEGIN_WITH_STATUS(call);

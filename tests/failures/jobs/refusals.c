@@ -100,6 +100,56 @@ static void addresses_are_refused(void) {
   finish();
 }
 
+static long *shared_word;
+BODY(wait_for_shared, shmem_long_wait_until(shared_word, SHMEM_CMP_EQ, 0))
+BODY(lock_shared, shmem_set_lock(shared_word))
+
+static void memory_of_two_jobs_names_none(void) {
+  own = join("012"), other = join("012");
+  CHECK((shared_word = calloc(1, sizeof *shared_word)));
+  shmemx_attachment_t first, second;
+  CHECK(!shmemx_job_attach(own.job, shared_word, sizeof *shared_word, &first));
+  expect(wait_for_shared, 0, "");
+  CHECK(!shmemx_job_attach(other.job, shared_word, sizeof *shared_word, &second));
+  expect(wait_for_shared, SHMEMX_ERROR_ARGUMENT, "is attached to several jobs");
+  CHECK(!shmemx_detach(&first) && !shmemx_detach(&second));
+  CHECK(shmemx_job_register(own.job, shared_word, sizeof *shared_word));
+  CHECK(shmemx_job_register(other.job, shared_word, sizeof *shared_word));
+  expect(wait_for_shared, SHMEMX_ERROR_ARGUMENT, "is registered with several jobs");
+  expect(lock_shared, SHMEMX_ERROR_ARGUMENT, "is registered with several jobs");
+  finish();
+  free(shared_word);
+}
+
+static void members_that_disagree_on_a_split_are_told(void) {
+  shmem_team_t team;
+  own = join("012");
+  CHECK_EQUAL(shmem_team_split_strided(own.team, 0, 1, self ? 3 : 2, NULL, 0, &team), SHMEMX_ERROR_FAILED);
+  expect_failure(own, "passes another start, stride or size");
+  leave(own);
+}
+
+BODY(signal_no_pe, shmem_ctx_putmem_signal(own.ctx, NULL, NULL, 0, (uint64_t *)shared_word, 1, SHMEM_SIGNAL_SET, 99))
+
+/* A wait fails its job after three seconds beside the notice of a refused call. */
+static void a_refused_split_is_owed_but_a_freed_signal_is_not(void) {
+  own = join("012"), other = join("012");
+  long *const freed = shared_word = shmemx_job_calloc(own.job, 1, sizeof *freed);
+  if (self == 1) expect(signal_no_pe, SHMEMX_ERROR_PE, "out of range");
+  shmemx_job_free(own.job, freed);
+  CHECK(shmemx_job_calloc(own.job, 1, sizeof *freed) == freed);
+  shmem_team_t team;
+  if (self == 0) shmem_long_wait_until(freed, SHMEM_CMP_EQ, 1);
+  if (self == 1) CHECK_EQUAL(shmem_team_split_strided(other.team, 0, 1, 4, NULL, 0, &team), -1);
+  if (self == 2) CHECK_EQUAL(shmem_team_split_strided(other.team, 0, 1, 3, NULL, 0, &team), SHMEMX_ERROR_FAILED);
+  if (self == 2) usleep(500000), shmem_ctx_long_p(own.ctx, freed, 1, 0), shmem_ctx_quiet(own.ctx);
+  expect_failure(other, "PE 1 was refused, shmem_team_split_strided");
+  check_sum(own);
+  leave(own), leave(other);
+}
+
+BODY(create_with_bad_id, shmemx_job_create(&(shmemx_uniqueid_t){0}, 0, 1, NULL, &(shmemx_job_t){NULL}))
+
 static void bad_options_are_refused(void) {
   const shmemx_uniqueid_t id = share_id((char[]){(char)('0' + self), '\0'});
   shmemx_job_options_t options = usual_options();
@@ -107,6 +157,7 @@ static void bad_options_are_refused(void) {
   CHECK_EQUAL(shmemx_job_create(&id, 1, 1, NULL, &job), SHMEMX_ERROR_ARGUMENT);
   expect_message("rank 1 is out of range");
   CHECK_EQUAL(shmemx_job_create(&id, 0, 1, NULL, NULL), SHMEMX_ERROR_ARGUMENT);
+  expect(create_with_bad_id, SHMEMX_ERROR_ARGUMENT, "was not made by get_uniqueid");
   options.gpu = 1000;
   CHECK_EQUAL(shmemx_job_create(&id, 0, 1, &options, &job), SHMEMX_ERROR_ARGUMENT);
   expect_message("the options name GPU 1000");
@@ -155,6 +206,9 @@ void run_refusals(int argc, char **argv) {
   static const struct test_case cases[] = {TEST_CASE(handles_are_refused),
                                            TEST_CASE(attachments_are_refused),
                                            TEST_CASE(addresses_are_refused),
+                                           TEST_CASE(memory_of_two_jobs_names_none),
+                                           TEST_CASE(members_that_disagree_on_a_split_are_told),
+                                           TEST_CASE(a_refused_split_is_owed_but_a_freed_signal_is_not),
                                            TEST_CASE(bad_options_are_refused),
                                            TEST_CASE(a_refusal_outside_try_fails_its_job_alone),
                                            TEST_CASE(try_reports_the_jobs_that_it_has_used),

@@ -1,6 +1,7 @@
 /* The calls that make, query and destroy teams. */
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/job.h"
 #include "host/call.h"
@@ -10,6 +11,7 @@
 #include "host/hooks.h"
 #include "host/memory/checks.h"
 #include "host/rma/context.h"
+#include "host/rma/debts.h"
 #include "host/topology/topology.h"
 
 /* Declares `team`, or returns `error` for a bad handle and -1 for the invalid one. */
@@ -131,13 +133,19 @@ static bool selects(struct selection selection, int rank) {
          distance / selection.stride < selection.size;
 }
 
-/* Null, with the job failed, if a member has no index, which means that it passed another selection. */
-static struct rs_team *form(const struct rs_team *parent, struct selection selection, const int32_t *indices) {
+/* What each member of the parent brings to a split. */
+struct candidate {
+  int32_t index;
+  struct selection selection;
+};
+
+/* Null, with the job failed, if a member has passed another selection. */
+static struct rs_team *form(const struct rs_team *parent, struct selection selection, const struct candidate *all) {
   struct rs_job *job = parent->job;
   struct rs_member *members = rs_allocate((size_t)selection.size, sizeof *members);
   for (int i = 0, rank = selection.start; i < selection.size; i++, rank += selection.stride) {
-    members[i] = (struct rs_member){.pe = parent->members[rank].pe, .index = indices[rank]};
-    if (indices[rank] >= 0) continue;
+    members[i] = (struct rs_member){.pe = parent->members[rank].pe, .index = all[rank].index};
+    if (memcmp(&all[rank].selection, &selection, sizeof selection) == 0) continue;
     rs_fail(job, RS_NO_PE, "PE %d passes another start, stride or size", members[i].pe);
     free(members);
     return NULL;
@@ -151,13 +159,13 @@ static int split(struct rs_team *parent, struct selection selection, int context
   enum { NOT_A_MEMBER = -2 };
   rs_check_agreement(parent, RS_JOINT_SPLIT, 0, 0, RS_BYTES, 0);
   const int32_t index = selects(selection, parent->shape.rank) ? reserve_index(job) : NOT_A_MEMBER;
-  RS_AUTO_FREE int32_t *indices = rs_team_allgather(parent, &index, sizeof index);
+  const struct candidate own = {index, selection};
+  RS_AUTO_FREE struct candidate *all = rs_team_allgather(parent, &own, sizeof own);
   int first_without = -1;
   for (int rank = parent->shape.size - 1; rank >= 0; rank--)
-    if (indices[rank] == -1) first_without = rank;
+    if (all[rank].index == -1) first_without = rank;
   if (first_without == parent->shape.rank) warn_of_full_table(job);
-  struct rs_team *team =
-      index >= 0 && first_without < 0 && !rs_has_failed(job) ? form(parent, selection, indices) : NULL;
+  struct rs_team *team = index >= 0 && first_without < 0 && !rs_has_failed(job) ? form(parent, selection, all) : NULL;
   if (index >= 0 && !team) rs_team_index_release(job, index);
   uint64_t is_refused = first_without >= 0 || (team && !rs_team_equip(team));
   if (job->topology->wants_gpus) rs_team_maximum(parent, &is_refused, 1);
@@ -179,6 +187,7 @@ int roc_shmem_host_team_split(const char *call, rs_team_handle parent_handle, in
       last >= parent->shape.size) {
     if (parent->shape.rank == 0)
       rs_warn("start %d, stride %d and size %d do not fit a team of %d PEs", start, stride, size, parent->shape.size);
+    rs_owe_collective(parent, RS_ON_HOST);
     return -1;
   }
   return split(parent, (struct selection){start, size > 1 ? stride : 0, size}, contexts, result);
@@ -192,6 +201,7 @@ int roc_shmem_host_team_split_2d(const char *call, rs_team_handle parent_handle,
   const int size = parent->shape.size, rank = parent->shape.rank;
   if (width < 1) {
     if (rank == 0) rs_warn("xrange is %d; it must be positive", width);
+    rs_owe_collective(parent, RS_ON_HOST);
     return -1;
   }
   if (width > size) width = size;
