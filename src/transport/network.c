@@ -213,6 +213,13 @@ void rs_network_withdraw(struct rs_job *job, struct rs_segment *segment) {
   free(keys);
 }
 
+void rs_network_forget_region(struct rs_job *job, int pe, rs_address successor) {
+  struct rs_segment *known = rs_segment_numbered(job, pe, rs_segment_of(successor));
+  if (!known || !known->is_region || known->address == successor) return;
+  rs_network_withdraw(job, known);
+  rs_segment_close(job, known);
+}
+
 void rs_network_connect(struct rs_job *job) {
   const struct rs_worker *worker = rs_net_worker(rs_host_net(job));
   if (!job->network->addresses || !worker->must_connect_early) return;

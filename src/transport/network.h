@@ -33,6 +33,8 @@ bool rs_network_enroll_alone(struct rs_job *job, struct rs_segment *region, char
 struct rs_key *rs_network_copy_keys(struct rs_job *job, const char *packed);
 /* Gives back a segment's keys. No operation may be using it. */
 void rs_network_withdraw(struct rs_job *job, struct rs_segment *segment);
+/* Closes any earlier region of that PE whose number the successor takes. The caller holds the segments' `learning`. */
+void rs_network_forget_region(struct rs_job *job, int pe, rs_address successor);
 
 /* These do for each what their namesakes in net.h do. */
 void rs_network_take_pulse(struct rs_job *job);

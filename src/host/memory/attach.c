@@ -114,11 +114,6 @@ static void forget(struct rs_job *job, struct rs_segment *region) {
   rs_segment_close(job, region);
 }
 
-void rs_attachments_forget(struct rs_job *job, int pe, rs_address address) {
-  struct rs_segment *known = rs_segment_numbered(job, pe, rs_segment_of(address));
-  if (known && known->is_region && known->address != address) forget(job, known);
-}
-
 /* Costs a round trip the first time. The keys stay until the owner uses the region's number again. */
 static struct rs_verdict fetch_keys(struct rs_job *job, const struct rs_attachment *attachment) {
   const int pe = attachment->pe;
@@ -131,7 +126,7 @@ static struct rs_verdict fetch_keys(struct rs_job *job, const struct rs_attachme
   rs_wait_for_counter(job, &counter, NULL, "the keys of attached memory");
   if (keys->region != address) return rs_has_failed(job) ? (struct rs_verdict){0} : stale(attachment);
   pthread_mutex_lock(&job->segments->learning);
-  rs_attachments_forget(job, pe, address);
+  rs_network_forget_region(job, pe, address);
   if (!rs_segment_at(job, pe, address))
     rs_segment_open(job, pe,
                     (struct rs_segment){.address = address,

@@ -6,7 +6,6 @@
 #include <roc_shmem/device/abi/layout.h>
 
 #include "common/job.h"
-#include "transport/local/segments.h"
 
 /* The handle of the attachment's job; null if that has ended. What is no attachment is the default job's to refuse. */
 const void *rs_attachment_job(const struct rs_attachment *attachment);
@@ -18,8 +17,6 @@ struct rs_verdict rs_attachment_check(struct rs_job *job, const struct rs_attach
 /* The same, and finds where HIP reaches its memory. If only its owner does, that is null, and RDMA is readied. */
 struct rs_verdict rs_attachment_locate(struct rs_job *job, const struct rs_attachment *attachment, char **mapped);
 
-/* Gives back the keys of any earlier region of that PE whose number the address has. For the holder of `learning`. */
-void rs_attachments_forget(struct rs_job *job, int pe, rs_address address);
 /* Gives back the keys of this PE's regions, and of those of other PEs that it has used. */
 void rs_attachments_close(struct rs_job *job);
 

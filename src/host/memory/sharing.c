@@ -5,7 +5,6 @@
 
 #include "common/limits.h"
 #include "host/bootstrap/bootstrap.h"
-#include "host/memory/attach.h"
 #include "transport/handover.h"
 #include "transport/local/releases.h"
 #include "transport/network.h"
@@ -159,7 +158,7 @@ void rs_sharing_open(const struct rs_group *group, struct rs_sharing *sharing) {
     char *base = rs_is_mapped(job, pe) ? share->base : NULL;
     const bool is_hips = is_on_gpu(share);
     pthread_mutex_lock(&job->segments->learning);
-    if (!rs_is_mapped(job, pe)) rs_attachments_forget(job, pe, share->address);
+    if (!rs_is_mapped(job, pe)) rs_network_forget_region(job, pe, share->address);
     pthread_mutex_unlock(&job->segments->learning);
     sharing->segments[rank] =
         rs_segment_open(job, pe,
