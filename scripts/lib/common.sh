@@ -68,4 +68,5 @@ summarize() {
 # Tests that build the project again, or mostly wait. scripts/test leaves them to .ci/run.
 slow_tests='^(launchers\..*|install|fuzz\..*|python\.(torch|torch_backend|processes|examples|ep)|jobs\.recovery\.ofi'
 slow_tests+='|device\.(checked|cluster_host_heap\..*|programs\.(eight_pes|no_clique))|network\.round_trips\..*'
-slow_tests+='|survival\.(ofi_rdma|hooks\.late_rank)|lifetime\.stopped_pe)$'
+slow_tests+='|survival\.(ofi_rdma|hooks\.late_rank)|lifetime\.stopped_pe'
+slow_tests+='|soak\.mixed|trace\.timeline|jobs\.lifetimes\.ofi|faults\.failures\.pause_near_the_timeout\..*|clients\.(roots|mpi_compiler))$'
