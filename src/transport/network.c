@@ -158,6 +158,20 @@ struct rs_key *rs_network_copy_keys(struct rs_job *job, const char *packed) {
   return keys;
 }
 
+static void withdraw_keys(struct rs_job *job, struct rs_segment *segment) {
+  struct rs_key *keys = segment->keys;
+  if (!keys) return;
+  /* A network that is being closed looks at every segment's keys, under its lock. */
+  rs_network_freeze(job);
+  for (int i = 0; i < job->settings.proxy_threads; i++) rs_net_forget(rs_net_at(job, i), &keys[i]);
+  segment->keys = NULL;
+  for (int i = 0; i < job->settings.proxy_threads; i++) {
+    rs_net_thaw(rs_net_at(job, i));
+    free(keys[i].packed);
+  }
+  free(keys);
+}
+
 bool rs_network_enroll_alone(struct rs_job *job, struct rs_segment *region, char *packed) {
   if (!job->network->addresses || !rs_net_has_rdma(rs_host_net(job), job->pe, rs_address_in(RS_TEAM_TABLE, 0)))
     return false;
@@ -171,7 +185,7 @@ bool rs_network_enroll_alone(struct rs_job *job, struct rs_segment *region, char
           "the network's key has %zu bytes, so between nodes the CPU copies this buffer; name fewer devices in "
           "ROC_SHMEM_NIC",
           longest);
-    return rs_network_withdraw(job, region), false;
+    return withdraw_keys(job, region), false;
   }
   for (size_t i = 0; i < nets; i++) memcpy(packed + i * RS_KEY_BYTES, own + i * RS_ADDRESS_BYTES, RS_KEY_BYTES);
   fill_keys(job, region->keys, packed, RS_KEY_BYTES);
@@ -199,25 +213,14 @@ enum rs_status rs_network_enroll(const struct rs_group *group, struct rs_segment
   return RS_OK;
 }
 
-void rs_network_withdraw(struct rs_job *job, struct rs_segment *segment) {
-  struct rs_key *keys = segment->keys;
-  if (!keys) return;
-  /* A network that is being closed looks at every segment's keys, under its lock. */
-  rs_network_freeze(job);
-  for (int i = 0; i < job->settings.proxy_threads; i++) rs_net_forget(rs_net_at(job, i), &keys[i]);
-  segment->keys = NULL;
-  for (int i = 0; i < job->settings.proxy_threads; i++) {
-    rs_net_thaw(rs_net_at(job, i));
-    free(keys[i].packed);
-  }
-  free(keys);
+void rs_network_close_segment(struct rs_job *job, struct rs_segment *segment) {
+  withdraw_keys(job, segment);
+  rs_segment_close(job, segment);
 }
 
 void rs_network_forget_region(struct rs_job *job, int pe, rs_address successor) {
   struct rs_segment *known = rs_segment_numbered(job, pe, rs_segment_of(successor));
-  if (!known || !known->is_region || known->address == successor) return;
-  rs_network_withdraw(job, known);
-  rs_segment_close(job, known);
+  if (known && known->is_region && known->address != successor) rs_network_close_segment(job, known);
 }
 
 void rs_network_connect(struct rs_job *job) {

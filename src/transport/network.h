@@ -31,8 +31,8 @@ enum { RS_KEY_BYTES = 512 };
 bool rs_network_enroll_alone(struct rs_job *job, struct rs_segment *region, char *packed);
 /* Makes the keys of a peer's region from what that has written. */
 struct rs_key *rs_network_copy_keys(struct rs_job *job, const char *packed);
-/* Gives back a segment's keys. No operation may be using it. */
-void rs_network_withdraw(struct rs_job *job, struct rs_segment *segment);
+/* Gives back a segment's keys, and closes it. No operation may be using it. */
+void rs_network_close_segment(struct rs_job *job, struct rs_segment *segment);
 /* Closes any earlier region of that PE whose number the successor takes. The caller holds the segments' `learning`. */
 void rs_network_forget_region(struct rs_job *job, int pe, rs_address successor);
 

@@ -109,11 +109,6 @@ struct rs_verdict rs_attachment_check(struct rs_job *job, const struct rs_attach
   return is_stale ? stale(attachment) : (struct rs_verdict){0};
 }
 
-static void forget(struct rs_job *job, struct rs_segment *region) {
-  rs_network_withdraw(job, region);
-  rs_segment_close(job, region);
-}
-
 /* Costs a round trip the first time. The keys stay until the owner uses the region's number again. */
 static struct rs_verdict fetch_keys(struct rs_job *job, const struct rs_attachment *attachment) {
   const int pe = attachment->pe;
@@ -190,7 +185,7 @@ int roc_shmem_host_detach(const char *call, const struct rs_attachment *attachme
   if (!rs_directory_remove(job, attachment->address)) return rs_refuse(stale(attachment));
   struct rs_segment *region = rs_segment_at(job, job->pe, attachment->address);
   if (region->keys) stop_enrolment(job, region);
-  forget(job, region);
+  rs_network_close_segment(job, region);
   return RS_OK;
 }
 
@@ -198,6 +193,6 @@ void rs_attachments_close(struct rs_job *job) {
   for (unsigned number = RS_SYMMETRIC_SEGMENTS; number < job->segments->end_of_keys; number++)
     for (int pe = 0; pe < job->n_pes; pe++) {
       struct rs_segment *segment = rs_segment_numbered(job, pe, number);
-      if (segment && segment->is_region) forget(job, segment);
+      if (segment && segment->is_region) rs_network_close_segment(job, segment);
     }
 }

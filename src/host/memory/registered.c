@@ -99,7 +99,7 @@ static void close_copies(struct rs_job *job, unsigned number) {
   rs_directory_remove(job, rs_address_in(number, 0));
   for (int pe = 0; pe < job->n_pes; pe++) {
     struct rs_segment *copy = rs_copy_on(job, pe, number);
-    if (copy) rs_network_withdraw(job, copy), rs_segment_close(job, copy);
+    if (copy) rs_network_close_segment(job, copy);
   }
 }
 

@@ -241,8 +241,7 @@ void rs_sharing_close(struct rs_job *job, struct rs_sharing *sharing) {
   if (!sharing) return;
   for (int rank = 0; rank < sharing->size; rank++) {
     if (!sharing->segments[rank]) continue;
-    rs_network_withdraw(job, sharing->segments[rank]);
-    rs_segment_close(job, sharing->segments[rank]);
+    rs_network_close_segment(job, sharing->segments[rank]);
   }
   rs_sharing_let_go(sharing);
 }
